@@ -77,7 +77,7 @@ prepare-bench: build
 
 # Each resumes where it stopped. docs/results.md says how long they take.
 paper: paper-table1
-paper-table1 paper-table2 paper-table3a paper-table3b paper-remedies: paper-%: build
+paper-table1 paper-table2 paper-table3a paper-table3b paper-remedies paper-small-corpus: paper-%: build
 	@test -n "$$DATA" || { echo 'usage: make $@ DATA=a-folder-with-train-dev-and-test' >&2; exit 1; }
 	go mod download github.com/go-ego/gse
 	CGO_ENABLED=0 go build -o bin/paper ./tests/paper

@@ -26,7 +26,7 @@ import (
 // A part first lists its work, longest-awaited first, and then reports on it.
 type part func(*study) (work []func(), report func() (string, error))
 
-var parts = map[string]part{"table1": table1, "table2": table2, "table3a": table3a, "table3b": table3b, "remedies": remedies}
+var parts = map[string]part{"table1": table1, "table2": table2, "table3a": table3a, "table3b": table3b, "remedies": remedies, "small-corpus": smallCorpus}
 
 func main() {
 	log.SetFlags(log.Ltime)
@@ -70,13 +70,19 @@ func (s *study) run(names []string) (err error) {
 	if err := s.writeSample(); err != nil {
 		return err
 	}
+	// One queue leaves no core idle between parts.
+	var queue []func()
+	var reports []func() (string, error)
 	for _, name := range names {
 		work, report := parts[name](s)
-		s.share(work)
-		if err := context.Cause(s.ctx); err != nil {
-			return fmt.Errorf("%w: the same command resumes", err)
-		}
-		text, err := report()
+		queue, reports = append(queue, work...), append(reports, report)
+	}
+	s.share(queue)
+	if err := context.Cause(s.ctx); err != nil {
+		return fmt.Errorf("%w: the same command resumes", err)
+	}
+	for i, name := range names {
+		text, err := reports[i]()
 		if err = errors.Join(err, context.Cause(s.ctx)); err != nil {
 			return err
 		}

@@ -64,8 +64,13 @@ func (s *study) mixture(name, strategy string, sharedSteps int, flags string) sy
 		fmt.Sprintf("--strategy %s -k %d --shared-steps %d %s", strategy, components, sharedSteps, flags))
 }
 
-// paperMixture has the shared start that train would choose.
+// paperMixture has components that begin apart, as the paper's do.
 func (s *study) paperMixture(strategy string) system {
+	return s.mixture(strategy+"-unshared", strategy, 0, "")
+}
+
+// sharedMixture is one model for the first half of its steps.
+func (s *study) sharedMixture(strategy string) system {
 	return s.mixture(strategy, strategy, s.updates/2, "")
 }
 

@@ -24,15 +24,14 @@ func table1(s *study) (work []func(), report func() (string, error)) {
 	// Only this row has as many updates on the target domain as the first.
 	longTuned := single.finetune("tuned-long", func() string { return s.targetData(s.sampleData()) }, s.updates, "")
 
-	unshared := s.mixture("dynamic-unshared", settings.Dynamic, 0, "")
 	unbalanced := s.mixture("unbalanced", settings.Dynamic, 0, "--solver "+settings.Unbalanced)
-	uniformUnshared, topicUnshared := s.mixture("uniform-unshared", settings.Uniform, 0, ""), s.mixture("topic-unshared", settings.Topic, 0, "")
+	shared := []system{single, s.sharedMixture(settings.Uniform), s.sharedMixture(settings.Topic), s.sharedMixture(settings.Dynamic)}
 	variants := []variant{
-		{"dynamic, no shared start", unshared, dynamic},
-		{"the same with no balance", unbalanced, unshared},
-		{"dynamic, hill climbing", s.mixture("hill-climb", settings.Dynamic, s.updates/2, "--solver "+settings.HillClimb), dynamic},
-		{"uniform, no shared start", uniformUnshared, uniform},
-		{"topic, no shared start", topicUnshared, topic},
+		{"uniform, shared start", shared[1], "uniform", uniform},
+		{"topic, shared start", shared[2], "topic", topic},
+		{"dynamic, shared start", shared[3], "dynamic", dynamic},
+		{"the same with hill climbing", s.mixture("hill-climb", settings.Dynamic, s.updates/2, "--solver "+settings.HillClimb), "exact assignment", shared[3]},
+		{"dynamic, no balance", unbalanced, "dynamic", dynamic},
 	}
 
 	for _, e := range slices.Backward(pretrained) {
@@ -65,9 +64,9 @@ func table1(s *study) (work []func(), report func() (string, error)) {
 			a, b := pretrained[pair[0]], pretrained[pair[1]]
 			order.row(a.text+" − "+b.text, a.versus(b.system, targetTest), a.tuned().versus(b.tuned(), targetTest), a.versus(b.system, allTest), a.versus(b.system, allDev))
 		}
-		apart := []system{single, uniformUnshared, topicUnshared, unshared}
-		for i, y := range apart[1:] {
-			order.row(pretrained[i+1].text+" − "+pretrained[i].text+", no shared start", y.versus(apart[i], targetTest), "", "", y.versus(apart[i], allDev))
+		for i, y := range shared[1:] {
+			order.row(pretrained[i+1].text+" − "+pretrained[i].text+", shared start", y.versus(shared[i], targetTest),
+				y.tuned().versus(shared[i].tuned(), targetTest), y.versus(shared[i], allTest), y.versus(shared[i], allDev))
 		}
 		order.row("single, fine-tuned long − target domain alone", "", longTuned.versus(alone, targetTest), "", "")
 		return joined(main, order, compareVariants("Rows that the paper lacks", variants), unbalanced.shares()), s.drawComponents(pretrained[1:])
@@ -78,13 +77,14 @@ func table1(s *study) (work []func(), report func() (string, error)) {
 type variant struct {
 	text string
 	system
-	base system
+	baseText string
+	base     system
 }
 
 func compareVariants(title string, variants []variant) *table {
 	t := newTable(title, "System", "BLEU", "Base", "Against it", "The same on all domains, dev", "Dev perplexity, and the base's", "CPU minutes")
 	for _, v := range variants {
-		t.row(v.label(v.text), interval(v.bleu(targetTest)), v.base.name, v.versus(v.base, targetTest), v.versus(v.base, allDev),
+		t.row(v.label(v.text), interval(v.bleu(targetTest)), v.baseText, v.versus(v.base, targetTest), v.versus(v.base, allDev),
 			v.perplexity()+", "+v.base.perplexity(), v.cost())
 	}
 	return t

@@ -9,7 +9,7 @@ const (
 // table2 gives the two models of the whole sample equal compute.
 func table2(s *study) (work []func(), report func() (string, error)) {
 	tenth := func() string { return s.dataLike(s.sampleData(), "tenth", tenthFile, allDev) }
-	steps := s.updates * 7 / 10
+	steps := s.updates / 2
 	rows := []entry{
 		{"large, all data", s.train("large", s.sampleData, largeWidth, steps, "--strategy single"), "24.7"},
 		{"large, a tenth", s.train("large-tenth", tenth, largeWidth, steps/2, "--strategy single"), "25.1"},

@@ -21,6 +21,11 @@ const MaxShards = 256
 // tokensPerParameter is how many target tokens feed one weight of a component.
 const tokensPerParameter = 20
 
+// sharedStartTokens is the most target tokens for each weight at which a mixture starts as one
+// model. That helps where a component can learn its corpus by heart, and otherwise keeps the
+// components from dividing it by domain: see docs/results.md.
+const sharedStartTokens = 1
+
 // unplannedSharedEpochs bounds the shared start of a run with no planned end, so
 // that the components do not begin from a model that has learnt a small corpus by heart.
 const unplannedSharedEpochs = 3
@@ -64,7 +69,7 @@ func (s *Settings) Resolve(flags *pflag.FlagSet, data *store.Data, devices []gpu
 		s.MicroBatchTokens = model.MicroBatchTokens(smallest, Kind(s.Precision, smallest))
 	}
 	if !s.Finetunes() {
-		s.chooseSchedule(flags, store.Places(data.Stretches()))
+		s.chooseSchedule(flags, store.Places(data.Stretches()), data.TargetTokens <= sharedStartTokens*int64(model.Count()))
 	}
 	return model, reasons, nil
 }
@@ -126,8 +131,8 @@ func (s *Settings) chooseBatch(flags *pflag.FlagSet, data store.Manifest, worker
 	return nil
 }
 
-func (s *Settings) chooseSchedule(flags *pflag.FlagSet, pairs int64) {
-	if s.Components > 1 && !flags.Changed("shared-steps") {
+func (s *Settings) chooseSchedule(flags *pflag.FlagSet, pairs int64, smallCorpus bool) {
+	if s.Components > 1 && smallCorpus && !flags.Changed("shared-steps") {
 		s.SharedSteps = presets[s.Preset].maxSharedSteps
 		if s.Steps == 0 && s.Epochs == 0 {
 			s.SharedSteps = min(s.SharedSteps, unplannedSharedEpochs*pairs/int64(s.Batch))

@@ -69,8 +69,11 @@ func TestChoices(t *testing.T) {
 	}{
 		{1e5, "", choice{"single", 1, 128, 8, 0}},
 		{4e6, "", choice{"single", 1, 128, 8, 0}}, // a million weights need 2.2 million pairs each
-		{5e6, "", choice{"dynamic", 2, 128, 4, 5000}},
-		{41e9, "--preset paper", choice{"dynamic", 10, 100000, 1, 20000}},
+		{5e6, "", choice{"dynamic", 2, 128, 4, 0}},
+		{41e9, "--preset paper", choice{"dynamic", 10, 100000, 1, 0}},
+		{1e5, "-k 2 --steps 1000000", choice{"dynamic", 2, 128, 4, 5000}}, // fewer tokens than weights
+		{2e5, "-k 2 --steps 1000000", choice{"dynamic", 2, 128, 4, 0}},
+		{2e5, "-k 2 --shared-steps 7", choice{"dynamic", 2, 128, 4, 7}},
 		{41e9, "--strategy single --batch-tokens 500", choice{"single", 1, 50, 8, 0}},
 		{1e5, "--strategy Uniform --steps 101", choice{"uniform", 2, 128, 4, 50}},
 		{12800, "-k 2", choice{"dynamic", 2, 128, 4, 300}},
