@@ -22,8 +22,8 @@ const MaxShards = 256
 const tokensPerParameter = 20
 
 // sharedStartTokens is the most target tokens for each weight at which a mixture starts as one
-// model. That helps where a component can learn its corpus by heart, and otherwise keeps the
-// components from dividing it by domain: see docs/results.md.
+// model. That saves time where a component can learn its corpus by heart, and otherwise keeps
+// the components from dividing it by domain: see docs/results.md.
 const sharedStartTokens = 1
 
 // unplannedSharedEpochs bounds the shared start of a run with no planned end, so
