@@ -24,6 +24,9 @@ func table1(s *study) (work []func(), report func() (string, error)) {
 	// Only this row has as many updates on the target domain as the first.
 	longTuned := single.finetune("tuned-long", func() string { return s.targetData(s.sampleData()) }, s.updates, "")
 
+	// This one reads as many pairs as a mixture does, which is what --epochs would compare.
+	longSingle := s.train("single-long", s.sampleData, width, components*s.updates, "--strategy single")
+
 	unbalanced := s.mixture("unbalanced", settings.Dynamic, 0, "--solver "+settings.Unbalanced)
 	shared := []system{single, s.sharedMixture(settings.Uniform), s.sharedMixture(settings.Topic), s.sharedMixture(settings.Dynamic)}
 	variants := []variant{
@@ -32,6 +35,7 @@ func table1(s *study) (work []func(), report func() (string, error)) {
 		{"dynamic, shared start", shared[3], "dynamic", dynamic},
 		{"the same with hill climbing", s.mixture("hill-climb", settings.Dynamic, s.updates/2, "--solver "+settings.HillClimb), "exact assignment", shared[3]},
 		{"dynamic, no balance", unbalanced, "dynamic", dynamic},
+		{"single, for as many passes as a mixture", longSingle, "dynamic", dynamic},
 	}
 
 	for _, e := range slices.Backward(pretrained) {
@@ -68,6 +72,7 @@ func table1(s *study) (work []func(), report func() (string, error)) {
 			order.row(pretrained[i+1].text+" − "+pretrained[i].text+", shared start", y.versus(shared[i], targetTest),
 				y.tuned().versus(shared[i].tuned(), targetTest), y.versus(shared[i], allTest), y.versus(shared[i], allDev))
 		}
+		order.row("dynamic − single, fine-tuned long", "", dynamic.tuned().versus(longTuned, targetTest), "", "")
 		order.row("single, fine-tuned long − target domain alone", "", longTuned.versus(alone, targetTest), "", "")
 		return joined(main, order, compareVariants("Rows that the paper lacks", variants), unbalanced.shares()), s.drawComponents(pretrained[1:])
 	}

@@ -18,9 +18,6 @@ import (
 // MaxShards is the most shards of a component.
 const MaxShards = 256
 
-// tokensPerParameter is how many target tokens feed one weight of a component.
-const tokensPerParameter = 20
-
 // sharedStartTokens is the most target tokens for each weight at which a mixture starts as one
 // model. That saves time where a component can learn its corpus by heart, and otherwise keeps
 // the components from dividing it by domain: see docs/results.md.
@@ -83,7 +80,7 @@ func (s *Settings) model(data *store.Data) (*transformer.Model, error) {
 }
 
 func (s *Settings) chooseMixture(flags *pflag.FlagSet, tokens int64, parameters int) (reason string) {
-	most := presets[s.Preset].components
+	most, needs := presets[s.Preset].components, presets[s.Preset].tokensPerWeight
 	switch {
 	case flags.Changed("components"):
 	case s.Strategy == Single:
@@ -91,9 +88,10 @@ func (s *Settings) chooseMixture(flags *pflag.FlagSet, tokens int64, parameters 
 	case s.Strategy != "":
 		s.Components = most
 	default:
-		s.Components = int(min(max(tokens/(tokensPerParameter*int64(parameters)), 1), int64(most)))
-		reason = fmt.Sprintf("chose K=%d: the corpus has %.3g target tokens for each weight of a component, and each component needs %d (-k overrules this)",
-			s.Components, float64(tokens)/float64(parameters), tokensPerParameter)
+		has := float64(tokens) / float64(parameters)
+		s.Components = int(min(max(has/needs, 1), float64(most)))
+		reason = fmt.Sprintf("chose K=%d: the corpus has %.3g target tokens for each weight of a component, and each component needs %g (-k overrules this)",
+			s.Components, has, needs)
 	}
 	if s.Strategy == "" {
 		if s.Strategy = Dynamic; s.Components == 1 {

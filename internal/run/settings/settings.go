@@ -97,7 +97,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.Int64Var(&s.Steps, "steps", 0, "stop after this many steps in all (default no limit)")
 	f.Float64Var(&s.Epochs, "epochs", 0, "stop after this many passes over the corpus in all (default no limit)")
 	f.Uint64Var(&s.Seed, "seed", 1, "seed of all that is random")
-	f.Int64Var(&s.SharedSteps, "shared-steps", 0, "steps that one model takes before it becomes K (default 0, or half the planned steps if the corpus has fewer target tokens than a component has weights)")
+	f.Int64Var(&s.SharedSteps, "shared-steps", 0, "steps that one model takes before it becomes K (default 0; with fewer target tokens than a component has weights, half the planned steps or else three epochs, up to the preset's cap)")
 	f.Int64Var(&s.TopicSteps, "topic-steps", 0, "steps after those in which the dynamic strategy splits by topic, so that the components begin apart")
 	f.StringVar(&s.Solver, "solver", Exact, "how the dynamic strategy assigns pairs: exact, hill-climb, or unbalanced for plain hard EM")
 
