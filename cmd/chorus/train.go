@@ -41,9 +41,10 @@ type training struct {
 
 	// folders are the inputs, if those are prepared.
 	folders []store.Folder
-	// pretrained is finetune's model.
+	// pretrained is the model of --init, or finetune's.
 	pretrained     *run.Model
 	pretrainedPath string
+	finetunes      bool
 	// stored is the run.yaml of the run that is resumed, or nil for a new one.
 	stored *settings.Stored
 	infos  []gpu.Info // of the devices that will compute
@@ -64,6 +65,7 @@ With --cluster the run belongs to the cluster: Ctrl-C only stops following it, a
 the same command follows it again.`,
 	}
 	t := newTraining(command)
+	t.flags.StringVar(&t.pretrainedPath, "init", "", "start every component as a copy of this `MODEL`, with its shape and vocabularies")
 	command.RunE = func(_ *cobra.Command, inputs []string) error { return t.execute(command, inputs) }
 	return command
 }
@@ -94,6 +96,12 @@ func (t *training) execute(command *cobra.Command, inputs []string) error {
 	}
 	if t.output == "" || (len(inputs) == 0 && t.data.options.Source == "" && t.data.options.Target == "") {
 		return errors.New("usage: " + command.UseLine())
+	}
+	if t.finetunes || t.flags.Changed("init") {
+		if err := t.openPretrained(); err != nil {
+			return err
+		}
+		defer t.pretrained.Close()
 	}
 	if err := t.data.refuseIfMonolingual("source-vocab", "target-vocab"); err != nil {
 		return err
@@ -138,6 +146,8 @@ func (t *training) configure() (err error) {
 		err = t.adopt()
 	} else if t.stored == nil && t.settings.Finetunes() {
 		err = errors.New("those settings are a fine-tuning's: use chorus finetune")
+	} else if t.stored == nil && t.settings.Init != "" {
+		err = errors.New("those settings are of a run that began from a model: give it with --init")
 	} else {
 		err = settings.ApplyPreset(t.flags, t.settings.Preset)
 	}
@@ -177,7 +187,7 @@ func (t *training) conclude(ctx context.Context, lastStep int64, finished *messa
 		quality = fmt.Sprintf("perplexity %.2f", model.Dev.Perplexity)
 	}
 	notice(fmt.Sprintf("the best model is that of step %d, with %s on the development set: %s", model.Step, quality, model.Dir))
-	if t.settings.Finetunes() && model.Step == 0 {
+	if t.settings.Origin() != "" && model.Step == 0 {
 		notice("fine-tuning has not improved on the pretrained model, so that is the result")
 	}
 	if model.Components < t.settings.Components {

@@ -150,13 +150,14 @@ func (t *Term) SaveCheckpoint(d Description, p Progress, source Source, keep int
 	})
 }
 
-// StartFrom saves a model as the checkpoint of step 0, with no moments.
-func (t *Term) StartFrom(model *Model, strategy string) error {
+// StartFrom saves a model as the checkpoint of step 0, with no moments. Each of the
+// components of a single model's run is a copy of it.
+func (t *Term) StartFrom(model *Model, strategy string, components int) error {
 	d := model.Description
-	d.Step, d.Dev, d.Strategy = 0, nil, strategy
+	d.Step, d.Dev, d.Strategy, d.Components = 0, nil, strategy, components
 	return t.SaveCheckpoint(d, Progress{Updates: make([]int64, d.Components)}, func(z int, part Part) (Vector, error) {
 		if part == Weights {
-			return model.Vector(z, part)
+			return model.Vector(z%model.Components, part)
 		}
 		return func(p transformer.Parameter) ([]float32, error) { return make([]float32, p.Len()), nil }, nil
 	}, 1)

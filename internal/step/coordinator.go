@@ -129,6 +129,9 @@ func (c *coordinator) handle(in *messages.Envelope) error {
 
 // next decides what the run does now. It may cut a step short, but not an update.
 func (c *coordinator) next() error {
+	if c.job.Teaching != nil {
+		return c.teach()
+	}
 	if err := c.checkpointOnRequest(); err != nil {
 		return err
 	}
@@ -142,7 +145,7 @@ func (c *coordinator) next() error {
 		return c.saveAndEnd(messages.Finished_REASON_HANDED_OVER)
 	case len(c.leaving())+len(c.roster.joined()) > 0:
 		return c.rearrange()
-	case p.Step%s.ValidateEvery == 0 && (p.Step > p.ValidatedStep || (s.Finetunes() && len(p.Snapshots) == 0)):
+	case p.Step%s.ValidateEvery == 0 && (p.Step > p.ValidatedStep || (s.Origin() != "" && len(p.Snapshots) == 0)):
 		return c.validateOnSchedule()
 	case last > 0 && p.Step >= last:
 		return c.finish(messages.Finished_REASON_COMPLETE)

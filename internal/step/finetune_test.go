@@ -32,7 +32,7 @@ func newFinetuning(t *testing.T, data *store.Data, model *run.Model, arguments s
 	n := newNetwork(t, data, t.TempDir(), arguments+" --pretrained-sha256 any --shared-steps 0")
 	term, err := run.TakeTerm(t.Context(), n.dir)
 	fixture.Must(t, err)
-	fixture.Must(t, errors.Join(term.StartFrom(model, n.settings.Strategy), term.Close()))
+	fixture.Must(t, errors.Join(term.StartFrom(model, n.settings.Strategy, model.Components), term.Close()))
 	return n
 }
 

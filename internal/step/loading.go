@@ -25,7 +25,9 @@ func (c *coordinator) restore() error {
 	c.calls.open, c.calls.outbox, c.tasks, c.workers = map[uint64]*call{}, nil, nil, nil
 	c.nonFinite, c.slowNetwork = make([]int, job.Settings.Components), 0
 	c.idle = false
-	c.Close()
+	if c.Close(); job.Teaching != nil {
+		return c.restoreTeaching()
+	}
 
 	var err error
 	if c.controls, err = run.ReadControls(job.Term.Dir()); err != nil {
@@ -37,8 +39,8 @@ func (c *coordinator) restore() error {
 	}
 	c.progress = run.Progress{Updates: make([]int64, c.order.Learners(0))}
 	c.longestSource = job.Data.LongestSource
-	if checkpoint == nil && job.Settings.Finetunes() {
-		return fmt.Errorf("%s has no checkpoint left, not even of the pretrained model: give chorus finetune that model again", job.Term.Dir())
+	if checkpoint == nil && job.Settings.Origin() != "" {
+		return fmt.Errorf("%s has no checkpoint left, not even of the pretrained model: repeat the command that named that model", job.Term.Dir())
 	}
 	if c.restoring = checkpoint; checkpoint != nil {
 		if checkpoint.Shape != job.Model.Shape || checkpoint.Components > job.Settings.Components {
@@ -70,7 +72,11 @@ func (c *coordinator) begin() (err error) {
 	if setup.Settings, err = json.Marshal(s); err != nil {
 		return err
 	}
-	placed, err := place(nodes, needsOf(s, job.Model, setup))
+	need := needsOf(s, job.Model, setup)
+	if job.Teaching != nil {
+		need.components = 0 // none learns, so none has shards
+	}
+	placed, err := place(nodes, need)
 	if err != nil && job.Started { // it fitted once, so nodes have been lost
 		return c.waitFor("more nodes: " + err.Error())
 	} else if err != nil {
@@ -85,7 +91,9 @@ func (c *coordinator) begin() (err error) {
 
 	c.placement, c.roster.placed, c.roster.waiting = placed, map[string]bool{}, ""
 	c.recordArithmetic(nodes[0])
-	c.reportPlacement(len(nodes))
+	if job.Teaching == nil {
+		c.reportPlacement(len(nodes))
+	}
 	setUp := countdown(len(nodes), c.reserve)
 	for _, node := range nodes {
 		c.roster.placed[node.Id] = true
@@ -128,7 +136,9 @@ func (c *coordinator) reserve() error {
 
 // load fills the components from z on, one at a time to bound the memory.
 func (c *coordinator) load(z int) error {
-	c.recallLent()
+	if c.recallLent(); c.job.Teaching != nil {
+		return c.lendTeacher()
+	}
 	if z == len(c.progress.Updates) {
 		c.Close()
 		c.phase = whole

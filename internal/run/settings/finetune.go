@@ -14,7 +14,7 @@ import (
 	"chorus/internal/nmt/transformer"
 )
 
-const pretrainedFlag = "pretrained-sha256"
+const pretrainedFlag, initFlag = "pretrained-sha256", "init-sha256"
 
 const (
 	// An epoch has at least so many steps, unless the batch would be too small.
@@ -28,24 +28,34 @@ const (
 // has more to forget.
 func finetuneRate(width int) float64 { return min(32/float64(width*width), 2e-3) }
 
-// A Pretrained is what the settings must know of the model that is fine-tuned.
+// A Pretrained is what the settings must know of the model that a run begins from.
 type Pretrained struct {
 	Shape            transformer.Shape
 	Components       int
 	Strategy, SHA256 string
 }
 
-// Apply gives the flags the model's shape, and refuses any that say otherwise.
+// Apply gives the flags of a fine-tuning the model's shape and mixture, and refuses any that say otherwise.
 func (p Pretrained) Apply(flags *pflag.FlagSet) error {
-	s := p.Shape
-	fixed := Values{
-		"encoder-layers": strconv.Itoa(s.EncoderLayers), "decoder-layers": strconv.Itoa(s.DecoderLayers), "width": strconv.Itoa(s.Width),
-		"heads": strconv.Itoa(s.Heads), "inner": strconv.Itoa(s.Inner), "norm": s.Norm, "activation": s.Activation,
-		"components": strconv.Itoa(p.Components), "right-to-left": strconv.FormatBool(s.RightToLeft), pretrainedFlag: p.SHA256,
-	}
+	fixed := Values{"components": strconv.Itoa(p.Components), pretrainedFlag: p.SHA256}
 	if p.Components > 1 {
 		fixed["strategy"] = p.Strategy
 	}
+	return errors.Join(p.fix(flags, fixed, "fine-tuning"), flags.Set("shared-steps", "0"), flags.Set("topic-steps", "0"))
+}
+
+// ApplyAsInit gives the flags the model's shape, and leaves the mixture to them.
+func (p Pretrained) ApplyAsInit(flags *pflag.FlagSet) error {
+	return p.fix(flags, Values{initFlag: p.SHA256}, "--init")
+}
+
+func (p Pretrained) fix(flags *pflag.FlagSet, fixed Values, who string) error {
+	s := p.Shape
+	maps.Copy(fixed, Values{
+		"encoder-layers": strconv.Itoa(s.EncoderLayers), "decoder-layers": strconv.Itoa(s.DecoderLayers), "width": strconv.Itoa(s.Width),
+		"heads": strconv.Itoa(s.Heads), "inner": strconv.Itoa(s.Inner), "norm": s.Norm, "activation": s.Activation,
+		"right-to-left": strconv.FormatBool(s.RightToLeft),
+	})
 	var conflicts []string
 	for _, name := range slices.Sorted(maps.Keys(fixed)) {
 		given := ""
@@ -59,9 +69,9 @@ func (p Pretrained) Apply(flags *pflag.FlagSet) error {
 		}
 	}
 	if len(conflicts) > 0 {
-		return fmt.Errorf("fine-tuning keeps the model as it is, with %s: leave those settings out", strings.Join(conflicts, "; "))
+		return fmt.Errorf("%s keeps the model as it is, with %s: leave those settings out", who, strings.Join(conflicts, "; "))
 	}
-	return errors.Join(flags.Set("shared-steps", "0"), flags.Set("topic-steps", "0"), fixed.Apply(flags))
+	return fixed.Apply(flags)
 }
 
 // chooseFinetuning fits the batch and the schedule to the data, in a preset's place. It
@@ -74,6 +84,9 @@ func (s *Settings) chooseFinetuning(flags *pflag.FlagSet, data store.Manifest) (
 		s.Batch = int(min(max(data.Pairs/finetuneEpochSteps, finetuneLeastBatch), finetuneBatchTokens/meanLength, data.Pairs))
 	}
 	epoch := data.Pairs / int64(s.Batch)
+	if !s.Finetunes() { // the components divide the pairs
+		epoch /= int64(s.Components)
+	}
 	fitted := finetuneRate(s.Shape.Width)
 	if s.Objective == BLEU {
 		fitted *= reinforceRateShare

@@ -52,7 +52,7 @@ func (s *Settings) Resolve(flags *pflag.FlagSet, data *store.Data, devices []gpu
 	if s.TopicSteps > 0 && s.Strategy != Dynamic {
 		return nil, nil, fmt.Errorf("topic-steps is for a mixture with the %s strategy: leave it out, or give --strategy %[1]s", Dynamic)
 	}
-	if s.Finetunes() {
+	if s.Origin() != "" {
 		reasons = append(reasons, s.chooseFinetuning(flags, data.Manifest))
 	}
 	if err := s.chooseBatch(flags, data.Manifest, len(devices)); err != nil {
@@ -65,7 +65,7 @@ func (s *Settings) Resolve(flags *pflag.FlagSet, data *store.Data, devices []gpu
 	if !flags.Changed("micro-batch-tokens") {
 		s.MicroBatchTokens = model.MicroBatchTokens(smallest, Kind(s.Precision, smallest))
 	}
-	if !s.Finetunes() {
+	if s.Origin() == "" {
 		s.chooseSchedule(flags, store.Places(data.Stretches()), data.TargetTokens <= sharedStartTokens*int64(model.Count()))
 	}
 	return model, reasons, nil
@@ -83,7 +83,7 @@ func (s *Settings) chooseMixture(flags *pflag.FlagSet, tokens int64, parameters 
 	most, needs := presets[s.Preset].components, presets[s.Preset].tokensPerWeight
 	switch {
 	case flags.Changed("components"):
-	case s.Strategy == Single:
+	case s.Strategy == Single, s.Strategy == "" && s.Init != "":
 		s.Components = 1
 	case s.Strategy != "":
 		s.Components = most

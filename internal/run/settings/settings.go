@@ -4,6 +4,7 @@
 package settings
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -32,6 +33,8 @@ type Settings struct {
 
 	// Pretrained is the weights_sha256 of the model that the run fine-tunes, if it does.
 	Pretrained string
+	// Init is the weights_sha256 of the model that every component began as, if there is one.
+	Init string
 
 	// Reverse trains from the data's target language to its source language.
 	Reverse bool
@@ -66,8 +69,11 @@ type Settings struct {
 	KeepCheckpoints    int
 }
 
-// Finetunes reports whether the run began from a trained model.
+// Finetunes reports whether every component of a trained model goes on to learn from every pair.
 func (s *Settings) Finetunes() bool { return s.Pretrained != "" }
+
+// Origin is the weights_sha256 of the trained model that the run began from, or empty.
+func (s *Settings) Origin() string { return cmp.Or(s.Pretrained, s.Init) }
 
 // SplitsByTopic reports whether each component has a topic's pairs to itself, at least for a start.
 func (s *Settings) SplitsByTopic() bool {
@@ -108,7 +114,8 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.Float64Var(&s.CrossEntropyShare, "cross-entropy-share", defaultCrossEntropyShare, "with --objective bleu: the share of the loss that stays cross-entropy")
 
 	f.StringVar(&s.Pretrained, pretrainedFlag, "", "")
-	_ = f.MarkHidden(pretrainedFlag) // it exists
+	f.StringVar(&s.Init, initFlag, "", "")
+	_, _ = f.MarkHidden(pretrainedFlag), f.MarkHidden(initFlag) // they exist
 
 	f.IntVar(&s.Batch, "batch", 0, "B, the pairs for each component in a step"+byPreset)
 	f.IntVar(&s.BatchTokens, "batch-tokens", 0, "choose B so that a component gets about this many target tokens in a step")
