@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -22,7 +23,7 @@ const (
 
 	normalizerName, normalizerRules, normalizerPrefix, normalizerSqueeze, normalizerEscape = 1, 2, 3, 4, 5
 
-	typeNormal, typeUnknown, typeControl, typeByte = 1, 2, 3, 6
+	typeNormal, typeUnknown, typeControl, typeUserDefined, typeUnused, typeByte = 1, 2, 3, 4, 5, 6
 )
 
 // piece is an entry of a model file.
@@ -35,12 +36,20 @@ type piece struct {
 func reservedPiece(id int) piece {
 	switch id {
 	case EOS:
-		return piece{text: "</s>", kind: typeControl}
+		return piece{text: EOSName, kind: typeControl}
 	case Unknown:
-		return piece{text: "<unk>", kind: typeUnknown}
+		return piece{text: UnknownName, kind: typeUnknown}
 	}
-	return piece{text: fmt.Sprintf("<0x%02X>", id-firstByte), kind: typeByte}
+	return piece{text: byteNames()[id-firstByte], kind: typeByte}
 }
+
+var byteNames = sync.OnceValue(func() *[256]string {
+	names := new([256]string)
+	for b := range names {
+		names[b] = fmt.Sprintf("<0x%02X>", b)
+	}
+	return names
+})
 
 // ranked returns pieces with falling scores.
 func ranked(texts []string) []piece {
@@ -73,9 +82,13 @@ func marshal(kind Kind, prefix string, pieces []piece) []byte {
 	return file.bytes(modelTrainer, trainer).bytes(modelNormalizer, normalizer)
 }
 
-// Parse reads a SentencePiece model file. It refuses one with other settings or reserved ids than the package
-// comment gives, since Encode would cut text differently from the library.
+// Parse reads what Bytes returned. Unless Import made the file, it refuses other settings or reserved ids than the
+// package comment gives, since Encode would cut text differently from the library.
 func Parse(file []byte) (*Vocabulary, error) {
+	parse := parseOwn
+	if isImported(file) {
+		parse = parseImported
+	}
 	v, err := parse(bytes.Clone(file))
 	if err != nil {
 		return nil, fmt.Errorf("damaged, or not a vocabulary that Chorus made: %w", err)
@@ -83,46 +96,53 @@ func Parse(file []byte) (*Vocabulary, error) {
 	return v, nil
 }
 
-func parse(file []byte) (*Vocabulary, error) {
-	var pieces []piece
-	// The maps begin with the defaults of sentencepiece_model.proto that are not zero.
-	trainer := map[protowire.Number]uint64{trainerKind: 1}
-	normalizer := map[protowire.Number]uint64{normalizerPrefix: 1, normalizerSqueeze: 1, normalizerEscape: 1}
-	denormalizer := map[protowire.Number]uint64{}
-	specs := map[protowire.Number]map[protowire.Number]uint64{
-		modelTrainer: trainer, modelNormalizer: normalizer, modelDenormalizer: denormalizer,
-	}
+// model is what a SentencePiece model file holds.
+type model struct {
+	pieces                            []piece
+	trainer, normalizer, denormalizer spec
+}
+
+type spec map[protowire.Number]field
+
+func readModel(file []byte, check func(id int, p piece) error) (model, error) {
+	m := model{trainer: spec{trainerKind: {number: uint64(Words)}}, normalizer: spec{}, denormalizer: spec{}}
+	specs := map[protowire.Number]spec{modelTrainer: m.trainer, modelNormalizer: m.normalizer, modelDenormalizer: m.denormalizer}
 	err := eachField(file, func(f field) error {
 		if f.id == modelPiece {
 			p, err := parsePiece(f.bytes)
-			pieces = append(pieces, p)
-			return errors.Join(err, checkPiece(len(pieces)-1, p))
+			m.pieces = append(m.pieces, p)
+			return errors.Join(err, check(len(m.pieces)-1, p))
 		}
 		if spec, ok := specs[f.id]; ok {
-			return eachField(f.bytes, func(f field) error { spec[f.id] = f.number; return nil })
+			return eachField(f.bytes, func(f field) error { spec[f.id] = f; return nil })
 		}
 		return nil
 	})
-	kind := Kind(trainer[trainerKind])
+	return m, err
+}
+
+func parseOwn(file []byte) (*Vocabulary, error) {
+	m, err := readModel(file, checkPiece)
+	kind := Kind(m.trainer[trainerKind].number)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(pieces) < MinSize || trainer[trainerSize] != uint64(len(pieces)):
-		return nil, fmt.Errorf("it is incomplete, with %d pieces", len(pieces))
+	case len(m.pieces) < MinSize || m.trainer[trainerSize].number != uint64(len(m.pieces)):
+		return nil, fmt.Errorf("it is incomplete, with %d pieces", len(m.pieces))
 	case kind != Words && kind != BPE && kind != Characters:
 		return nil, errors.New("its type is not unigram, BPE or characters")
-	case trainer[trainerByteFallback] == 0:
+	case m.trainer[trainerByteFallback].number == 0:
 		return nil, errors.New("it has no byte fallback")
-	case normalizer[normalizerRules] != 0 || denormalizer[normalizerRules] != 0:
+	case m.normalizer[normalizerRules].number != 0 || m.denormalizer[normalizerRules].number != 0:
 		return nil, errors.New("it normalises text")
-	case normalizer[normalizerSqueeze] != 0 || normalizer[normalizerEscape] == 0 || trainer[trainerSpaceAsSuffix] != 0:
+	case m.normalizes(normalizerSqueeze) || !m.normalizes(normalizerEscape) || m.trainer[trainerSpaceAsSuffix].number != 0:
 		return nil, errors.New("it treats white space differently")
 	}
 	prefix := ""
-	if normalizer[normalizerPrefix] != 0 {
+	if m.normalizes(normalizerPrefix) {
 		prefix = " "
 	}
-	return newVocabulary(kind, prefix, file, pieces)
+	return newVocabulary(kind, prefix, file, m.pieces)
 }
 
 func parsePiece(entry []byte) (piece, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"chorus/internal/corpus/language"
 )
@@ -21,8 +22,13 @@ type Pair struct {
 	Source, Target *Vocabulary
 }
 
-// Shared reports whether both sides have the same vocabulary.
-func (p Pair) Shared() bool { return bytes.Equal(p.Source.Bytes(), p.Target.Bytes()) }
+// Shared reports whether each id means the same piece on both sides. Imported sides may still cut text differently.
+func (p Pair) Shared() bool {
+	if p.Source.imported != nil && p.Target.imported != nil {
+		return slices.Equal(p.Source.imported.names, p.Target.imported.names)
+	}
+	return bytes.Equal(p.Source.Bytes(), p.Target.Bytes())
+}
 
 // Reversed swaps the sides.
 func (p Pair) Reversed() Pair { return Pair{p.To, p.From, p.Target, p.Source} }

@@ -11,6 +11,9 @@
 //
 // The sentencepiece library cuts text as Encode does, except where it would lose bytes: it reads a literal U+2581 as
 // a space and invalid UTF-8 as U+FFFD, while Encode spells both out in bytes.
+//
+// An imported vocabulary is any SentencePiece model file, with an extension that names the piece of each id. It keeps
+// only the first two ids above, and may normalise text and give <unk>: see Import.
 package vocab
 
 import (
@@ -23,7 +26,7 @@ import (
 const (
 	// EOS is the id of </s>, which ends a sentence.
 	EOS = 0
-	// Unknown is the id of <unk>. The file format needs it, but no text is encoded as it.
+	// Unknown is the id of <unk>. Only an imported vocabulary encodes text as it.
 	Unknown = 1
 	// MinSize is the size of the smallest vocabulary: </s>, <unk>, the bytes and the space.
 	MinSize = firstText + 1
@@ -76,16 +79,18 @@ type Vocabulary struct {
 	// characters gives the id of each character of the basic plane, or 0.
 	characters func() *[1 << 16]int32
 	trie       func() *trie
+
+	// imported is nil for Chorus's own vocabularies. With it, only kind, file and texts are set.
+	imported *imported
 }
 
-func newVocabulary(kind Kind, prefix string, file []byte, pieces []piece) (*Vocabulary, error) {
+// newCutter returns a vocabulary of the reserved ids, with room for more pieces.
+func newCutter(kind Kind, room int) *Vocabulary {
 	v := &Vocabulary{
 		kind:   kind,
-		prefix: prefix,
-		file:   file,
-		texts:  make([]string, len(pieces)),
-		scores: make([]float32, len(pieces)),
-		ids:    make(map[string]int32, len(pieces)),
+		texts:  make([]string, firstText, firstText+room),
+		scores: make([]float32, firstText, firstText+room),
+		ids:    make(map[string]int32, room),
 	}
 	v.wholeWords = sync.OnceValue(v.findWholeWords)
 	v.characters = sync.OnceValue(v.indexCharacters)
@@ -95,16 +100,29 @@ func newVocabulary(kind Kind, prefix string, file []byte, pieces []piece) (*Voca
 	for b := range 256 {
 		v.texts[firstByte+b] = string([]byte{byte(b)})
 	}
+	return v
+}
+
+// add gives a piece the next id, and reports whether it is new.
+func (v *Vocabulary) add(text string, score float32) bool {
+	_, repeated := v.ids[text]
+	v.ids[text] = int32(len(v.texts))
+	v.texts, v.scores = append(v.texts, text), append(v.scores, score)
+	return !repeated
+}
+
+func newVocabulary(kind Kind, prefix string, file []byte, pieces []piece) (*Vocabulary, error) {
+	v := newCutter(kind, len(pieces)-firstText)
+	v.prefix, v.file = prefix, file
 	for id := firstText; id < len(pieces); id++ {
 		text := strings.ReplaceAll(pieces[id].text, spaceMark, " ")
-		if _, repeated := v.ids[text]; repeated {
+		if !v.add(text, pieces[id].score) {
 			return nil, fmt.Errorf("piece %q occurs twice", pieces[id].text)
 		}
 		// Encode merges inside one word at a time.
 		if kind == BPE && strings.LastIndexByte(text, ' ') > 0 {
 			return nil, fmt.Errorf("piece %q spans two words", pieces[id].text)
 		}
-		v.texts[id], v.scores[id], v.ids[text] = text, pieces[id].score, int32(id)
 	}
 	if _, ok := v.ids[" "]; !ok {
 		return nil, fmt.Errorf("it has no piece %q for the space", spaceMark)
@@ -124,16 +142,23 @@ func (v *Vocabulary) Bytes() []byte { return v.file }
 // Piece returns an id's name in the model file, such as "▁the", "<0x0A>" or "</s>". An id out of range is "<unk>".
 func (v *Vocabulary) Piece(id int32) string {
 	id = v.known(id)
+	if v.imported != nil {
+		return v.imported.names[id]
+	}
 	if id < firstText {
 		return reservedPiece(int(id)).text
 	}
 	return strings.ReplaceAll(v.texts[id], " ", spaceMark)
 }
 
-// Encode returns the ids of any text, valid UTF-8 or not, with no EOS. Only empty text has no ids.
+// Encode returns the ids of any text, valid UTF-8 or not, with no EOS. Only empty text has no ids, and
+// what an imported vocabulary normalises to nothing.
 func (v *Vocabulary) Encode(text string) []int32 {
 	if text == "" {
 		return nil
+	}
+	if v.imported != nil {
+		return v.imported.encode(text)
 	}
 	ids := make([]int32, 0, len(text)/3+2)
 	switch v.kind {
@@ -170,11 +195,15 @@ func (v *Vocabulary) indexCharacters() *[1 << 16]int32 {
 }
 
 // Decode undoes Encode. EOS gives no text, and an id out of range counts as Unknown. Ids that Encode did not
-// make can spell any bytes, a line feed and invalid UTF-8 among them.
+// make can spell any bytes, a line feed and invalid UTF-8 among them. An imported vocabulary gives valid UTF-8,
+// with no white space at its ends and nothing for Unknown.
 func (v *Vocabulary) Decode(ids []int32) string {
 	var text strings.Builder
 	for _, id := range ids {
 		text.WriteString(v.texts[v.known(id)])
+	}
+	if v.imported != nil {
+		return v.imported.finish(text.String())
 	}
 	return strings.TrimPrefix(text.String(), v.prefix)
 }

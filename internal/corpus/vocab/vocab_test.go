@@ -163,7 +163,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(v.Bytes(), " the  mill 河\xff")
 	}
 	f.Fuzz(func(t *testing.T, file []byte, text string) {
-		if v, err := Parse(file); err == nil && v.Decode(v.Encode(text)) != text {
+		if v, err := Parse(file); err == nil && v.Decode(v.Encode(text)) != text && v.Lossless() {
 			t.Errorf("%q does not round-trip", text)
 		}
 	})

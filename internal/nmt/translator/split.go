@@ -30,6 +30,20 @@ func split(line string, fits func(string) bool) []string {
 	return s.pieces
 }
 
+// splitTagged is split for a line that begins with the tag of a target language,
+// which every piece then needs. The tag may be empty.
+func splitTagged(line, tag string, fits func(string) bool) []string {
+	line = strings.TrimSpace(line)
+	if tag == "" || tag == line || fits(line) {
+		return split(line, fits)
+	}
+	pieces := split(line[len(tag):], func(text string) bool { return fits(tag + " " + text) })
+	for i, piece := range pieces {
+		pieces[i] = tag + " " + piece
+	}
+	return pieces
+}
+
 type splitter struct {
 	fits   func(string) bool
 	pieces []string

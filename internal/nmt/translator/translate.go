@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"chorus/internal/nmt/mixture"
@@ -110,7 +111,7 @@ func (t *Translator) scoreWhole(ctx context.Context, line string, list []Transla
 func (t *Translator) splitLines(lines []string) (pieces []string, counts []int) {
 	counts = make([]int, len(lines))
 	for i, line := range lines {
-		parts := split(line, t.fits)
+		parts := splitTagged(line, t.source.Tag(strings.TrimSpace(line)), t.fits)
 		pieces, counts[i] = append(pieces, parts...), len(parts)
 	}
 	return pieces, counts

@@ -115,9 +115,9 @@ func newSide(vocabulary *vocab.Vocabulary) side {
 }
 
 // encode returns the tokens of a text that has at most limit. A far longer text
-// costs it no time.
+// costs it no time, unless the vocabulary can shrink any length to one token.
 func (s side) encode(text string, limit int) (tokens []int32, fits bool) {
-	if len(text) > limit*s.longestPiece {
+	if s.Lossless() && len(text) > limit*s.longestPiece {
 		return nil, false
 	}
 	tokens = s.Encode(text)
