@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	specialTokens = []string{vocab.EOSName, vocab.UnknownName, vocab.PadName}
+	specialTokenNames = []string{vocab.EOSName, vocab.UnknownName, vocab.PadName}
 	// oneLanguage is any name but a list, such as "fr+it+es".
 	oneLanguage = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,34}$`)
 )
@@ -102,8 +102,8 @@ func readTokenizerConfig(dir string) (tokenizerConfig, error) {
 	if err := readTokenizerJSON(path, &config); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return config, err
 	}
-	if names := []string{string(config.EOS), string(config.Unknown), string(config.Pad)}; !slices.Equal(names, specialTokens) {
-		return config, fmt.Errorf("%s: its special tokens are %.40q, but Chorus reads only %q", path, names, specialTokens)
+	if names := []string{string(config.EOS), string(config.Unknown), string(config.Pad)}; !slices.Equal(names, specialTokenNames) {
+		return config, fmt.Errorf("%s: its special tokens are %.40q, but Chorus reads only %q", path, names, specialTokenNames)
 	}
 	added := map[tokenName]int{}
 	if err := readTokenizerJSON(filepath.Join(dir, addedTokensFile), &added); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -113,7 +113,7 @@ func readTokenizerConfig(dir string) (tokenizerConfig, error) {
 		added[name] = 0
 	}
 	for name := range added {
-		if !slices.Contains(specialTokens, string(name)) {
+		if !slices.Contains(specialTokenNames, string(name)) {
 			return config, fmt.Errorf("%s: the token %.40q was added to the tokeniser, and Chorus reads only those of %s: "+
 				"move it there from %s and %s", dir, name, tokenIDsFile, tokenizerConfigFile, addedTokensFile)
 		}
@@ -143,7 +143,7 @@ func readTokenIDs(path string) (tokenIDs, error) {
 	if err := readTokenizerJSON(path, &rows); err != nil {
 		return tokenIDs{}, err
 	}
-	for _, name := range specialTokens {
+	for _, name := range specialTokenNames {
 		if _, ok := rows[name]; !ok {
 			return tokenIDs{}, fmt.Errorf("%s has no %s, which every MarianMT vocabulary has", path, name)
 		}
@@ -155,7 +155,7 @@ func readTokenIDs(path string) (tokenIDs, error) {
 		}
 		names[row], taken[row] = name, true
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(specialTokens, name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(specialTokenNames, name) })
 	ids := tokenIDs{names: slices.Insert(names, 0, vocab.EOSName, vocab.UnknownName), pad: rows[vocab.PadName]}
 	for _, name := range ids.names {
 		ids.rows = append(ids.rows, rows[name])
