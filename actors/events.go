@@ -33,6 +33,16 @@ func (p publisher) Notice(text string) {
 	p.publish(&messages.Event{What: &messages.Event_Notice{Notice: strings.ToValidUTF8(text, "?")}})
 }
 
+func (p publisher) Translated(sentences int64) {
+	p.publish(&messages.Event{What: &messages.Event_Translated{Translated: sentences}})
+}
+
+// A TeachingObserver can follow a teacher's translating.
+type TeachingObserver interface {
+	step.Observer
+	Translated(sentences int64)
+}
+
 // replay passes an event on to an observer.
 func replay(event *messages.Event, observer step.Observer) {
 	switch what := event.What.(type) {
@@ -46,5 +56,9 @@ func replay(event *messages.Event, observer step.Observer) {
 		}
 	case *messages.Event_Notice:
 		observer.Notice(what.Notice)
+	case *messages.Event_Translated:
+		if teaching, follows := observer.(TeachingObserver); follows {
+			teaching.Translated(what.Translated)
+		}
 	}
 }

@@ -50,7 +50,8 @@ func startLeader(node *cluster.Node, board *board, name string, host *step.Host,
 	}
 	go func() {
 		defer cancel()
-		job := &step.Job{Host: host, Now: time.Now, Observer: publisher{l, log}}
+		events := publisher{l, log}
+		job := &step.Job{Host: host, Now: time.Now, Observer: events, Translated: events.Translated}
 		finished, err := l.lead(ctx, job)
 		if job.Term == nil && len(node.Members()) > 1 && !errors.Is(err, run.ErrInUse) && ctx.Err() == nil {
 			log("cannot take the run's term, which is left to others: " + err.Error())

@@ -73,6 +73,8 @@ func (w watched) Handle(ctx context.Context, in *messages.Envelope) []*messages.
 		}
 		if feed := call.GetFeed(); feed != nil {
 			r.stepping, r.restoring = !feed.Development, false
+		} else if call.GetTask() != nil { // a teaching has no feed
+			r.restoring = false
 		}
 	}
 	if changed := r.update(); changed || in.GetControl() != nil { // ahead of the answer, so that a status after it is right

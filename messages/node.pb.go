@@ -688,6 +688,7 @@ type Event struct {
 	//	*Event_Step
 	//	*Event_Validation
 	//	*Event_Notice
+	//	*Event_Translated
 	What          isEvent_What `protobuf_oneof:"what"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -757,6 +758,15 @@ func (x *Event) GetNotice() string {
 	return ""
 }
 
+func (x *Event) GetTranslated() int64 {
+	if x != nil {
+		if x, ok := x.What.(*Event_Translated); ok {
+			return x.Translated
+		}
+	}
+	return 0
+}
+
 type isEvent_What interface {
 	isEvent_What()
 }
@@ -773,11 +783,18 @@ type Event_Notice struct {
 	Notice string `protobuf:"bytes,3,opt,name=notice,proto3,oneof"`
 }
 
+type Event_Translated struct {
+	// How many sentences a teacher has translated.
+	Translated int64 `protobuf:"varint,4,opt,name=translated,proto3,oneof"`
+}
+
 func (*Event_Step) isEvent_What() {}
 
 func (*Event_Validation) isEvent_What() {}
 
 func (*Event_Notice) isEvent_What() {}
+
+func (*Event_Translated) isEvent_What() {}
 
 var File_node_proto protoreflect.FileDescriptor
 
@@ -835,13 +852,16 @@ const file_node_proto_rawDesc = "" +
 	"\x03dir\x18\x01 \x01(\tR\x03dir\x12\"\n" +
 	"\fcoordinating\x18\x02 \x01(\bR\fcoordinating\"\a\n" +
 	"\x05Drain\"\t\n" +
-	"\aRelease\"a\n" +
+	"\aRelease\"\x83\x01\n" +
 	"\x05Event\x12\x14\n" +
 	"\x04step\x18\x01 \x01(\fH\x00R\x04step\x12 \n" +
 	"\n" +
 	"validation\x18\x02 \x01(\fH\x00R\n" +
 	"validation\x12\x18\n" +
-	"\x06notice\x18\x03 \x01(\tH\x00R\x06noticeB\x06\n" +
+	"\x06notice\x18\x03 \x01(\tH\x00R\x06notice\x12 \n" +
+	"\n" +
+	"translated\x18\x04 \x01(\x03H\x00R\n" +
+	"translatedB\x06\n" +
 	"\x04whatB\x11Z\x0fchorus/messagesb\x06proto3"
 
 var (
@@ -890,6 +910,7 @@ func file_node_proto_init() {
 		(*Event_Step)(nil),
 		(*Event_Validation)(nil),
 		(*Event_Notice)(nil),
+		(*Event_Translated)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -1632,8 +1632,10 @@ type Task struct {
 	// pair in its component's batch, which keys dropout.
 	PairWeights []float32 `protobuf:"fixed32,5,rep,packed,name=pair_weights,json=pairWeights,proto3" json:"pair_weights,omitempty"`
 	FirstPair   int32     `protobuf:"varint,6,opt,name=first_pair,json=firstPair,proto3" json:"first_pair,omitempty"`
-	// For decoding: the way of mixing.
-	Mix           string `protobuf:"bytes,7,opt,name=mix,proto3" json:"mix,omitempty"`
+	// For decoding: the way of mixing, and the search. With no beam that is greedy.
+	Mix           string  `protobuf:"bytes,7,opt,name=mix,proto3" json:"mix,omitempty"`
+	Beam          int32   `protobuf:"varint,8,opt,name=beam,proto3" json:"beam,omitempty"`
+	LengthPenalty float64 `protobuf:"fixed64,9,opt,name=length_penalty,json=lengthPenalty,proto3" json:"length_penalty,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1715,6 +1717,20 @@ func (x *Task) GetMix() string {
 		return x.Mix
 	}
 	return ""
+}
+
+func (x *Task) GetBeam() int32 {
+	if x != nil {
+		return x.Beam
+	}
+	return 0
+}
+
+func (x *Task) GetLengthPenalty() float64 {
+	if x != nil {
+		return x.LengthPenalty
+	}
+	return 0
 }
 
 type TaskResult struct {
@@ -2519,7 +2535,7 @@ const file_step_proto_rawDesc = "" +
 	"\x04node\x18\x04 \x01(\tR\x04node\"9\n" +
 	"\aTraffic\x12\x14\n" +
 	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\x12\x18\n" +
-	"\aseconds\x18\x02 \x01(\x01R\aseconds\"\xd0\x02\n" +
+	"\aseconds\x18\x02 \x01(\x01R\aseconds\"\x8b\x03\n" +
 	"\x04Task\x12%\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x11.chorus.Task.KindR\x04kind\x12\x1c\n" +
 	"\tcomponent\x18\x02 \x01(\x05R\tcomponent\x12(\n" +
@@ -2528,7 +2544,9 @@ const file_step_proto_rawDesc = "" +
 	"\fpair_weights\x18\x05 \x03(\x02R\vpairWeights\x12\x1d\n" +
 	"\n" +
 	"first_pair\x18\x06 \x01(\x05R\tfirstPair\x12\x10\n" +
-	"\x03mix\x18\a \x01(\tR\x03mix\"a\n" +
+	"\x03mix\x18\a \x01(\tR\x03mix\x12\x12\n" +
+	"\x04beam\x18\b \x01(\x05R\x04beam\x12%\n" +
+	"\x0elength_penalty\x18\t \x01(\x01R\rlengthPenalty\"a\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +

@@ -22,7 +22,7 @@ import (
 // exitUnfinished is sysexits.h's EX_TEMPFAIL: the same command will go on.
 const exitUnfinished = 75
 
-// A training is one invocation of train or finetune.
+// A training is one invocation of train, finetune or distill.
 type training struct {
 	flags    *pflag.FlagSet
 	settings settings.Settings
@@ -45,6 +45,8 @@ type training struct {
 	pretrained     *run.Model
 	pretrainedPath string
 	finetunes      bool
+	// distillation is there if a teacher makes the pairs.
+	distillation *distillation
 	// stored is the run.yaml of the run that is resumed, or nil for a new one.
 	stored *settings.Stored
 	infos  []gpu.Info // of the devices that will compute
@@ -119,6 +121,11 @@ func (t *training) execute(command *cobra.Command, inputs []string) error {
 	t.metrics.serveTraining(t.cluster.file, t.output)
 	ctx, release := untilSignal()
 	defer release()
+	if t.distillation != nil {
+		if err := t.distillation.makePairs(ctx, inputs, started); err != nil {
+			return signalOr(ctx, err, "no step was taken")
+		}
+	}
 	return signalOr(ctx, t.train(ctx, inputs, started), "no step was taken")
 }
 
@@ -148,6 +155,8 @@ func (t *training) configure() (err error) {
 		err = errors.New("those settings are a fine-tuning's: use chorus finetune")
 	} else if t.stored == nil && t.settings.Init != "" {
 		err = errors.New("those settings are of a run that began from a model: give it with --init")
+	} else if t.distillation != nil {
+		err = t.distillation.adoptTeacher()
 	} else {
 		err = settings.ApplyPreset(t.flags, t.settings.Preset)
 	}

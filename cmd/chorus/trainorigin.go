@@ -29,20 +29,33 @@ func (t *training) openPretrained() (err error) {
 	return nil
 }
 
-// adopt takes the settings that the pretrained model decides.
-func (t *training) adopt() error {
-	model := t.pretrained
+// prepareFor has files cut with a model's vocabularies.
+func (t *training) prepareFor(model *run.Model) {
 	if t.data.options.Vocabularies = &model.Vocabularies; t.settings.Reverse {
 		t.data.options.Vocabularies = new(model.Vocabularies.Reversed())
 	}
+}
+
+// checkOutside refuses a new run inside the model that it reads.
+func (t *training) checkOutside(model string) error {
 	output, outputErr := filepath.Abs(t.output)
-	dir, dirErr := filepath.Abs(t.pretrainedPath)
-	hash, err := model.WeightsSHA256()
-	if err = errors.Join(outputErr, dirErr, err); err != nil {
+	dir, dirErr := filepath.Abs(model)
+	if err := errors.Join(outputErr, dirErr); err != nil {
 		return err
 	}
 	if inside, err := filepath.Rel(dir, output); err == nil && filepath.IsLocal(inside) && t.stored == nil {
 		return fmt.Errorf("%s lies in the model, which must stay as it is: give -o another folder", t.output)
+	}
+	return nil
+}
+
+// adopt takes the settings that the pretrained model decides.
+func (t *training) adopt() error {
+	model := t.pretrained
+	t.prepareFor(model)
+	hash, err := model.WeightsSHA256()
+	if err = errors.Join(err, t.checkOutside(t.pretrainedPath)); err != nil {
+		return err
 	}
 	pretrained := settings.Pretrained{Shape: model.Shape, Components: model.Components, Strategy: model.Strategy, SHA256: hash}
 	switch {

@@ -19,17 +19,21 @@ import (
 
 // plan fills in a job: it opens the data, has hold take the run's term, and resolves
 // the settings. What it opened stays in the job, also after an error.
-func (t *training) plan(ctx context.Context, job *step.Job, inputs []string, hold func(context.Context, *step.Job) error) error {
+func (t *training) plan(ctx context.Context, job *step.Job, inputs []string, hold func(context.Context, *step.Job) error) (err error) {
+	var reasons []string
 	if t.folders != nil {
 		// Wrong data or settings are refused before a folder is made.
-		if err := t.resolve(job, t.folders); err != nil {
+		if reasons, err = t.resolve(job, t.folders); err != nil {
 			return err
 		}
 		if err := hold(ctx, job); err != nil {
 			return err
 		}
-	} else if err := t.planFromText(ctx, job, inputs, hold); err != nil {
+	} else if reasons, err = t.planFromText(ctx, job, inputs, hold); err != nil {
 		return err
+	}
+	for _, reason := range reasons {
+		notice(reason)
 	}
 
 	s := job.Settings
@@ -57,65 +61,68 @@ func (t *training) takeTerm(ctx context.Context, job *step.Job) (err error) {
 
 // planFromText prepares files into the run's folder. A resumed run reads them
 // again if they may have changed, to be sure that they are the same.
-func (t *training) planFromText(ctx context.Context, job *step.Job, files []string, hold func(context.Context, *step.Job) error) error {
-	for _, file := range files {
-		if _, err := os.Stat(file); err != nil && file != "-" {
-			return err
-		}
+func (t *training) planFromText(ctx context.Context, job *step.Job, files []string, hold func(context.Context, *step.Job) error) ([]string, error) {
+	if err := checkFiles(files); err != nil {
+		return nil, err
 	}
 	if err := hold(ctx, job); err != nil {
-		return err
+		return nil, err
 	}
 	dir := filepath.Join(t.output, "data")
 	fresh := !exists(dir)
 	t.data.options.Threads = t.device.threads
 	_, err := t.data.prepare(ctx, files, t.settings.Seed, dir)
 	if errors.Is(err, corpus.ErrOtherData) && t.stored != nil {
-		return t.otherData()
+		return nil, t.otherData()
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	if err = t.resolve(job, []store.Folder{{Dir: dir, Weight: 1}}); err != nil && fresh {
-		return errors.Join(err, os.RemoveAll(dir)) // or it would stand in the way of the next try
+	reasons, err := t.resolve(job, []store.Folder{{Dir: dir, Weight: 1}})
+	if err != nil && fresh {
+		return nil, errors.Join(err, os.RemoveAll(dir)) // or it would stand in the way of the next try
 	}
-	return err
+	return reasons, err
 }
 
-func (t *training) resolve(job *step.Job, folders []store.Folder) (err error) {
-	for _, folder := range folders {
-		if folder.Dir, err = filepath.Abs(folder.Dir); err != nil {
+func checkFiles(files []string) error {
+	for _, file := range files {
+		if _, err := os.Stat(file); err != nil && file != "-" {
 			return err
 		}
+	}
+	return nil
+}
+
+// resolve returns its reasons for the choices that a user may wonder at.
+func (t *training) resolve(job *step.Job, folders []store.Folder) (reasons []string, err error) {
+	for _, folder := range folders {
+		if folder.Dir, err = filepath.Abs(folder.Dir); err != nil {
+			return nil, err
+		}
 		if !utf8.ValidString(folder.Dir) {
-			return fmt.Errorf("the path %q is not UTF-8: rename that folder", folder.Dir)
+			return nil, fmt.Errorf("the path %q is not UTF-8: rename that folder", folder.Dir)
 		}
 		job.Folders = append(job.Folders, folder)
 	}
 	if job.Data, err = store.OpenAll(folders); err != nil {
-		return err
+		return nil, err
 	}
 	dir := folders[0].Dir
 	if t.stored != nil && t.stored.Fingerprint() != job.Data.Fingerprint {
-		return t.otherData()
+		return nil, t.otherData()
 	}
 	for given, has := range map[*string]string{&t.data.options.From: job.Data.From, &t.data.options.To: job.Data.To} {
 		if *given != "" && !language.Same(*given, has) {
-			return fmt.Errorf("%s was prepared from %s to %s: leave out --from and --to, and give --reverse for the other direction", dir, job.Data.From, job.Data.To)
+			return nil, fmt.Errorf("%s was prepared from %s to %s: leave out --from and --to, and give --reverse for the other direction", dir, job.Data.From, job.Data.To)
 		}
 	}
 	job.Data.Orient(t.settings.Reverse)
 	if err := t.checkVocabularies(job.Data, dir); err != nil {
-		return err
+		return nil, err
 	}
-	var reasons []string
-	if job.Model, reasons, err = t.settings.Resolve(t.flags, job.Data, t.infos); err != nil {
-		return err
-	}
-	for _, reason := range reasons {
-		notice(reason)
-	}
+	job.Model, reasons, err = t.settings.Resolve(t.flags, job.Data, t.infos)
 	job.Settings = t.settings
-	return nil
+	return reasons, err
 }
 
 func (t *training) otherData() error {

@@ -62,18 +62,24 @@ func (t *training) train(ctx context.Context, inputs []string, started time.Time
 	if err != nil {
 		return err
 	}
-	if t.own != nil {
-		withdraw, err := t.own.Invite(dir)
-		defer withdraw()
-		if err != nil {
-			notice("the run goes on, but chorus admin and chorus console cannot reach it: " + err.Error())
-		}
-	}
+	defer t.invite(dir)()
 	if t.detach {
 		notice(fmt.Sprintf("the cluster has the run in %s: the same command without --detach follows it", t.output))
 		return nil
 	}
 	return t.follow(ctx, client, job, dir)
+}
+
+// invite lets admin and console find a run of one process by its folder.
+func (t *training) invite(dir string) (withdraw func()) {
+	if t.own == nil {
+		return func() {}
+	}
+	withdraw, err := t.own.Invite(dir)
+	if err != nil {
+		notice("the run goes on, but chorus admin and chorus console cannot reach it: " + err.Error())
+	}
+	return withdraw
 }
 
 // hasEnded looks past a node that has yet to hear of its run's end.
@@ -196,18 +202,23 @@ func (t *training) attach(ctx context.Context, job *step.Job, inputs []string, n
 }
 
 func (t *training) follow(ctx context.Context, client *actors.Client, job *step.Job, dir string) error {
+	view := newTrainView(job, dir)
+	finished, err := t.await(ctx, client, job.ID, dir, view)
+	if view.status.close(); err != nil {
+		return err
+	}
+	return t.conclude(ctx, view.pace.LastStep(), finished)
+}
+
+// await returns how a submission ended.
+func (t *training) await(ctx context.Context, client *actors.Client, id, dir string, view step.Observer) (*messages.Finished, error) {
 	following, stop := ctx, (<-chan struct{})(nil)
 	if t.cluster.file == "" { // the run cannot outlive this process, so a signal saves it
 		following, stop = context.WithoutCancel(ctx), ctx.Done()
 	}
-	view := newTrainView(job, dir)
-	finished, err := client.Follow(following, job.ID, dir, view, stop)
-	view.status.close()
-	switch {
-	case errors.Is(err, actors.ErrOrphaned):
-		return stoppedError{fmt.Errorf("%w: once there are nodes again, the same command resumes it", err), exitUnfinished}
-	case err != nil:
-		return signalOr(ctx, err, "the run goes on, and the same command follows it again")
+	finished, err := client.Follow(following, id, dir, view, stop)
+	if errors.Is(err, actors.ErrOrphaned) {
+		return nil, stoppedError{fmt.Errorf("%w: once there are nodes again, the same command resumes it", err), exitUnfinished}
 	}
-	return t.conclude(ctx, view.pace.LastStep(), finished)
+	return finished, signalOr(ctx, err, "the run goes on, and the same command follows it again")
 }

@@ -36,6 +36,10 @@ func (c *coordinator) lastStep() int64 {
 
 // control carries out an operator's request, and answers it.
 func (c *coordinator) control(in *messages.Envelope) error {
+	if c.job.Teaching != nil {
+		c.answerControl(in, 0, "the teacher is still translating, which can only be stopped")
+		return nil
+	}
 	// The first step whose update has not gone out. No checkpoint has reached it.
 	next := c.progress.Step + 1
 	if c.phase == updating {

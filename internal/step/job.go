@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"chorus/internal/corpus/store"
+	"chorus/internal/distill"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
@@ -24,17 +25,23 @@ type Job struct {
 	Host     *Host
 	Observer Observer
 	Now      func() time.Time
+	// Teaching is there if the job translates its data, and Translated then hears how far it is.
+	Teaching   *Teaching
+	Translated func(sentences int64)
 
 	faults faults
 }
 
 // Open reads the data and settings of the job's submission and term.
-func (j *Job) Open() error {
-	stored, err := settings.ReadStored(filepath.Join(j.Term.Dir(), run.SettingsFile))
-	if err != nil {
+func (j *Job) Open() (err error) {
+	if j.Data, err = store.OpenAll(j.Folders); err != nil {
 		return err
 	}
-	if j.Data, err = store.OpenAll(j.Folders); err != nil {
+	if distill.Exists(j.Term.Dir()) {
+		return j.openTeaching()
+	}
+	stored, err := settings.ReadStored(filepath.Join(j.Term.Dir(), run.SettingsFile))
+	if err != nil {
 		return err
 	}
 	if j.Settings, j.Model, err = stored.Settings(j.Data); err == nil && j.Settings.SplitsByTopic() {
@@ -51,10 +58,13 @@ func (j *Job) Close() (err error) {
 	if j.Split != nil {
 		err = errors.Join(err, j.Split.Close())
 	}
+	if j.Teaching != nil {
+		err = errors.Join(err, j.Teaching.close())
+	}
 	if j.Term != nil {
 		err = errors.Join(err, j.Term.Close())
 	}
-	j.Data, j.Split, j.Term = nil, nil, nil
+	j.Data, j.Split, j.Teaching, j.Term = nil, nil, nil, nil
 	return err
 }
 

@@ -200,8 +200,8 @@ func (w *worker) decode(ctx context.Context, weights []gpu.Tensor, task *message
 	if len(weights) == 1 {
 		logPriors = nil
 	}
-	greedy := search.Options{Beam: 1, NBest: 1, Mix: mixture.Mix(task.Mix)}
-	translations, err := search.Translate(ctx, w.runner, weights, sources, logPriors, greedy)
+	options := search.Options{Beam: max(1, int(task.Beam)), NBest: 1, LengthPenalty: task.LengthPenalty, Mix: mixture.Mix(task.Mix)}
+	translations, err := search.Translate(ctx, w.runner, weights, sources, logPriors, options)
 	if err != nil {
 		return nil, err
 	}

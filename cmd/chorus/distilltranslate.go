@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"chorus/actors"
+	"chorus/gpu"
+	"chorus/internal/corpus/store"
+	"chorus/internal/run"
+	"chorus/internal/run/settings"
+	"chorus/internal/step"
+	"chorus/messages"
+)
+
+const translatingResumes = "the translations so far are saved, and the same command resumes"
+
+// translate submits the translating in dir, unless the cluster has it already, and follows it to its end.
+func (d *distillation) translate(ctx context.Context, inputs []string, dir string, started time.Time) (err error) {
+	client, disconnect, err := d.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, disconnect()) }()
+	nodes, err := d.awaitNodes(ctx, client)
+	if err != nil {
+		return err
+	}
+	submission, _ := run.ReadSubmission(dir) // there is none at first
+	serving := slices.IndexFunc(nodes, func(node *messages.Node) bool { return node.Run != "" && !hasEnded(node) })
+	if serving >= 0 && nodes[serving].Run != submission.ID {
+		return actors.Busy(nodes[serving])
+	}
+	if d.infos, err = d.devices(nodes); err != nil && serving < 0 {
+		return err
+	} else if err != nil {
+		d.infos = []gpu.Info{{Name: "no device yet"}}
+	} else if err := settings.CheckPrecision(d.settings.Precision, d.infos[0]); err != nil {
+		return err
+	}
+
+	job := &step.Job{}
+	defer func() { err = errors.Join(err, job.Close()) }()
+	if err := d.rehearse(ctx, job, inputs); err != nil {
+		return err
+	}
+	if serving >= 0 {
+		job.ID = submission.ID
+		notice(fmt.Sprintf("following the translating for %s, which the cluster already has", d.output))
+	} else if err := d.writeSubmission(ctx, job, dir, started); err != nil {
+		return err
+	} else if err := client.Submit(ctx, nodes, job.ID, dir); err != nil {
+		return err
+	}
+	defer d.invite(filepath.Dir(dir))()
+	notice(fmt.Sprintf("translating %d sentences on %s: K=%d, a beam of %d", job.Data.Pairs, deviceNames(d.infos, d.plan.Precision), d.teacher.Components, d.plan.Beam))
+	if err := d.followTranslating(ctx, client, job, dir); err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(dir, run.ModelDir))
+}
+
+// rehearse plans the student's run on DATA itself, so that what it would refuse is
+// refused before hours of translating. The job then holds the run's term.
+func (d *distillation) rehearse(ctx context.Context, job *step.Job, inputs []string) (err error) {
+	if d.folders == nil {
+		if err := checkFiles(inputs); err != nil {
+			return err
+		}
+		if err := d.takeTerm(ctx, job); err != nil {
+			return err
+		}
+		if own := filepath.Join(d.output, "data"); !exists(own) {
+			defer func() {
+				if err != nil && d.folders != nil { // or it would stand in the way of the next try
+					err = errors.Join(err, os.RemoveAll(own))
+				}
+			}()
+		}
+	}
+	if err := d.identifyData(ctx, inputs); err != nil {
+		return err
+	}
+	trial := *d.training
+	trial.pretrained, trial.stored = d.teacher, nil
+	if _, err := trial.resolve(job, d.folders); err != nil {
+		return err
+	}
+	if !d.begun {
+		d.plan.Precision = job.Settings.Precision
+	}
+	if job.Term == nil {
+		return d.takeTerm(ctx, job)
+	}
+	return nil
+}
+
+// writeSubmission copies the teacher too, so that no node needs the model itself.
+func (d *distillation) writeSubmission(ctx context.Context, job *step.Job, dir string, started time.Time) error {
+	term, err := run.TakeTerm(ctx, dir)
+	if err != nil {
+		return err
+	}
+	job.ID, job.WaitNodes = rand.Text(), d.waitNodes
+	if d.timeLimit > 0 {
+		job.Deadline = started.Add(d.timeLimit)
+	}
+	err = term.PublishModel(d.teacher.Description, d.teacher.Vector)
+	if err == nil {
+		err = d.plan.Write(dir)
+	}
+	if err == nil {
+		err = term.WriteSubmission(job.Submission)
+	}
+	return cmp.Or(err, term.Close())
+}
+
+func (d *distillation) followTranslating(ctx context.Context, client *actors.Client, job *step.Job, dir string) error {
+	view := translatingView{newStatusLine(job.Data.Pairs), job.Data.Manifest}
+	finished, err := d.await(ctx, client, job.ID, dir, view)
+	if view.close(); err != nil {
+		return err
+	}
+	switch finished.Reason {
+	case messages.Finished_REASON_COMPLETE:
+		return nil
+	case messages.Finished_REASON_OUT_OF_TIME:
+		return stoppedError{errors.New("time is up: " + translatingResumes), exitUnfinished}
+	case messages.Finished_REASON_STOPPED:
+		if ctx.Err() == nil {
+			return stoppedError{errors.New("stopped on request: " + translatingResumes), exitUnfinished}
+		}
+		return stoppedBy(ctx, translatingResumes)
+	default:
+		return errors.New(finished.Error)
+	}
+}
+
+// translatingView shows the teacher's progress on stderr.
+type translatingView struct {
+	*statusLine
+	data store.Manifest
+}
+
+func (v translatingView) Translated(sentences int64) {
+	v.show(sentences, fmt.Sprintf("translated %d of %d sentences", sentences, v.data.Pairs))
+}
+
+func (v translatingView) Notice(text string)            { v.print(text) }
+func (translatingView) Stepped(step.TrainingRecord)     {}
+func (translatingView) Validated(step.ValidationRecord) {}
