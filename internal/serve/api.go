@@ -1,0 +1,130 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// statusClientGone is nginx's status for a client that left before its answer.
+const statusClientGone = 499
+
+// api answers POST /translate.
+type api struct {
+	limits   Limits
+	key      apiKey
+	pair     pair
+	maxNBest int
+	batches  *batcher
+}
+
+// An answer's fields are arrays if q was one.
+type answer struct {
+	TranslatedText   any `json:"translatedText"`
+	DetectedLanguage any `json:"detectedLanguage,omitempty"`
+	Alternatives     any `json:"alternatives,omitempty"`
+}
+
+func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// Time in the queue is not the client's slowness.
+	control := http.NewResponseController(w)
+	_ = control.SetWriteDeadline(time.Time{})
+	result, err := a.translate(w, r)
+	_ = control.SetWriteDeadline(time.Now().Add(a.limits.Timeout))
+
+	switch {
+	case err == nil:
+		reply(w, http.StatusOK, result)
+	case errors.Is(err, errQueueFull):
+		refuse(w, refusalf(http.StatusTooManyRequests, "Slowdown: the queue is at its limit of %d requests: try again shortly, or raise --max-queue", a.limits.Queue))
+	case errors.Is(err, context.Canceled):
+		refuse(w, refusalf(statusClientGone, "the client closed its side of the connection"))
+	default:
+		refuse(w, err)
+	}
+}
+
+func (a *api) translate(w http.ResponseWriter, r *http.Request) (result answer, err error) {
+	if a.batches.length() >= a.limits.Queue { // before the body, so that refusing is cheap
+		return result, errQueueFull
+	}
+	asked, err := readRequest(w, r, a.limits.BodyBytes)
+	if err != nil {
+		return result, err
+	}
+	if err := cmp.Or(a.key.check(r, asked.APIKey), asked.checkComplete()); err != nil {
+		return result, err
+	}
+	alternatives, err := cmp.Or(asked.Alternatives, "0").Int64()
+	if err != nil {
+		return result, invalidf("alternatives parameter is not a whole number")
+	}
+	nBest := 1 + int(min(max(alternatives, 0), int64(a.maxNBest-1)))
+
+	documents, lines, err := a.cut(asked)
+	if err != nil {
+		return result, err
+	}
+	if err := a.pair.check(asked.Source, asked.Target, lines); err != nil {
+		return result, err
+	}
+	lists, err := a.batches.submit(r.Context(), lines, nBest)
+	if err != nil {
+		return result, fmt.Errorf("cannot translate the text: %w", err)
+	}
+
+	best, others := make([]string, len(documents)), make([][]string, len(documents))
+	for i, d := range documents {
+		versions := d.versions(lists[:len(d.lines)])
+		best[i], others[i], lists = versions[0], versions[1:], lists[len(d.lines):]
+	}
+	result.TranslatedText = shaped(best, asked.Q)
+	if alternatives > 0 {
+		result.Alternatives = shaped(others, asked.Q)
+	}
+	if strings.EqualFold(asked.Source, autoSource) {
+		detected := make([]detection, len(documents))
+		for i, d := range documents {
+			detected[i] = a.pair.detect(d.lines)
+		}
+		result.DetectedLanguage = shaped(detected, asked.Q)
+	}
+	return result, nil
+}
+
+func shaped[T any](values []T, like texts) any {
+	if like.isArray {
+		return values
+	}
+	return values[0]
+}
+
+// cut returns a document for each text of a request, and the lines of them all.
+func (a *api) cut(asked request) (documents []*document, lines []string, err error) {
+	var parse func(string) *document
+	switch strings.ToLower(asked.Format) {
+	case "", "text":
+		parse = parseText
+	case "html":
+		parse = parseHTML
+	default:
+		return nil, nil, invalidf("%.40q format is not supported: use text or html", asked.Format)
+	}
+	for _, text := range asked.Q.items {
+		d := parse(strings.TrimPrefix(text, byteOrderMark))
+		documents, lines = append(documents, d), append(lines, d.lines...)
+		if max(len(documents), len(lines)) > a.limits.Lines {
+			return nil, nil, tooLargef("the request has more than the limit of %d lines: send the text in parts, or raise --max-lines", a.limits.Lines)
+		}
+	}
+	if i := slices.IndexFunc(lines, func(line string) bool { return len(line) > a.limits.LineBytes }); i >= 0 {
+		return nil, nil, tooLargef("the line that begins %.20q has %d bytes but the limit is %d: break it between sentences, or raise --max-line-bytes",
+			lines[i], len(lines[i]), a.limits.LineBytes)
+	}
+	return documents, lines, nil
+}

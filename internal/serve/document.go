@@ -1,0 +1,117 @@
+package serve
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/html"
+)
+
+// A document is a text as lines for the model, and a frame that is kept around them.
+type document struct {
+	lines  []string
+	frame  []byte
+	places []int // of each line in the frame
+	isHTML bool
+}
+
+func (d *document) keep(text string) { d.frame = append(d.frame, text...) }
+
+func (d *document) add(line string) {
+	if line != "" {
+		d.lines, d.places = append(d.lines, line), append(d.places, len(d.frame))
+	}
+}
+
+// versions returns the document with each line's best translation, then with its
+// second best if it has one, and so on.
+func (d *document) versions(lists [][]string) []string {
+	count := 1
+	for _, list := range lists {
+		count = max(count, len(list))
+	}
+	versions := make([]string, count)
+	for rank := range versions {
+		var text strings.Builder
+		start := 0
+		for i, list := range lists {
+			line := list[0]
+			if rank < len(list) {
+				line = list[rank]
+			}
+			if d.isHTML {
+				line = html.EscapeString(line)
+			}
+			text.Write(d.frame[start:d.places[i]])
+			text.WriteString(line)
+			start = d.places[i]
+		}
+		text.Write(d.frame[start:])
+		versions[rank] = text.String()
+	}
+	return versions
+}
+
+// parseText keeps the line ends.
+func parseText(text string) *document {
+	d := &document{}
+	for line := range strings.Lines(text) {
+		d.add(strings.TrimSpace(line))
+		d.keep(line[len(strings.TrimRight(line, "\r\n")):])
+	}
+	return d
+}
+
+var (
+	// rawElements hold text that the tokenizer does not search for markup.
+	rawElements  = []string{"iframe", "noembed", "noframes", "noscript", "plaintext", "script", "style", "textarea", "xmp"}
+	codeElements = []string{"code", "kbd", "math", "pre", "samp", "svg"}
+	voidElements = []string{"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+)
+
+// parseHTML keeps all markup byte for byte. Each stretch of prose between two tags is a line.
+func parseHTML(text string) *document {
+	d := &document{isHTML: true}
+	tokens := html.NewTokenizer(strings.NewReader(text))
+	keptElement, depth := "", 0
+	for {
+		kind := tokens.Next()
+		raw := string(tokens.Raw())
+		if kind == html.TextToken && depth == 0 {
+			d.addProse(raw)
+			continue
+		}
+		d.keep(raw)
+		switch token := tokens.Token(); {
+		case kind == html.ErrorToken:
+			return d
+		case depth == 0 && opensKeptElement(token):
+			keptElement, depth = token.Data, 1
+		case depth > 0 && token.Data == keptElement && kind == html.StartTagToken:
+			depth++
+		case depth > 0 && token.Data == keptElement && kind == html.EndTagToken:
+			depth--
+		}
+	}
+}
+
+func opensKeptElement(token html.Token) bool {
+	if slices.Contains(rawElements, token.Data) {
+		return token.Type == html.StartTagToken || token.Type == html.SelfClosingTagToken
+	}
+	optsOut := func(a html.Attribute) bool { return a.Key == "translate" && strings.EqualFold(a.Val, "no") }
+	return token.Type == html.StartTagToken && !slices.Contains(voidElements, token.Data) &&
+		(slices.Contains(codeElements, token.Data) || slices.ContainsFunc(token.Attr, optsOut))
+}
+
+func (d *document) addProse(raw string) {
+	prose := strings.Join(strings.Fields(html.UnescapeString(raw)), " ")
+	if !strings.ContainsFunc(prose, unicode.IsLetter) { // given a lone mark, a model makes up a sentence
+		d.keep(raw)
+		return
+	}
+	d.keep(raw[:len(raw)-len(strings.TrimLeftFunc(raw, unicode.IsSpace))])
+	d.add(prose)
+	d.keep(raw[len(strings.TrimRightFunc(raw, unicode.IsSpace)):])
+}
