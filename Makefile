@@ -8,9 +8,17 @@ LONG ?=
 PYTHON ?= python3
 # CUDA is a CUDA 12 toolkit: a conda environment, or a folder such as /usr/local/cuda-12.9.
 CUDA ?= .tools/cuda
-export DATA TEST LONG
+# For serve-bench: a model, and a file of its source sentences.
+MODEL ?=
+SENTENCES ?=
+# For install. DESTDIR, if it is given, goes before PREFIX.
+PREFIX ?= $(HOME)/.local
+# For dist: the archives to make, and where.
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 cuda-linux-amd64
+DIST ?= dist
+export DATA TEST LONG MODEL SENTENCES
 
-.PHONY: build cuda toolkit demo test chaos test-neon test-cuda bench cluster-bench prepare-bench paper gpu-check lint generate
+.PHONY: build install dist cuda toolkit demo test chaos test-dist test-neon test-cuda bench serve-bench cluster-bench prepare-bench paper gpu-check lint generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/chorus ./cmd/chorus
@@ -30,6 +38,12 @@ toolkit: $(filter .tools/cuda,$(CUDA))
 cuda: toolkit
 	$(WITH_CUDA) go build -tags cuda -trimpath -o bin/chorus-cuda ./cmd/chorus
 
+install: build
+	bootstrap/pack.sh install "$(DESTDIR)$(PREFIX)"
+
+dist: $(if $(filter cuda-linux-amd64,$(PLATFORMS)),cuda)
+	bootstrap/pack.sh dist "$(DIST)" $(PLATFORMS)
+
 demo: build
 	CGO_ENABLED=0 go run ./tests/demo -data "$$DATA"
 
@@ -37,7 +51,7 @@ demo: build
 # start goroutines, and the others run without it.
 RACE = ./actors ./cluster ./gpu/cpu ./internal/run ./internal/corpus ./internal/corpus/store
 # These build the program and run it, which Go's test cache does not see.
-PROCESSES = ./tests/e2e ./tests/bootstrap ./tests/chaos ./tests/console
+PROCESSES = ./tests/e2e ./tests/bootstrap ./tests/chaos ./tests/console ./tests/formats ./tests/guide
 test:
 	go test $$(go list ./... | grep -vxF "$$(go list $(RACE) $(PROCESSES))")
 	go test -race -parallel 6 $(RACE)
@@ -46,6 +60,10 @@ test:
 chaos:
 	go test -count=1 -parallel 4 -timeout 60m -v ./tests/chaos -long
 	go test -count=1 -timeout 60m ./internal/step -run FaultsChange -schedules 2000
+
+# It clones the repository, so it checks what is committed.
+test-dist:
+	tests/dist/check.sh
 
 # The arm64 kernels, under Debian's qemu-user.
 ON_ARM64 = CHORUS_CPU=neon GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go test -exec qemu-aarch64
@@ -70,6 +88,10 @@ bench: build
 cluster-bench: build
 	@test -n "$$DATA" || { echo 'usage: make cluster-bench DATA=pairs.tsv' >&2; exit 1; }
 	go run ./tests/clusterbench -chorus bin/chorus -data "$$DATA"
+
+serve-bench: build
+	@test -n "$$MODEL" -a -n "$$SENTENCES" || { echo 'usage: make serve-bench MODEL=a-model SENTENCES=test.zh' >&2; exit 1; }
+	go run ./tests/servebench -chorus bin/chorus -model "$$MODEL" -sentences "$$SENTENCES"
 
 prepare-bench: build
 	@test -n "$$DATA" || { echo 'usage: make prepare-bench DATA=pairs.tsv' >&2; exit 1; }

@@ -117,7 +117,7 @@ find_program() {
 	[[ -n $program || ! -x $dir/cluster.program ]] || program=$(readlink "$dir/cluster.program") # that of the last up
 	[[ -n $program || ! -x $built ]] || program=$built
 	built=$(command -v -- "${program:-chorus}") && [[ -f $built && -x $built ]] ||
-		die "cannot run ${program:-chorus}: run make build, or give --chorus PROGRAM"
+		die "cannot run ${program:-chorus}: put chorus on the PATH, or give --chorus PROGRAM"
 	program=$(cd -- "$(dirname -- "$built")" && pwd -P)/${built##*/}
 }
 

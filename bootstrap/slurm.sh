@@ -3,8 +3,8 @@
 #
 #   sbatch --nodes 4 --time 24:00:00 bootstrap/slurm.sh DATA RUN [FLAGS OF chorus train]
 #
-# CHORUS names the program, and CHORUS_PORT the first of a node's three ports. All
-# hosts must see the program, DATA and RUN under the same paths.
+# The program is that of CHORUS, on the PATH, or in bin/ where sbatch was run. CHORUS_PORT is the
+# first of a node's three ports. All hosts must see the program, DATA and RUN under the same paths.
 #SBATCH --job-name=chorus
 #SBATCH --ntasks-per-node=1
 #SBATCH --exclusive
@@ -23,6 +23,8 @@ die() {
 [[ $# -ge 2 && $2 != -* && -n ${SLURM_JOB_ID-} ]] || die "usage: sbatch --nodes N --time LIMIT slurm.sh DATA RUN [FLAGS OF chorus train]"
 data=$1 run=${2%/} port=${CHORUS_PORT:-7946}
 shift 2
+# Slurm runs a copy of this script, so the script's own folder says nothing.
+[[ -n ${CHORUS-} ]] || command -v chorus >/dev/null || CHORUS=${SLURM_SUBMIT_DIR:-$PWD}/bin/chorus
 chorus=$(command -v -- "${CHORUS:-chorus}") || die "cannot run ${CHORUS:-chorus}: set CHORUS to the program's path"
 
 warned=
