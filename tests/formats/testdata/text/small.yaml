@@ -1,0 +1,14 @@
+encoder-layers: 1
+decoder-layers: 1
+width: 8
+heads: 2
+inner: 16
+batch: 32
+learning-rate: 0.03
+warmup: 30
+dropout: 0
+average: 1
+keep-checkpoints: 2
+validate-every: 150
+shared-steps: 0
+checkpoint-epochs: 1000
