@@ -23,6 +23,7 @@ type job struct {
 	taken int // lines that have gone into batches
 
 	lists [][]string
+	ended bool
 	done  chan error
 }
 
@@ -98,13 +99,12 @@ func (b *batcher) run(ctx context.Context) {
 	for b.await(ctx, 1, nil) {
 		next, start := b.take(), time.Now()
 		lists, err := b.translateBatch(ctx, next)
-		waiting, _ := b.backlog()
-		answered := b.deliver(next, lists, err)
+		clients := b.deliver(next, lists, err)
 
 		// Clients that have just been answered often send again at once. Starting without them would
 		// split the clients for good into two half batches, so they get a small part of a batch's time.
-		if waiting+answered > 1 {
-			b.await(ctx, waiting+answered, time.After(min(time.Since(start)/8, 20*time.Millisecond)))
+		if clients > 1 {
+			b.await(ctx, clients, time.After(min(time.Since(start)/8, 20*time.Millisecond)))
 		}
 	}
 }
@@ -186,21 +186,22 @@ func (b *batcher) translateBatch(ctx context.Context, next batch) ([][]string, e
 	return b.translate(ctx, next.lines, next.nBest)
 }
 
-// deliver returns the number of jobs that the batch has ended.
-func (b *batcher) deliver(translated batch, lists [][]string, err error) (answered int) {
+// deliver returns the number of jobs that have ended with the batch or still wait.
+func (b *batcher) deliver(translated batch, lists [][]string, err error) (jobs int) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	for i, j := range translated.owners {
-		if err != nil {
-			b.withdraw(j)
-		} else if j.lists = append(j.lists, lists[i][:min(j.nBest, len(lists[i]))]); len(j.lists) < len(j.lines) {
+		if j.ended {
 			continue
 		}
-		select {
-		case j.done <- err:
-			answered++
-		default: // another of its lines has told it of the failure
+		if err == nil {
+			j.lists = append(j.lists, lists[i][:min(j.nBest, len(lists[i]))])
+		}
+		if j.ended = err != nil || len(j.lists) == len(j.lines); j.ended {
+			b.withdraw(j)
+			j.done <- err
+			jobs++
 		}
 	}
-	return answered
+	return jobs + len(b.turns)
 }
