@@ -32,9 +32,9 @@ func (e embedding) forward(p *pass, t *tokens) (out gpu.Tensor, backward func(dO
 	}
 }
 
-// sinusoids returns the position vectors [positions, D] in Marian's order: sines
+// Sinusoids returns the position vectors [positions, D] in Marian's order: sines
 // in the first half and cosines in the second.
-func sinusoids(positions, width int) []float32 {
+func Sinusoids(positions, width int) []float32 {
 	table := make([]float32, positions*width)
 	half := width / 2
 	for i := range half {

@@ -71,7 +71,7 @@ func (r *Runner) reserve(bytes, longest int) error {
 		if err != nil {
 			return err
 		}
-		r.device.Copy(table, gpu.Floats(sinusoids(positions, width)))
+		r.device.Copy(table, gpu.Floats(Sinusoids(positions, width)))
 		r.sinusoids = table.Reshape(positions, width)
 	}
 	return r.arena.Reserve(bytes)

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"chorus/internal/marian"
+	"chorus/internal/run"
+)
+
+func newExportCommand() *cobra.Command {
+	var output string
+	var component int
+	command := &cobra.Command{
+		Use:   "export MODEL -o DIR",
+		Short: "Write a model as a Hugging Face MarianMT folder",
+		Long: `Write a model as a Hugging Face MarianMT folder, with its tokenisers, for transformers
+and for CTranslate2's converter. MODEL may be a RUN. The format holds one post-norm model
+that writes from left to right: chorus distill makes such a model of any other.`,
+		Example: "  chorus distill RUN DATA -o student\n  chorus export student -o marian",
+		Args:    operands(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			switch {
+			case output == "":
+				return errors.New("name a new folder for the export with -o DIR")
+			case !command.Flags().Changed("component"):
+				component = marian.WholeModel
+			case component < 0:
+				return fmt.Errorf("component is %d but components count from 0", component)
+			}
+			model, err := run.OpenModel(args[0])
+			if err != nil {
+				return err
+			}
+			defer model.Close()
+			if err := marian.Export(model, component, output); err != nil {
+				return err
+			}
+			notice("wrote " + output)
+			return nil
+		},
+	}
+	command.Flags().StringVarP(&output, "output", "o", "", "the new `DIR`")
+	command.Flags().IntVar(&component, "component", 0, "export only component `Z` of a mixture, counting from 0")
+	return command
+}
