@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -118,6 +119,7 @@ func (d *distillation) makePairs(ctx context.Context, inputs []string, started t
 		err = d.identifyData(ctx, inputs)
 	} else {
 		err = d.translate(ctx, inputs, dir, started)
+		d.waitNodes = 0 // a node that was lost meanwhile must not hold the student up
 	}
 	if err != nil {
 		return err
@@ -125,7 +127,7 @@ func (d *distillation) makePairs(ctx context.Context, inputs []string, started t
 	if d.folders = d.plan.Outputs(dir); d.settings.Shape.Norm != transformer.PostNorm || d.settings.Shape.RightToLeft {
 		notice("chorus export will not take this student, which is not both post-norm and left-to-right")
 	}
-	return nil
+	return settings.Values{"replicas": strconv.Itoa(d.plan.Replicas)}.Apply(d.flags)
 }
 
 // identifyData prepares DATA if it is files, and refuses any but the plan's.

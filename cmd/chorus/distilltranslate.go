@@ -94,7 +94,7 @@ func (d *distillation) rehearse(ctx context.Context, job *step.Job, inputs []str
 		return err
 	}
 	if !d.begun {
-		d.plan.Precision = job.Settings.Precision
+		d.plan.Precision, d.plan.Replicas = job.Settings.Precision, job.Settings.Replicas
 	}
 	if job.Term == nil {
 		return d.takeTerm(ctx, job)

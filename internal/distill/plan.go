@@ -40,6 +40,8 @@ type Plan struct {
 	// Reverse says that the teacher reads the data's target side.
 	Reverse bool    `json:"reverse"`
 	Inputs  []Input `json:"data"`
+	// Replicas is the student's default, fixed at the start so that a node lost meanwhile changes no weight.
+	Replicas int `json:"replicas"`
 }
 
 // An Input is one folder of DATA, wherever that lies now.

@@ -2,15 +2,11 @@ package settings
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/spf13/pflag"
 
 	"chorus/internal/nmt/transformer"
 )
-
-// tinyPostNormRate is below tiny's own, which suits pre-norm: see docs/distilling.md.
-const tinyPostNormRate = "0.0015"
 
 // ApplyStudent gives the flags that have no value yet those of a teacher's student: one
 // post-norm model. With no preset it has the teacher's size, and the preset that suits that.
@@ -27,13 +23,7 @@ func ApplyStudent(flags *pflag.FlagSet, teacher transformer.Shape) error {
 	if err := values.Apply(flags); err != nil {
 		return err
 	}
-	given := func(name string) string { return strings.ToLower(flags.Lookup(name).Value.String()) }
-	if given("preset") == "tiny" && given("norm") == transformer.PostNorm {
-		if err := (Values{"learning-rate": tinyPostNormRate}).Apply(flags); err != nil {
-			return err
-		}
-	}
-	return ApplyPreset(flags, given("preset"))
+	return ApplyPreset(flags, flags.Lookup("preset").Value.String())
 }
 
 // presetFor never chooses paper, whose batch needs a large cluster.
