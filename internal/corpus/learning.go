@@ -94,11 +94,15 @@ func lonersFirst(pairs []sampled) []sampled {
 	return append(loners, others...)
 }
 
-// cut returns the ids of a pair, or the reason why it is too long.
+// cut returns the ids of a pair, or the reason why it is too long or, once an imported vocabulary has normalised
+// it, empty.
 func (p *preparation) cut(text read.Pair) (_ store.Pair, reason string) {
 	pair := store.Pair{Source: p.vocabularies.Source.Encode(text.Source), Target: p.vocabularies.Target.Encode(text.Target)}
 	if max(len(pair.Source), len(pair.Target)) > p.MaxLength {
 		return store.Pair{}, read.TooLong
+	}
+	if len(pair.Target) == 0 || len(pair.Source) == 0 && text.Source != "" {
+		return store.Pair{}, read.EmptySide
 	}
 	return pair, ""
 }

@@ -121,3 +121,14 @@ func TestOneLine(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestEveryPieceKeepsTheTag(t *testing.T) {
+	for line, want := range map[string][]string{
+		" >>fra<<One. Two. ":          {">>fra<<One. Two."},
+		">>fra<< One two. Three four": {">>fra<< One two.", ">>fra<< Three", ">>fra<< four"},
+	} {
+		if got := splitTagged(line, ">>fra<<", atMost(16)); !slices.Equal(got, want) {
+			t.Errorf("%q gives %q, want %q", line, got, want)
+		}
+	}
+}
