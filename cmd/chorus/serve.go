@@ -141,7 +141,7 @@ func readAPIKey(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	text, err := io.ReadAll(io.LimitReader(file, longest+1))
 	if err != nil {
 		return "", err

@@ -14,6 +14,8 @@ import (
 // statusClientGone is nginx's status for a client that left before its answer.
 const statusClientGone = 499
 
+var errQueueFull = errors.New("the queue is full")
+
 // api answers POST /translate.
 type api struct {
 	limits   Limits
@@ -21,6 +23,7 @@ type api struct {
 	pair     pair
 	maxNBest int
 	batches  *batcher
+	places   chan struct{} // holds one for each request in the queue
 }
 
 // An answer's fields are arrays if q was one.
@@ -34,7 +37,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Time in the queue is not the client's slowness.
 	control := http.NewResponseController(w)
 	_ = control.SetWriteDeadline(time.Time{})
-	result, err := a.translate(w, r)
+	result, err := a.admit(w, r)
 	_ = control.SetWriteDeadline(time.Now().Add(a.limits.Timeout))
 
 	switch {
@@ -49,11 +52,27 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (a *api) translate(w http.ResponseWriter, r *http.Request) (result answer, err error) {
-	if a.batches.length() >= a.limits.Queue { // before the body, so that refusing is cheap
-		return result, errQueueFull
+// admit gives a place only once the body is there, so that slow senders hold none, and
+// before it is parsed, so that refusing is cheap.
+func (a *api) admit(w http.ResponseWriter, r *http.Request) (answer, error) {
+	if len(a.places) == cap(a.places) {
+		return answer{}, errQueueFull
 	}
-	asked, err := readRequest(w, r, a.limits.BodyBytes)
+	body, err := readBody(w, r, a.limits.BodyBytes)
+	if err != nil {
+		return answer{}, err
+	}
+	select {
+	case a.places <- struct{}{}:
+		defer func() { <-a.places }()
+		return a.translate(r, body)
+	default:
+		return answer{}, errQueueFull
+	}
+}
+
+func (a *api) translate(r *http.Request, body []byte) (result answer, err error) {
+	asked, err := parseRequest(r, body)
 	if err != nil {
 		return result, err
 	}

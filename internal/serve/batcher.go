@@ -2,7 +2,6 @@ package serve
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,8 +11,6 @@ import (
 // A TranslateFunc returns from one to nBest translations of each line, best first. The first
 // ones of a line must depend neither on the other lines nor on nBest. It is called once at a time.
 type TranslateFunc func(ctx context.Context, lines []string, nBest int) ([][]string, error)
-
-var errQueueFull = errors.New("the queue is full")
 
 // A job is the lines of one request.
 type job struct {
@@ -29,23 +26,16 @@ type job struct {
 
 // A batcher gives one model the lines of many jobs.
 type batcher struct {
-	translate TranslateFunc
-	limits    Limits
-	arrived   chan struct{}
+	translate  TranslateFunc
+	batchBytes int
+	arrived    chan struct{}
 
-	mutex    sync.Mutex
-	turns    []*job // those with lines not yet taken, next first
-	admitted int    // jobs whose callers wait
+	mutex sync.Mutex
+	turns []*job // those with lines not yet taken, next first
 }
 
-func newBatcher(translate TranslateFunc, limits Limits) *batcher {
-	return &batcher{translate: translate, limits: limits, arrived: make(chan struct{}, 1)}
-}
-
-func (b *batcher) length() int {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.admitted
+func newBatcher(translate TranslateFunc, batchBytes int) *batcher {
+	return &batcher{translate: translate, batchBytes: batchBytes, arrived: make(chan struct{}, 1)}
 }
 
 // submit waits for the translations of lines. Once ctx has ended, no more of them are begun.
@@ -54,10 +44,8 @@ func (b *batcher) submit(ctx context.Context, lines []string, nBest int) ([][]st
 		return nil, nil
 	}
 	j := &job{ctx: ctx, lines: lines, nBest: nBest, done: make(chan error, 1)}
-	if !b.admit(j) {
-		return nil, errQueueFull
-	}
-	defer b.release(j)
+	b.add(j)
+	defer b.remove(j)
 	select {
 	case err := <-j.done:
 		return j.lists, err
@@ -66,24 +54,19 @@ func (b *batcher) submit(ctx context.Context, lines []string, nBest int) ([][]st
 	}
 }
 
-func (b *batcher) admit(j *job) bool {
+func (b *batcher) add(j *job) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if b.admitted >= b.limits.Queue {
-		return false
-	}
-	b.admitted, b.turns = b.admitted+1, append(b.turns, j)
+	b.turns = append(b.turns, j)
 	select {
 	case b.arrived <- struct{}{}:
 	default:
 	}
-	return true
 }
 
-func (b *batcher) release(j *job) {
+func (b *batcher) remove(j *job) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.admitted--
 	b.withdraw(j)
 }
 
@@ -129,7 +112,7 @@ func (b *batcher) await(ctx context.Context, jobs int, deadline <-chan time.Time
 func (b *batcher) backlog() (jobs int, full bool) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	room := b.limits.BatchBytes
+	room := b.batchBytes
 	for _, j := range b.turns {
 		for _, line := range j.lines[j.taken:] {
 			if room -= len(line); room <= 0 {
@@ -150,7 +133,7 @@ type batch struct {
 func (b *batcher) take() (next batch) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	for room := b.limits.BatchBytes; room > 0 && len(b.turns) > 0; {
+	for room := b.batchBytes; room > 0 && len(b.turns) > 0; {
 		j := b.turns[0]
 		b.turns[0], b.turns = nil, b.turns[1:]
 		if j.ctx.Err() != nil {

@@ -45,7 +45,7 @@ func withSlowModel(t *testing.T, batchBytes int, test func(*testing.T, *slowMode
 				return nil, errors.New("bad line")
 			}
 			return bracket(ctx, lines, nBest)
-		}, Limits{Queue: 100, BatchBytes: batchBytes})
+		}, batchBytes)
 		go m.run(t.Context())
 		test(t, m)
 	})
@@ -85,8 +85,8 @@ func TestEachJobGetsItsOwnAnswerWhateverTheOthersDo(t *testing.T) {
 				})
 			}
 			clients.Wait()
-			if waiting, _ := m.backlog(); waiting+m.length() != 0 {
-				t.Errorf("seed %d: %d jobs and %d places are left", seed, waiting, m.length())
+			if waiting, _ := m.backlog(); waiting != 0 {
+				t.Errorf("seed %d: %d jobs are left", seed, waiting)
 			}
 		})
 	}

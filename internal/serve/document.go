@@ -56,9 +56,15 @@ func (d *document) versions(lists [][]string) []string {
 // parseText keeps the line ends.
 func parseText(text string) *document {
 	d := &document{}
-	for line := range strings.Lines(text) {
-		d.add(strings.TrimSpace(line))
-		d.keep(line[len(strings.TrimRight(line, "\r\n")):])
+	for text != "" {
+		end := strings.IndexAny(text, "\r\n")
+		if end < 0 {
+			end = len(text)
+		}
+		rest := strings.TrimLeft(text[end:], "\r\n")
+		d.add(strings.TrimSpace(text[:end]))
+		d.keep(text[end : len(text)-len(rest)])
+		text = rest
 	}
 	return d
 }

@@ -41,16 +41,12 @@ func (t *texts) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &t.items[0])
 }
 
-func readRequest(w http.ResponseWriter, r *http.Request, limit int) (request, error) {
-	body, err := readBody(w, r, limit)
-	if err != nil {
-		return request{}, err
-	}
+func parseRequest(r *http.Request, body []byte) (request, error) {
 	switch kind, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); {
 	case kind == "application/json" || strings.HasSuffix(kind, "+json"):
 		return parseJSON(body)
 	case kind == "multipart/form-data":
-		form, err := multipart.NewReader(bytes.NewReader(body), parameters["boundary"]).ReadForm(int64(limit)) // so no file is written
+		form, err := multipart.NewReader(bytes.NewReader(body), parameters["boundary"]).ReadForm(int64(len(body))) // so no file is written
 		if err != nil {
 			return request{}, invalidf("cannot read the form: %v", err)
 		}

@@ -72,8 +72,9 @@ func (s *Server) Close() { _ = s.listener.Close() }
 // The model is not in use once it returns.
 func (s *Server) Serve(ctx context.Context, model Model) error {
 	measured := newMetrics()
-	batches := newBatcher(measured.observeBatches(model.Translate), s.limits)
-	measured.observeQueue(batches.length)
+	batches := newBatcher(measured.observeBatches(model.Translate), s.limits.BatchBytes)
+	places := make(chan struct{}, s.limits.Queue)
+	measured.observeQueue(func() int { return len(places) })
 
 	var working sync.WaitGroup
 	workCtx, stopWork := context.WithCancel(context.WithoutCancel(ctx))
@@ -81,7 +82,7 @@ func (s *Server) Serve(ctx context.Context, model Model) error {
 	defer working.Wait()
 	defer stopWork()
 
-	translations := &api{limits: s.limits, key: s.key, pair: pair{model.From, model.To}, maxNBest: model.MaxNBest, batches: batches}
+	translations := &api{limits: s.limits, key: s.key, pair: pair{model.From, model.To}, maxNBest: model.MaxNBest, batches: batches, places: places}
 	server := http.Server{
 		Handler:        s.key.guard(routes(translations, measured)),
 		ReadTimeout:    s.limits.Timeout,

@@ -87,12 +87,12 @@ func (s testServer) dial(text string) net.Conn {
 
 func TestRequests(t *testing.T) {
 	limits := DefaultLimits
-	limits.BodyBytes, limits.Lines, limits.LineBytes = 400, 3, 20
+	limits.BodyBytes, limits.Lines, limits.LineBytes = 400, 4, 20
 	s := start(t, "", limits, bracket)
 	object := func(fields string) string { return `{"source":"zh","target":"en",` + fields + `}` }
 	for _, c := range [][3]string{
 		{object(`"q":"猫","api_key":"unneeded","format":null`), jsonType, `200 {"translatedText":"[猫]"}`},
-		{object(`"q":["a","","b\r\n\n c \n"]`), jsonType, `200 {"translatedText":["[a]","","[b]\r\n\n[c]\n"]}`},
+		{object(`"q":["a","","b\r\n\n c \rd\n"]`), jsonType, `200 {"translatedText":["[a]","","[b]\r\n\n[c]\r[d]\n"]}`},
 		{object(`"q":"a\nb","alternatives":99`), jsonType, `200 {"translatedText":"[a]\n[b]","alternatives":["[a]2\n[b]2","[a]3\n[b]3"]}`},
 		{object(`"q":["a"," "],"alternatives":"1"`), jsonType, `200 {"translatedText":["[a]",""],"alternatives":[["[a]2"],[]]}`},
 		{"source=auto&target=EN-us&q=猫狗鱼a", "", `200 {"translatedText":"[猫狗鱼a]","detectedLanguage":{"confidence":75,"language":"zh"}}`},
@@ -112,7 +112,7 @@ func TestRequests(t *testing.T) {
 		{object(`"q":"a"`), "", `400 {"error":"Invalid request: the body looks like JSON`},
 		{zhToEn + "q=" + strings.Repeat("a", 400), "", `413 {"error":"the request is larger`},
 		{zhToEn + "q=" + strings.Repeat("a", 21), "", `413 {"error":"the line`},
-		{zhToEn + "q=a\nb\nc\nd", "", `413 {"error":"the request has more`},
+		{zhToEn + "q=a\nb\nc\nd\ne", "", `413 {"error":"the request has more`},
 		{zhToEn + "q=a", "Origin: http://page.test", "403"},
 		{zhToEn + "q=a", "Origin: null", "403"},
 		{zhToEn + "q=a", "Host: rebound.test", "403"},

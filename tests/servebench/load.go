@@ -80,7 +80,7 @@ func (l *load) runClients(n int, client func(send func(i int) error) error) erro
 			if err != nil {
 				return err
 			}
-			defer connection.Close()
+			defer func() { _ = connection.Close() }()
 			reader := bufio.NewReader(connection)
 			return client(func(i int) error {
 				if _, err := connection.Write(l.requests[i]); err != nil {
