@@ -20,8 +20,11 @@ export DATA TEST LONG MODEL SENTENCES
 
 .PHONY: build install dist cuda toolkit demo test chaos test-dist test-neon test-cuda bench serve-bench cluster-bench prepare-bench paper gpu-check lint generate
 
+# chorus version needs the commit, whatever GOFLAGS says.
+RELEASE = -trimpath -buildvcs=auto
+
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/chorus ./cmd/chorus
+	CGO_ENABLED=0 go build $(RELEASE) -o bin/chorus ./cmd/chorus
 
 # Both kinds of toolkit keep include/ and lib/ in targets/x86_64-linux, which CUDA may also name.
 TOOLKIT = $(abspath $(CUDA))$(if $(filter x86_64-linux,$(notdir $(abspath $(CUDA)))),,/targets/x86_64-linux)
@@ -36,7 +39,7 @@ toolkit: $(filter .tools/cuda,$(CUDA))
 	@grep -qs '^#define CUDA_VERSION 12' $(TOOLKIT)/include/cuda.h || { echo "$(TOOLKIT)/include has no cuda.h of CUDA 12, and gorgonia.org/cu does not build with 13's: give another CUDA=, or none to have the headers installed" >&2; exit 1; }
 
 cuda: toolkit
-	$(WITH_CUDA) go build -tags cuda -trimpath -o bin/chorus-cuda ./cmd/chorus
+	$(WITH_CUDA) go build -tags cuda $(RELEASE) -o bin/chorus-cuda ./cmd/chorus
 
 install: build
 	bootstrap/pack.sh install "$(DESTDIR)$(PREFIX)"

@@ -51,7 +51,7 @@ dist() {
 	for platform; do
 		name=chorus-$platform target=${platform#cuda-}
 		# The CUDA archive has the plain program too, since chorus-cuda does not start without a driver.
-		GOOS=${target%-*} GOARCH=${target#*-} CGO_ENABLED=0 go build -trimpath -o "$stage/$name/bin/chorus" ./cmd/chorus
+		GOOS=${target%-*} GOARCH=${target#*-} CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o "$stage/$name/bin/chorus" ./cmd/chorus
 		[[ $platform != cuda-* ]] || install -m 755 bin/chorus-cuda "$stage/$name/bin"
 		add_manual "$stage/$name"
 		tar -czf "$stage/$name.tar.gz" "${owner[@]}" -C "$stage" "$name"

@@ -26,6 +26,7 @@ var storedFormats = []storedFormat{
 	{"settings", 1, "a run's run.yaml"},
 	{"run", 1, "a run's submission, controls and terms"},
 	{"topics", 1, "a run's topic labels"},
+	{"distill", 1, "the plan of a distillation"},
 	{"rerank", 1, "the weights of rerank"},
 	{"journal", 1, "the journal of an unfinished output"},
 }
@@ -61,7 +62,7 @@ func newVersionCommand() *cobra.Command {
 	return command
 }
 
-// newVersionReport reads what go build records, so no build needs a flag for it.
+// newVersionReport reads what go build records.
 func newVersionReport(build *debug.BuildInfo) versionReport {
 	report := versionReport{Version: build.Main.Version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Formats: storedFormats}
 	for _, setting := range build.Settings {
@@ -78,7 +79,7 @@ func newVersionReport(build *debug.BuildInfo) versionReport {
 }
 
 func (r versionReport) String() string {
-	commit, cuda := cmp.Or(r.Commit, "unknown: it was built outside a git clone"), "no"
+	commit, cuda := cmp.Or(r.Commit, "unknown: it was built outside a git clone, or with -buildvcs=false"), "no"
 	if r.Modified {
 		commit += ", with changes"
 	}

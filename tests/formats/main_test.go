@@ -29,8 +29,12 @@ type folder struct {
 	dir string
 }
 
-func fixtures(t *testing.T) (dirs []string) {
-	runs, err := filepath.Glob("testdata/*/run")
+// teachers is the fixture that the students were made from.
+const teachers = "testdata/db6624c"
+
+// fixtures returns those that have this entry: run for write.sh's, and student for write-student.sh's.
+func fixtures(t *testing.T, entry string) (dirs []string) {
+	runs, err := filepath.Glob("testdata/*/" + entry)
 	if err != nil || len(runs) == 0 {
 		t.Fatal("there are no fixtures", err)
 	}
@@ -40,11 +44,12 @@ func fixtures(t *testing.T) (dirs []string) {
 	return dirs
 }
 
-// copyOf gives a test a fixture that it may change, with the text beside it.
-func copyOf(t *testing.T, dir string) folder {
+// copyOf gives a test one folder of fixtures that it may change, with the text beside them.
+func copyOf(t *testing.T, dirs ...string) folder {
 	f := folder{t, t.TempDir()}
-	fixture.Must(t, os.CopyFS(f.dir, os.DirFS(dir)))
-	fixture.Must(t, os.CopyFS(f.dir, os.DirFS("testdata/text")))
+	for _, dir := range append(dirs, "testdata/text") {
+		fixture.Must(t, os.CopyFS(f.dir, os.DirFS(dir)))
+	}
 	return f
 }
 

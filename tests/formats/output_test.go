@@ -14,13 +14,26 @@ import (
 const scoreTolerance, resumedTolerance = 1e-3, 1e-2
 
 func TestFixturesGiveTheSameOutput(t *testing.T) {
-	for _, dir := range fixtures(t) {
+	for _, dir := range fixtures(t, "run") {
 		for name, check := range map[string]func(folder){"inspect": inspects, "translate": translates, "resume": resumes, "train": trains} {
 			t.Run(filepath.Base(dir)+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				check(copyOf(t, dir))
 			})
 		}
+	}
+}
+
+func TestStudentsGiveTheSameOutput(t *testing.T) {
+	t.Parallel()
+	for _, dir := range fixtures(t, "student") {
+		f := copyOf(t, teachers, dir)
+		f.scores("imported", "imported-scores.txt", scoreTolerance)
+		if _, stderr, err := f.try(distill + " --beam 2"); err == nil || !strings.Contains(stderr, "beam") {
+			t.Errorf("%s: another beam than the plan's is not refused: %v\n%s", dir, err, stderr)
+		}
+		f.run(distill)
+		f.holds(dir, f.decode(f.run("chorus inspect --json student/distilled")), f.decode(f.read("inspect-distilled.json")))
 	}
 }
 

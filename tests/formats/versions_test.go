@@ -17,7 +17,10 @@ import (
 	"chorus/tests/fixture"
 )
 
-const resume = "chorus train data -o run --steps 151"
+const (
+	resume  = "chorus train data -o run --steps 151"
+	distill = "chorus distill run data -o student --steps 2"
+)
 
 // formats has, by the names of chorus version, the files that carry a version and a command that reads the first.
 var formats = map[string]struct {
@@ -25,10 +28,11 @@ var formats = map[string]struct {
 	reader string
 }{
 	"data":     {[]string{"data/manifest.json"}, "chorus inspect data"},
-	"model":    {[]string{"run/model/manifest.json", "run/*/step-*/manifest.json"}, "chorus inspect run/model"},
+	"model":    {[]string{"run/model/manifest.json", "run/*/step-*/manifest.json", "imported/manifest.json"}, "chorus inspect run/model"},
 	"settings": {[]string{"run/run.yaml"}, resume},
 	"run":      {[]string{"run/controls.json", "run/submission.json", "run/terms/*"}, resume},
 	"topics":   {[]string{"run/topics/labels"}, resume},
+	"distill":  {[]string{"student/teacher/distillation.json"}, distill},
 	"rerank":   {[]string{"weights.json"}, "chorus rerank test.zh --model run --weights weights.json <test.nbest"},
 	"journal":  {[]string{".back.tsv.chorus-journal"}, "chorus backtranslate run test.zh -o back.tsv"},
 }
@@ -90,14 +94,20 @@ func versionsIn(t *testing.T, dirs ...string) map[formatVersion]bool {
 	return found
 }
 
+func keptVersions(t *testing.T) map[formatVersion]bool {
+	return versionsIn(t, append(fixtures(t, "run"), fixtures(t, "student")...)...)
+}
+
 func TestWhatIsWrittenHasAFixture(t *testing.T) {
 	t.Parallel()
-	today := filepath.Join(t.TempDir(), "today")
-	if output, err := exec.Command("./write.sh", chorus, today).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	today, student := filepath.Join(t.TempDir(), "today"), filepath.Join(t.TempDir(), "student")
+	for _, script := range []*exec.Cmd{exec.Command("./write.sh", chorus, today), exec.Command("./write-student.sh", chorus, teachers, student)} {
+		if output, err := script.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
 	}
-	kept := versionsIn(t, fixtures(t)...)
-	for written := range versionsIn(t, today) {
+	kept := keptVersions(t)
+	for written := range versionsIn(t, today, student) {
 		if !kept[written] {
 			t.Errorf("the program writes %v, which has no fixture: add one with write.sh", written)
 		}
@@ -117,14 +127,14 @@ func TestVersionListsWhatIsRead(t *testing.T) {
 	if len(report.Formats) != len(formats) {
 		t.Fatalf("chorus version lists %v, and this test knows %d formats", report.Formats, len(formats))
 	}
-	kept := versionsIn(t, fixtures(t)...)
+	kept := keptVersions(t)
 	for _, listed := range report.Formats {
 		for version := 1; version <= listed.Newest; version++ {
 			if !kept[formatVersion{listed.Name, version}] {
 				t.Fatalf("version %d of %s has no fixture", version, listed.Name)
 			}
 		}
-		f, format := copyOf(t, fixtures(t)[0]), formats[listed.Name]
+		f, format := copyOf(t, teachers, fixtures(t, "student")[0]), formats[listed.Name]
 		f.setVersion(format.files[0], listed.Newest+1)
 		refusal := regexp.MustCompile(fmt.Sprintf(`version,? "?%d\b.* [Cc]horus reads`, listed.Newest+1))
 		if _, stderr, err := f.try(format.reader); err == nil || !refusal.MatchString(stderr) {
