@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -122,6 +123,9 @@ func (d *distillation) makePairs(ctx context.Context, inputs []string, started t
 		d.waitNodes = 0 // a node that was lost meanwhile must not hold the student up
 	}
 	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(filepath.Join(dir, run.ModelDir)); err != nil { // the teacher's copy
 		return err
 	}
 	if d.folders = d.plan.Outputs(dir); d.settings.Shape.Norm != transformer.PostNorm || d.settings.Shape.RightToLeft {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,7 +12,6 @@ import (
 
 	"chorus/actors"
 	"chorus/gpu"
-	"chorus/internal/corpus/store"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 	"chorus/internal/step"
@@ -61,10 +59,7 @@ func (d *distillation) translate(ctx context.Context, inputs []string, dir strin
 	}
 	defer d.invite(filepath.Dir(dir))()
 	notice(fmt.Sprintf("translating %d sentences on %s: K=%d, a beam of %d", job.Data.Pairs, deviceNames(d.infos, d.plan.Precision), d.teacher.Components, d.plan.Beam))
-	if err := d.followTranslating(ctx, client, job, dir); err != nil {
-		return err
-	}
-	return os.RemoveAll(filepath.Join(dir, run.ModelDir))
+	return d.followTranslating(ctx, client, job, dir)
 }
 
 // rehearse plans the student's run on DATA itself, so that what it would refuse is
@@ -88,8 +83,7 @@ func (d *distillation) rehearse(ctx context.Context, job *step.Job, inputs []str
 	if err := d.identifyData(ctx, inputs); err != nil {
 		return err
 	}
-	trial := *d.training
-	trial.pretrained, trial.stored = d.teacher, nil
+	trial := training{flags: d.flags, settings: d.settings, data: d.data, infos: d.infos, pretrained: d.teacher}
 	if _, err := trial.resolve(job, d.folders); err != nil {
 		return err
 	}
@@ -119,11 +113,11 @@ func (d *distillation) writeSubmission(ctx context.Context, job *step.Job, dir s
 	if err == nil {
 		err = term.WriteSubmission(job.Submission)
 	}
-	return cmp.Or(err, term.Close())
+	return errors.Join(err, term.Close())
 }
 
 func (d *distillation) followTranslating(ctx context.Context, client *actors.Client, job *step.Job, dir string) error {
-	view := translatingView{newStatusLine(job.Data.Pairs), job.Data.Manifest}
+	view := translatingView{newStatusLine(job.Data.Pairs), job.Data.Pairs}
 	finished, err := d.await(ctx, client, job.ID, dir, view)
 	if view.close(); err != nil {
 		return err
@@ -146,11 +140,11 @@ func (d *distillation) followTranslating(ctx context.Context, client *actors.Cli
 // translatingView shows the teacher's progress on stderr.
 type translatingView struct {
 	*statusLine
-	data store.Manifest
+	total int64
 }
 
 func (v translatingView) Translated(sentences int64) {
-	v.show(sentences, fmt.Sprintf("translated %d of %d sentences", sentences, v.data.Pairs))
+	v.show(sentences, fmt.Sprintf("translated %d of %d sentences", sentences, v.total))
 }
 
 func (v translatingView) Notice(text string)            { v.print(text) }
