@@ -92,8 +92,15 @@ func tensorsOf(model *transformer.Model, weights []float32, t Tokenizer) []outgo
 	byName, width := parametersOf(model), model.Shape.Width
 	table := func(theirs, ours string, size int, rows []int32) outgoing {
 		return outgoing{modelPrefix + theirs, []int{size, width}, func(values []float32) {
+			table := byName[ours].Of(weights)
+			// The joint vocabulary may give the encoder a piece that only the target has, where Chorus reads <unk>.
+			for row := range size {
+				if theirs == sourceTable && row != int(t.SourcePad) {
+					copy(values[row*width:][:width], table[vocab.Unknown*width:])
+				}
+			}
 			for id, row := range rows {
-				copy(values[int(row)*width:][:width], byName[ours].Of(weights)[id*width:])
+				copy(values[int(row)*width:][:width], table[id*width:])
 			}
 		}}
 	}

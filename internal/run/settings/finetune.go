@@ -14,7 +14,7 @@ import (
 	"chorus/internal/nmt/transformer"
 )
 
-const pretrainedFlag, initFlag = "pretrained-sha256", "init-sha256"
+const pretrainedFlag, initFlag, twoTablesFlag = "pretrained-sha256", "init-sha256", "two-tables"
 
 const (
 	// An epoch has at least so many steps, unless the batch would be too small.
@@ -56,6 +56,9 @@ func (p Pretrained) fix(flags *pflag.FlagSet, fixed Values, who string) error {
 		"heads": strconv.Itoa(s.Heads), "inner": strconv.Itoa(s.Inner), "norm": s.Norm, "activation": s.Activation,
 		"right-to-left": strconv.FormatBool(s.RightToLeft),
 	})
+	if !s.SharedEmbedding && s.SourceVocab == s.TargetVocab {
+		fixed[twoTablesFlag] = "true"
+	}
 	var conflicts []string
 	for _, name := range slices.Sorted(maps.Keys(fixed)) {
 		given := ""

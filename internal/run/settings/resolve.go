@@ -75,7 +75,7 @@ func (s *Settings) Resolve(flags *pflag.FlagSet, data *store.Data, devices []gpu
 func (s *Settings) model(data *store.Data) (*transformer.Model, error) {
 	data.Orient(s.Reverse)
 	s.Shape.SourceVocab, s.Shape.TargetVocab = data.Vocabularies.Source.Size(), data.Vocabularies.Target.Size()
-	s.Shape.SharedEmbedding = data.Vocabularies.Shared()
+	s.Shape.SharedEmbedding = data.Vocabularies.Shared() && !s.TwoTables
 	return transformer.New(s.Shape)
 }
 

@@ -35,6 +35,8 @@ type Settings struct {
 	Pretrained string
 	// Init is the weights_sha256 of the model that every component began as, if there is one.
 	Init string
+	// TwoTables keeps the embeddings of such a model apart, though both sides have the same ids.
+	TwoTables bool
 
 	// Reverse trains from the data's target language to its source language.
 	Reverse bool
@@ -115,7 +117,10 @@ func (s *Settings) Flags() *pflag.FlagSet {
 
 	f.StringVar(&s.Pretrained, pretrainedFlag, "", "")
 	f.StringVar(&s.Init, initFlag, "", "")
-	_, _ = f.MarkHidden(pretrainedFlag), f.MarkHidden(initFlag) // they exist
+	f.BoolVar(&s.TwoTables, twoTablesFlag, false, "")
+	for _, name := range []string{pretrainedFlag, initFlag, twoTablesFlag} {
+		_ = f.MarkHidden(name) // it exists
+	}
 
 	f.IntVar(&s.Batch, "batch", 0, "B, the pairs for each component in a step"+byPreset)
 	f.IntVar(&s.BatchTokens, "batch-tokens", 0, "choose B so that a component gets about this many target tokens in a step")

@@ -86,7 +86,7 @@ func Marshal(resolved Settings, fingerprint string) []byte {
 
 	text := fmt.Appendf(nil, "%s: %s\n%s: %q\n", versionKey, version, dataKey, fingerprint)
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if slices.Contains(ofBLEU, flag.Name) && resolved.Objective != BLEU {
+		if (slices.Contains(ofBLEU, flag.Name) && resolved.Objective != BLEU) || (flag.Name == twoTablesFlag && !resolved.TwoTables) {
 			return
 		}
 		if _, optional := alternatives[flag.Name]; flag.Value.String() != "" && (!optional || flag.Value.String() != "0") {
