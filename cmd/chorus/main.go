@@ -12,7 +12,7 @@ import (
 
 func main() { os.Exit(execute()) }
 
-func execute() int {
+func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "chorus",
 		Short:         "Train mixtures of Transformer translation models, and translate with them",
@@ -23,9 +23,13 @@ func execute() int {
 		return fmt.Errorf("%w: see %s --help", err, command.CommandPath())
 	})
 	root.AddCommand(newPrepareCommand(), newTrainCommand(), newFinetuneCommand(), newTranslateCommand(), newScoreCommand(), newEvalCommand(), newInspectCommand(),
-		newRerankCommand(), newBacktranslateCommand(), newAlignCommand(), newNodeCommand(), newAdminCommand(), newConsoleCommand())
+		newRerankCommand(), newBacktranslateCommand(), newAlignCommand(), newNodeCommand(), newAdminCommand(), newConsoleCommand(),
+		newImportCommand(), newExportCommand(), newDistillCommand(), newServeCommand(), newVersionCommand())
+	return root
+}
 
-	err := root.Execute()
+func execute() int {
+	err := newRootCommand().Execute()
 	if err == nil {
 		return 0
 	}
