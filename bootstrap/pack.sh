@@ -62,6 +62,8 @@ dist() {
 	cat "$out/SHA256SUMS"
 }
 
+# Some shells pass PREFIX=~/x on as it is, and a folder named ~ is dangerous to delete.
+[[ ${2-} != '~'* ]] || die "$2 begins with a ~ that the shell did not expand: write \$HOME"
 case ${1-} in
 install) install_into "${2:?give a PREFIX}" ;;
 dist) dist "${2:?give a folder}" "${@:3}" ;;

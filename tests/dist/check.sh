@@ -16,6 +16,7 @@ die() {
 git clone -q "$checkout" "$work/clone"
 make -s -C "$work/clone" dist PLATFORMS="$platform"
 make -s -C "$work/clone" install DESTDIR="$work/staged root" PREFIX=/usr/local
+! make -s -C "$work/clone" install 'PREFIX=~/x' 2>/dev/null || die "make install took a folder named ~"
 mv "$work/clone/dist" "$work/download"
 rm -rf "$work/clone"
 
