@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chorus/internal/run"
 	"chorus/internal/serve"
 )
 
@@ -105,6 +106,9 @@ func (f *serveFlags) run(path string, hasKeyFile bool) error {
 		if err != nil {
 			return err
 		}
+		if model.Tags, err = readTags(path); err != nil {
+			return err
+		}
 		ctx, release := untilSignal()
 		defer release()
 		notice(fmt.Sprintf("translating from %s to %s at this address, until Ctrl-C", model.From, model.To))
@@ -133,6 +137,15 @@ func (f *serveFlags) served(model loadedModel) (serve.Model, error) {
 		return texts, err
 	}
 	return serve.Model{From: model.from, To: model.to, Translate: translate, MaxNBest: options.Beam}, err
+}
+
+func readTags(path string) (serve.Tags, error) {
+	model, err := run.OpenModel(path)
+	if err != nil {
+		return serve.Tags{}, err
+	}
+	defer model.Close()
+	return serve.TagsOf(model.Vocabularies.Source), nil
 }
 
 func readAPIKey(path string) (string, error) {

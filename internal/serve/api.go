@@ -89,7 +89,7 @@ func (a *api) translate(r *http.Request, body []byte) (result answer, err error)
 	if err != nil {
 		return result, err
 	}
-	if err := a.pair.check(asked.Source, asked.Target, lines); err != nil {
+	if lines, err = a.pair.direct(asked.Source, asked.Target, lines); err != nil {
 		return result, err
 	}
 	lists, err := a.batches.submit(r.Context(), lines, nBest)

@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
@@ -69,46 +68,24 @@ func parseText(text string) *document {
 	return d
 }
 
-var (
-	// rawElements hold text that the tokenizer does not search for markup.
-	rawElements  = []string{"iframe", "noembed", "noframes", "noscript", "plaintext", "script", "style", "textarea", "xmp"}
-	codeElements = []string{"code", "kbd", "math", "pre", "samp", "svg"}
-	voidElements = []string{"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
-)
-
 // parseHTML keeps all markup byte for byte. Each stretch of prose between two tags is a line.
 func parseHTML(text string) *document {
 	d := &document{isHTML: true}
 	tokens := html.NewTokenizer(strings.NewReader(text))
-	keptElement, depth := "", 0
+	open := openElements{depths: map[string][]int{}}
 	for {
 		kind := tokens.Next()
 		raw := string(tokens.Raw())
-		if kind == html.TextToken && depth == 0 {
+		if kind == html.TextToken && open.keptDepth == 0 {
 			d.addProse(raw)
 			continue
 		}
 		d.keep(raw)
-		switch token := tokens.Token(); {
-		case kind == html.ErrorToken:
+		if kind == html.ErrorToken {
 			return d
-		case depth == 0 && opensKeptElement(token):
-			keptElement, depth = token.Data, 1
-		case depth > 0 && token.Data == keptElement && kind == html.StartTagToken:
-			depth++
-		case depth > 0 && token.Data == keptElement && kind == html.EndTagToken:
-			depth--
 		}
+		open.read(tokens.Token())
 	}
-}
-
-func opensKeptElement(token html.Token) bool {
-	if slices.Contains(rawElements, token.Data) {
-		return token.Type == html.StartTagToken || token.Type == html.SelfClosingTagToken
-	}
-	optsOut := func(a html.Attribute) bool { return a.Key == "translate" && strings.EqualFold(a.Val, "no") }
-	return token.Type == html.StartTagToken && !slices.Contains(voidElements, token.Data) &&
-		(slices.Contains(codeElements, token.Data) || slices.ContainsFunc(token.Attr, optsOut))
 }
 
 func (d *document) addProse(raw string) {

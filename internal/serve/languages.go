@@ -3,7 +3,6 @@ package serve
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,10 +18,11 @@ const autoSource = "auto"
 // libreCodes are LibreTranslate's older codes, with the tags that it lists for them now.
 var libreCodes = map[string]string{"zh": "zh-Hans", "zt": "zh-Hant", "pb": "pt-BR"}
 
-var targetTag = regexp.MustCompile(`^>>[^<>\s]+<<`)
-
 // A pair is a model's languages.
-type pair struct{ from, to string }
+type pair struct {
+	from, to string
+	tags     Tags
+}
 
 func standard(code string) string { return cmp.Or(libreCodes[strings.ToLower(code)], code) }
 
@@ -34,20 +34,53 @@ func script(code string) string {
 	return likeliest.String()
 }
 
-// check refuses languages that the model does not have. A source may be in any script of its language.
-func (p pair) check(source, target string, lines []string) error {
+// direct returns the lines as the model must get them: where it has a tag for the target, that begins each line
+// that has none. It refuses languages that the model does not have. A source may be in any script of its language.
+func (p pair) direct(source, target string, lines []string) ([]string, error) {
 	if source != p.from && !strings.EqualFold(source, autoSource) && isOneLanguage(p.from) && !language.Same(standard(source), p.from) {
-		return invalidf("%.40q is not supported as a source: this server translates from %s to %s", source, p.from, p.to)
+		return nil, invalidf("%.40q is not supported as a source: this server translates from %s to %s", source, p.from, p.to)
 	}
-	switch {
-	case target == p.to:
-	case language.Same(standard(target), p.to) && script(standard(target)) == script(p.to):
-	case isOneLanguage(p.to):
+	tag := p.tags.find(target)
+	isOwn := target == p.to || language.Same(standard(target), p.to) && script(standard(target)) == script(p.to)
+	isServed := tag != "" || isOwn && !p.needsTag()
+	if !isServed && isOneLanguage(p.to) {
+		return nil, p.refuseTarget(target)
+	}
+	directed := slices.Clone(lines)
+	for i, line := range lines {
+		switch written := targetTag.FindString(line); {
+		case written != "":
+			if err := p.tags.check(written); err != nil {
+				return nil, err
+			}
+		case !isServed:
+			return nil, p.refuseTarget(target)
+		case tag != "":
+			directed[i] = tag + " " + line
+		}
+	}
+	return directed, nil
+}
+
+// needsTag reports whether the model would have to guess the language for a line with no tag.
+func (p pair) needsTag() bool { return len(p.tags.all) > 0 && !isOneLanguage(p.to) }
+
+func (p pair) refuseTarget(target string) error {
+	if len(p.tags.all) == 0 {
 		return invalidf("%.40q is not supported as a target: this server translates from %s to %s", target, p.from, p.to)
-	case slices.ContainsFunc(lines, func(line string) bool { return !targetTag.MatchString(line) }):
-		return invalidf("%.40q is not supported as a target: give %s, or begin each line with a tag of the model's, such as >>fra<<", target, p.to)
 	}
-	return nil
+	return invalidf("%.40q is not supported as a target: give one from /languages (%s), or begin each line with a tag (%s)",
+		target, some(p.targets()), some(p.tags.all))
+}
+
+func (p pair) targets() []string {
+	codes := slices.Clone(p.tags.codes)
+	for _, code := range spellings(p.to) {
+		if !p.needsTag() && !slices.Contains(codes, code) {
+			codes = append(codes, code)
+		}
+	}
+	return codes
 }
 
 type detection struct {
@@ -68,7 +101,7 @@ func (p pair) detect(lines []string) detection {
 			}
 		}
 	}
-	return detection{math.Round(100 * inScript / max(letters, 1)), p.from}
+	return detection{math.Round(100 * inScript / max(letters, 1)), spellings(p.from)[0]}
 }
 
 type listedLanguage struct {
@@ -86,26 +119,41 @@ func (p pair) list() (listed []listedLanguage) {
 			}
 		}
 	}
-	add(spellings(p.from), spellings(p.to))
-	add(spellings(p.to), []string{})
+	add(spellings(p.from), p.targets())
+	add(p.targets(), []string{})
 	return listed
 }
 
-// spellings are the codes under which clients of old and new LibreTranslate servers look for a language.
+// spellings are the codes under which clients of old and new LibreTranslate servers look for a language,
+// from the shortest to the most exact.
 func spellings(code string) []string {
-	if !language.Known(code) {
+	full := standard(code)
+	if !language.Known(full) {
 		return []string{code}
 	}
-	codes := []string{code}
-	for _, other := range []string{language.Base(code), standard(language.Base(code))} {
-		if !slices.Contains(codes, other) && script(other) == script(code) {
-			codes = append(codes, other)
-		}
+	short := language.Base(full)
+	if script(full) != script(short) {
+		short += "-" + script(full)
 	}
-	return codes
+	switch _, _, region := bcp47.All.Make(full).Raw(); {
+	case short == "zh":
+		return []string{"zh", "zh-Hans"}
+	case short == "zh-Hant":
+		return []string{"zt", "zh-Hant"}
+	case short == "pt" && region.String() == "BR":
+		return []string{"pt", "pb", "pt-BR"}
+	case short == "no":
+		return []string{"nb"}
+	case short == "fil":
+		return []string{"tl"}
+	}
+	return []string{short}
 }
 
 func englishName(code string) string {
+	if !language.Known(code) {
+		code = standard(code)
+	}
 	if !language.Known(code) {
 		return code
 	}

@@ -4,27 +4,27 @@ import "testing"
 
 func TestLanguageCodes(t *testing.T) {
 	for _, c := range []struct {
-		pair
+		from, to             string
 		source, target, line string
 		accepted             bool
 	}{
-		{pair{"zh", "en"}, "zh-Hans", "en", "a", true},
-		{pair{"zho", "eng"}, "zh-CN", "en-GB", "a", true},
-		{pair{"zh", "en"}, "zt", "en", "a", true},
-		{pair{"zh", "en"}, "ja", "en", "a", false},
-		{pair{"zh", "en"}, "zh", "fr", ">>fra<< a", false},
-		{pair{"en", "zh"}, "en", "zh-Hans", "a", true},
-		{pair{"en", "zh"}, "en", "zh_CN", "a", true},
-		{pair{"en", "zh"}, "en", "zh-TW", "a", false},
-		{pair{"en", "zh"}, "en", "zt", "a", false},
-		{pair{"en", "zh-Hant"}, "en", "zt", "a", true},
-		{pair{"mul", "en"}, "fr", "en", "a", true},
-		{pair{"en", "mul"}, "en", "mul", "a", true},
-		{pair{"en", "mul"}, "en", "fr", "a", false},
-		{pair{"en", "ROMANCE"}, "en", "fr", ">>fr<< a", true},
-		{pair{"en", "roa"}, "en", "fr", ">>fra<< a", true},
+		{"zh", "en", "zh-Hans", "en", "a", true},
+		{"zho", "eng", "zh-CN", "en-GB", "a", true},
+		{"zh", "en", "zt", "en", "a", true},
+		{"zh", "en", "ja", "en", "a", false},
+		{"zh", "en", "zh", "fr", ">>fra<< a", false},
+		{"en", "zh", "en", "zh-Hans", "a", true},
+		{"en", "zh", "en", "zh_CN", "a", true},
+		{"en", "zh", "en", "zh-TW", "a", false},
+		{"en", "zh", "en", "zt", "a", false},
+		{"en", "zh-Hant", "en", "zt", "a", true},
+		{"mul", "en", "fr", "en", "a", true},
+		{"en", "mul", "en", "mul", "a", true},
+		{"en", "mul", "en", "fr", "a", false},
+		{"en", "ROMANCE", "en", "fr", ">>fr<< a", true},
+		{"en", "roa", "en", "fr", ">>fra<< a", true},
 	} {
-		if err := c.check(c.source, c.target, []string{c.line}); (err == nil) != c.accepted {
+		if _, err := (pair{from: c.from, to: c.to}).direct(c.source, c.target, []string{c.line}); (err == nil) != c.accepted {
 			t.Errorf("%v: got %v", c, err)
 		}
 	}

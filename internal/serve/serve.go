@@ -37,6 +37,7 @@ type Model struct {
 	From, To  string
 	Translate TranslateFunc
 	MaxNBest  int
+	Tags      Tags
 }
 
 // A Server holds an address.
@@ -82,7 +83,7 @@ func (s *Server) Serve(ctx context.Context, model Model) error {
 	defer working.Wait()
 	defer stopWork()
 
-	translations := &api{limits: s.limits, key: s.key, pair: pair{model.From, model.To}, maxNBest: model.MaxNBest, batches: batches, places: places}
+	translations := &api{limits: s.limits, key: s.key, pair: pair{model.From, model.To, model.Tags}, maxNBest: model.MaxNBest, batches: batches, places: places}
 	server := http.Server{
 		Handler:        s.key.guard(routes(translations, measured)),
 		ReadTimeout:    s.limits.Timeout,

@@ -25,6 +25,10 @@ type testServer struct {
 }
 
 func start(t *testing.T, key string, limits Limits, translate TranslateFunc) testServer {
+	return startModel(t, key, limits, Model{From: "zh", To: "en", Translate: translate, MaxNBest: 3})
+}
+
+func startModel(t *testing.T, key string, limits Limits, model Model) testServer {
 	server, err := Listen("127.0.0.1:0", key, limits)
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +36,7 @@ func start(t *testing.T, key string, limits Limits, translate TranslateFunc) tes
 	ctx, cancel := context.WithCancel(t.Context())
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := server.Serve(ctx, Model{"zh", "en", translate, 3}); err != nil {
+		if err := server.Serve(ctx, model); err != nil {
 			t.Error(err)
 		}
 	})
