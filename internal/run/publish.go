@@ -9,16 +9,36 @@ import (
 	"syscall"
 )
 
-// CheckVacant reports an error unless dir is absent or an empty folder.
+// CheckVacant reports an error unless dir is absent, or is or links to an empty folder other than the current one.
 func CheckVacant(dir string) error {
+	_, err := resolveVacant(dir)
+	return err
+}
+
+// resolveVacant returns the path that a rename must replace for dir to hold the result.
+func resolveVacant(dir string) (string, error) {
+	dir = filepath.Clean(dir)
 	entries, err := os.ReadDir(dir)
 	switch {
 	case len(entries) > 0 || errors.Is(err, syscall.ENOTDIR):
-		return fmt.Errorf("%s is taken, and Chorus does not overwrite it: give -o a new folder", dir)
+		return "", fmt.Errorf("%s is taken, and Chorus does not overwrite it: give -o a new folder", dir)
 	case errors.Is(err, fs.ErrNotExist):
-		return nil
+		if target, err := os.Readlink(dir); err == nil {
+			return "", fmt.Errorf("%s is a link to %q, which does not exist: make that folder, or give -o a new one", dir, target)
+		}
+		return dir, nil
+	case err != nil:
+		return "", err
 	}
-	return err
+	folder, err := os.Stat(dir)
+	if err != nil {
+		return "", err
+	}
+	// Replacing it would leave the user's shell in a deleted folder.
+	if current, err := os.Stat("."); err == nil && os.SameFile(folder, current) {
+		return "", fmt.Errorf("%q is the current folder, which the result would replace: give -o a new folder, such as ./model", dir)
+	}
+	return filepath.EvalSymlinks(dir)
 }
 
 // SaveModel writes a model folder outside any run, as PublishFolder does.
@@ -29,10 +49,7 @@ func SaveModel(dir string, d Description, source Source) error {
 // PublishFolder has create make a folder of files beside dir, syncs them, and renames it to dir,
 // which must be vacant. So dir appears whole or not at all.
 func PublishFolder(dir string, create func(staged string) error) (err error) {
-	if err := CheckVacant(dir); err != nil {
-		return err
-	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	if dir, err = resolveVacant(dir); err != nil {
 		return err
 	}
 	parent := filepath.Dir(dir)
