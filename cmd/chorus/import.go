@@ -30,6 +30,9 @@ nothing in them is executed. A model that Chorus cannot compute is refused.`,
 			s := d.Shape
 			notice(fmt.Sprintf("wrote %s: %s to %s, %d+%d layers, width %d, vocabularies %d and %d",
 				output, d.Vocabularies.From, d.Vocabularies.To, s.EncoderLayers, s.DecoderLayers, s.Width, s.SourceVocab, s.TargetVocab))
+			for _, text := range d.Notices {
+				notice(text)
+			}
 			return nil
 		},
 	}

@@ -21,3 +21,12 @@ func TestImportedVocabulariesNormaliseAndDropWhatVanishes(t *testing.T) {
 		t.Errorf("dropped %s, shared %t", got, data.Vocabularies.Shared())
 	}
 }
+
+func TestAnotherLanguageThanTheModelsIsRefusedWithTheImportThatWorks(t *testing.T) {
+	tokenizer, err := marian.ReadTokenizer("../marian/testdata/tokenizers/unigram-shared", "mul", "eng")
+	must(t, err)
+	_, err = Options{From: "zh", Vocabularies: &tokenizer.Pair}.complete()
+	wantError(t, err, "chorus import DIR -o MODEL --from zh --to eng")
+	_, err = Options{From: "zh; ls", Vocabularies: &tokenizer.Pair}.complete()
+	wantError(t, err, "must be tags")
+}

@@ -134,9 +134,11 @@ func (o Options) complete() (Options, error) {
 	}
 	if v := o.Vocabularies; v != nil {
 		o.From, o.To = cmp.Or(o.From, v.From), cmp.Or(o.To, v.To)
-		if !language.Same(o.From, v.From) || !language.Same(o.To, v.To) {
-			return o, fmt.Errorf("the given vocabularies are for %q to %q, not %q to %q: change --from and --to, or learn new ones",
-				v.From, v.To, o.From, o.To)
+		areTags := tagForm.MatchString(o.From) && tagForm.MatchString(o.To) // check refuses anything else
+		if areTags && (!language.Same(o.From, v.From) || !language.Same(o.To, v.To)) {
+			return o, fmt.Errorf("the given vocabularies are for %q to %q, not %q to %q. If they are of an imported model that knows "+
+				"these languages, import it again: chorus import DIR -o MODEL --from %[3]s --to %[4]s (swap the two if you train with --reverse). "+
+				"Otherwise change --from and --to, or learn new ones", v.From, v.To, o.From, o.To)
 		}
 	}
 	o.From, o.To = cmp.Or(o.From, DefaultFrom), cmp.Or(o.To, DefaultTo)

@@ -1,6 +1,7 @@
 package marian
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,6 +38,9 @@ type config struct {
 	Tied          bool     `json:"tie_word_embeddings"`
 	HasEncoder    bool     `json:"is_encoder_decoder"`
 	controlIDs
+
+	// LongestSource is Chorus's own key, with which an export remembers where long lines are split.
+	LongestSource int `json:"chorus_longest_source,omitempty"`
 
 	// Early versions of transformers read these.
 	NormBefore      bool `json:"normalize_before"`
@@ -118,6 +122,8 @@ func (c config) check() error {
 		return errors.New("static_position_embeddings is false, but Chorus has only sinusoidal positions")
 	case c.Positions < 2:
 		return fmt.Errorf("max_position_embeddings is %d but must be at least 2", c.Positions)
+	case c.LongestSource < 0:
+		return fmt.Errorf("chorus_longest_source is %d but must be positive: correct the key or remove it", c.LongestSource)
 	case c.ForcedBOS != nil:
 		return fmt.Errorf("forced_bos_token_id is set, here or in %s, but Chorus cannot force a first token: remove the key if the model does without", generationFile)
 	case c.Start < 0 || int(c.Start) >= c.TargetRows:
@@ -137,6 +143,12 @@ func (c config) checkTokenizer(t Tokenizer) error {
 		return fmt.Errorf("eos_token_id is %v, but Chorus ends a sentence at </s> alone, which is %d", c.EOS, eos)
 	}
 	return nil
+}
+
+// longestSource is all that transformers would translate whole, unless an export recorded less.
+func (c config) longestSource() int {
+	most := min(c.Positions, transformer.MaxTokens) - 1
+	return min(cmp.Or(c.LongestSource, most), most)
 }
 
 func (c config) shape(t Tokenizer) transformer.Shape {

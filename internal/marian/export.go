@@ -72,7 +72,7 @@ func configOf(d run.Description, t Tokenizer) config {
 		EncoderLayers: s.EncoderLayers, DecoderLayers: s.DecoderLayers, EncoderHeads: s.Heads, DecoderHeads: s.Heads,
 		EncoderInner: s.Inner, DecoderInner: s.Inner, Positions: max(leastPositions, search.MaxSteps(d.LongestSource)),
 		SourceRows: t.SourceSize, TargetRows: t.TargetSize, Scaled: true, Shared: s.SharedEmbedding, Tied: true,
-		HasEncoder: true, StaticPositions: true,
+		HasEncoder: true, StaticPositions: true, LongestSource: d.LongestSource,
 		controlIDs: controlIDs{Start: t.TargetPad, Pad: t.TargetPad, EOS: eos, ForcedEOS: eos},
 	}
 }

@@ -18,40 +18,47 @@ import (
 	"chorus/internal/run/settings"
 )
 
+// Imported describes the model that Import wrote.
+type Imported struct {
+	run.Description
+	// Notices are what its user should know.
+	Notices []string
+}
+
 // Import writes the MarianMT model in dir as a new model folder. An empty from or to is taken from the tokeniser.
-func Import(dir, output, from, to string) (run.Description, error) {
+func Import(dir, output, from, to string) (Imported, error) {
 	if err := run.CheckVacant(output); err != nil {
-		return run.Description{}, err
+		return Imported{}, err
 	}
 	c, err := readConfig(dir)
 	if err != nil {
-		return run.Description{}, err
+		return Imported{}, err
 	}
 	tokenizer, err := ReadTokenizer(dir, from, to)
 	if err != nil {
-		return run.Description{}, err
+		return Imported{}, err
 	}
 	model, err := transformer.New(c.shape(tokenizer))
 	if err = errors.Join(err, c.checkTokenizer(tokenizer)); err != nil {
-		return run.Description{}, fmt.Errorf("%s: %w", dir, err)
+		return Imported{}, fmt.Errorf("%s: %w", dir, err)
 	}
 	file, err := openTensors(dir)
 	if err != nil {
-		return run.Description{}, err
+		return Imported{}, err
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	in := importer{config: c, tokenizer: tokenizer, file: file, model: model, parameters: parametersOf(model)}
 	for _, stage := range []func() error{in.checkShapes, in.checkPositions, in.readLayers, in.readBias, in.readTables} {
 		if err := stage(); err != nil {
-			return run.Description{}, fmt.Errorf("%s: %w", file.Name(), err)
+			return Imported{}, fmt.Errorf("%s: %w", file.Name(), err)
 		}
 	}
 	d := run.Description{
 		Shape: model.Shape, Vocabularies: tokenizer.Pair, Components: 1, Strategy: settings.Single, Mix: string(mixture.Posterior),
-		// Whatever transformers would translate whole, Chorus does.
-		LongestSource: min(c.Positions, transformer.MaxTokens) - 1,
+		LongestSource: c.longestSource(),
 	}
-	return d, run.SaveModel(output, d, func(int, run.Part) (run.Vector, error) { return run.Flat(in.weights), nil })
+	result := Imported{d, append(in.notices, languageNotices(tokenizer.Pair)...)}
+	return result, run.SaveModel(output, d, func(int, run.Part) (run.Vector, error) { return run.Flat(in.weights), nil })
 }
 
 type importer struct {
@@ -61,6 +68,7 @@ type importer struct {
 	model      *transformer.Model
 	parameters parameters
 	weights    []float32
+	notices    []string
 }
 
 func (in *importer) values(name string) []float32 { return in.parameters[name].Of(in.weights) }
@@ -177,24 +185,6 @@ func (in *importer) readBias() (err error) {
 		}
 	}
 	return nil
-}
-
-// readTied reads a table that is stored under each of the names.
-func (in *importer) readTied(names []string) ([]float32, error) {
-	table, err := in.file.read(names[0])
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range names[1:] {
-		repeat, err := in.file.read(name)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Equal(table, repeat) {
-			return nil, fmt.Errorf("%s differs from %s, but Chorus imports only models in which they are tied", name, names[0])
-		}
-	}
-	return table, nil
 }
 
 func (in *importer) readTables() error {

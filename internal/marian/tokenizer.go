@@ -44,8 +44,8 @@ type Tokenizer struct {
 // tokenizerConfig is the part of tokenizer_config.json that bears on ids and text.
 type tokenizerConfig struct {
 	Class         string               `json:"tokenizer_class"`
-	From          string               `json:"source_lang"`
-	To            string               `json:"target_lang"`
+	From          languageName         `json:"source_lang"`
+	To            languageName         `json:"target_lang"`
 	Separate      bool                 `json:"separate_vocabs"`
 	PlainSpecials bool                 `json:"split_special_tokens"`
 	TidySpaces    bool                 `json:"clean_up_tokenization_spaces"`
@@ -53,6 +53,16 @@ type tokenizerConfig struct {
 	Unknown       tokenName            `json:"unk_token"`
 	Pad           tokenName            `json:"pad_token"`
 	Added         map[string]tokenName `json:"added_tokens_decoder,omitempty"`
+}
+
+// languageName is empty where the file has anything but a string, such as a list of languages.
+type languageName string
+
+func (n *languageName) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return nil
+	}
+	return json.Unmarshal(data, (*string)(n))
 }
 
 // tokenName is stored as a string, or as an object that has it as its content.
@@ -71,7 +81,7 @@ func ReadTokenizer(dir, from, to string) (Tokenizer, error) {
 	if err != nil {
 		return Tokenizer{}, err
 	}
-	t := Tokenizer{Pair: vocab.Pair{From: cmp.Or(from, config.From), To: cmp.Or(to, config.To)}, Separate: config.Separate}
+	t := Tokenizer{Pair: vocab.Pair{From: cmp.Or(from, string(config.From)), To: cmp.Or(to, string(config.To))}, Separate: config.Separate}
 	if err := cmp.Or(checkLanguageName(dir, "source", "--from", t.Pair.From), checkLanguageName(dir, "target", "--to", t.Pair.To)); err != nil {
 		return Tokenizer{}, err
 	}

@@ -154,6 +154,7 @@ func TestReadTokenizerNamesWhatIsWrong(t *testing.T) {
 	for _, c := range []struct{ file, content, want string }{
 		{tokenizerConfigFile, `{"target_lang": "en"}`, "--from"},
 		{tokenizerConfigFile, `{"source_lang": "en", "target_lang": "fr+it"}`, "--to"},
+		{tokenizerConfigFile, `{"source_lang": ["zh", "yue"], "target_lang": "en"}`, "does not name the source language"},
 		{tokenizerConfigFile, `{"source_lang"`, "tokenizer_config.json is damaged"},
 		{tokenizerConfigFile, languages + `"separate_vocabs": true}`, targetTokenIDsFile},
 		{tokenizerConfigFile, languages + `"eos_token": {"content": "<end>"}}`, "<end>"},

@@ -34,7 +34,7 @@ func WriteTokenizer(dir string, pair vocab.Pair) (Tokenizer, error) {
 	source, _ := pair.Source.Export()
 	target, conventions := pair.Target.Export()
 	config, err := json.MarshalIndent(tokenizerConfig{
-		Class: "MarianTokenizer", From: pair.From, To: pair.To,
+		Class: "MarianTokenizer", From: languageName(pair.From), To: languageName(pair.To),
 		PlainSpecials: conventions.PlainSpecials, TidySpaces: conventions.TidySpaces,
 		EOS: vocab.EOSName, Unknown: vocab.UnknownName, Pad: vocab.PadName,
 	}, "", "  ")
