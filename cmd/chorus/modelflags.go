@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"chorus/internal/corpus/vocab"
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/translator"
 	"chorus/internal/run"
@@ -37,6 +38,7 @@ type loadedModel struct {
 	*translator.Translator
 	mix      mixture.Mix
 	from, to string
+	source   *vocab.Vocabulary
 }
 
 // with loads the MODEL or RUN at path for the length of use.
@@ -67,7 +69,7 @@ func (m *modelFlags) with(path string, use func(loadedModel) error) (err error) 
 		return err
 	}
 	defer model.Close()
-	loaded := loadedModel{from: model.Vocabularies.From, to: model.Vocabularies.To}
+	loaded := loadedModel{from: model.Vocabularies.From, to: model.Vocabularies.To, source: model.Vocabularies.Source}
 	if loaded.mix, err = mixture.ParseMix(cmp.Or(m.mix, model.Mix, string(mixture.Posterior))); err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chorus/internal/run"
 	"chorus/internal/serve"
 )
 
@@ -106,9 +105,6 @@ func (f *serveFlags) run(path string, hasKeyFile bool) error {
 		if err != nil {
 			return err
 		}
-		if model.Tags, err = readTags(path); err != nil {
-			return err
-		}
 		ctx, release := untilSignal()
 		defer release()
 		notice(fmt.Sprintf("translating from %s to %s at this address, until Ctrl-C", model.From, model.To))
@@ -136,16 +132,7 @@ func (f *serveFlags) served(model loadedModel) (serve.Model, error) {
 		}
 		return texts, err
 	}
-	return serve.Model{From: model.from, To: model.to, Translate: translate, MaxNBest: options.Beam}, err
-}
-
-func readTags(path string) (serve.Tags, error) {
-	model, err := run.OpenModel(path)
-	if err != nil {
-		return serve.Tags{}, err
-	}
-	defer model.Close()
-	return serve.TagsOf(model.Vocabularies.Source), nil
+	return serve.Model{From: model.from, To: model.to, Tags: serve.TagsOf(model.source), Translate: translate, MaxNBest: options.Beam}, err
 }
 
 func readAPIKey(path string) (string, error) {
