@@ -56,6 +56,14 @@ is as in chorus train: the same command resumes the translating or the training.
 	d.flags.IntVar(&d.plan.Beam, "beam", search.DefaultBeam, fmt.Sprintf("the teacher's hypotheses for each sentence, up to %d; 1 is greedy search", search.MaxBeam))
 	d.flags.Float64Var(&d.plan.LengthPenalty, "length-penalty", search.DefaultLengthPenalty,
 		fmt.Sprintf("the teacher ranks by log-probability / length^`A`, with A from 0 to %g", search.MaxLengthPenalty))
+	d.describeDefaults("by the teacher's size", "preset")
+	d.describeDefaults("1; with a --strategy for mixtures, the preset's", "components")
+	d.describeDefaults(transformer.PostNorm, "norm")
+	d.describeDefaults("the teacher's; with --preset, the preset's", sizeFlags...)
+	d.describeDefaults("the teacher's; with --preset, "+transformer.ReLU, "activation")
+	for _, name := range vocabularyFlags {
+		d.flags.Lookup(name).Hidden = true
+	}
 	command.RunE = func(_ *cobra.Command, args []string) (err error) {
 		if d.teacher, err = run.OpenModel(args[0]); err != nil {
 			return err
@@ -86,6 +94,7 @@ func (d *distillation) adoptTeacher() (err error) {
 	case errors.Is(err, fs.ErrNotExist):
 		d.plan.Reverse, d.plan.Mix = d.settings.Reverse, cmp.Or(d.teacher.Mix, string(mixture.Posterior))
 		err = search.Options{Beam: d.plan.Beam, NBest: 1, LengthPenalty: d.plan.LengthPenalty, Mix: mixture.Mix(d.plan.Mix)}.Validate()
+		err = errors.Join(err, distill.CheckVacant(d.output))
 	}
 	if err != nil {
 		return err
@@ -107,6 +116,26 @@ func (d *distillation) resume(stored distill.Plan) error {
 		}
 	}
 	d.plan, d.begun, d.settings.Reverse = stored, true, stored.Reverse
+	if d.stored != nil {
+		return nil
+	}
+	return settings.ResumeStudent(d.flags, d.output, stored.Student)
+}
+
+// checkInputsOutside refuses a teacher or DATA in dir, where the translating replaces and deletes.
+func (d *distillation) checkInputsOutside(dir string, inputs []string) error {
+	options := d.data.options
+	paths := slices.Concat([]string{d.teacherPath, d.teacher.Dir, options.Source, options.Target}, inputs, options.Dev, options.Exclude)
+	for _, folder := range d.folders {
+		paths = append(paths, folder.Dir)
+	}
+	for _, path := range paths {
+		if inside, err := liesIn(path, dir); err != nil {
+			return err
+		} else if inside && path != "" {
+			return fmt.Errorf("%s lies in %s, where distill replaces and deletes files: move it, or give -o another folder", path, distill.Dir(d.output))
+		}
+	}
 	return nil
 }
 
@@ -114,6 +143,9 @@ func (d *distillation) resume(stored distill.Plan) error {
 func (d *distillation) makePairs(ctx context.Context, inputs []string, started time.Time) (err error) {
 	dir, err := filepath.Abs(distill.Dir(d.output))
 	if err != nil {
+		return err
+	}
+	if err := d.checkInputsOutside(dir, inputs); err != nil {
 		return err
 	}
 	if d.begun && d.plan.Finished(dir) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"chorus/actors"
@@ -50,6 +51,9 @@ func (d *distillation) translate(ctx context.Context, inputs []string, dir strin
 		return err
 	}
 	if serving >= 0 {
+		if err := d.plan.Write(dir); err != nil { // the student's --steps may be new
+			return err
+		}
 		job.ID = submission.ID
 		notice(fmt.Sprintf("following the translating for %s, which the cluster already has", d.output))
 	} else if err := d.writeSubmission(ctx, job, dir, started); err != nil {
@@ -90,6 +94,8 @@ func (d *distillation) rehearse(ctx context.Context, job *step.Job, inputs []str
 	if !d.begun {
 		d.plan.Precision, d.plan.Replicas = job.Settings.Precision, job.Settings.Replicas
 	}
+	d.plan.Student = settings.Given(d.flags)
+	d.plan.Student["replicas"] = strconv.Itoa(d.plan.Replicas)
 	if job.Term == nil {
 		return d.takeTerm(ctx, job)
 	}
@@ -106,9 +112,9 @@ func (d *distillation) writeSubmission(ctx context.Context, job *step.Job, dir s
 	if d.timeLimit > 0 {
 		job.Deadline = started.Add(d.timeLimit)
 	}
-	err = term.PublishModel(d.teacher.Description, d.teacher.Vector)
+	err = d.plan.Write(dir) // first, since it marks the folder as distill's own
 	if err == nil {
-		err = d.plan.Write(dir)
+		err = term.PublishModel(d.teacher.Description, d.teacher.Vector)
 	}
 	if err == nil {
 		err = term.WriteSubmission(job.Submission)

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+)
 
 func newFinetuneCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -17,6 +21,11 @@ suits a model that has been fine-tuned on DATA already.`,
 		Args: operands(1, -1),
 	}
 	t := newTraining(command)
+	const fixed = "the model's, which cannot be changed"
+	t.describeDefaults(fixed, slices.Concat(sizeFlags, vocabularyFlags, []string{"components", "strategy", "norm", "activation", "right-to-left"})...)
+	t.describeDefaults("none: the model decides", "preset")
+	t.describeDefaults("0, which cannot be changed", "shared-steps", "topic-steps")
+	t.describeDefaults("fitted to the model and the data", "batch", "learning-rate", "warmup", "validate-every")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		t.pretrainedPath, t.finetunes = args[0], true
 		return t.execute(command, args[1:])

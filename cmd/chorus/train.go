@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"chorus/cluster"
 	"chorus/gpu"
 	"chorus/internal/corpus/store"
+	"chorus/internal/distill"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 	"chorus/messages"
@@ -21,6 +23,11 @@ import (
 
 // exitUnfinished is sysexits.h's EX_TEMPFAIL: the same command will go on.
 const exitUnfinished = 75
+
+var (
+	vocabularyFlags = []string{"source-vocab", "target-vocab"}
+	sizeFlags       = []string{"encoder-layers", "decoder-layers", "width", "heads", "inner"}
+)
 
 // A training is one invocation of train, finetune or distill.
 type training struct {
@@ -88,11 +95,24 @@ func newTraining(command *cobra.Command) *training {
 	return t
 }
 
+// describeDefaults has the help give another default than train's.
+func (t *training) describeDefaults(text string, names ...string) {
+	for _, name := range names {
+		flag := t.flags.Lookup(name)
+		usage, _, _ := strings.Cut(flag.Usage, " (default ")
+		flag.Usage = fmt.Sprintf("%s (default %s)", usage, text)
+		if flag.Value.Type() == "string" {
+			flag.DefValue = "" // or the help would add it
+		}
+	}
+}
+
 func (t *training) execute(command *cobra.Command, inputs []string) error {
 	started := time.Now()
 	if err := t.findFolders(inputs); err != nil {
 		return err
 	}
+	typed := slices.IndexFunc(vocabularyFlags, t.flags.Changed) // a --config file may hold them for prepare
 	if err := applyConfig(t.flags, t.config); err != nil {
 		return err
 	}
@@ -105,8 +125,11 @@ func (t *training) execute(command *cobra.Command, inputs []string) error {
 		}
 		defer t.pretrained.Close()
 	}
-	if err := t.data.refuseIfMonolingual("source-vocab", "target-vocab"); err != nil {
+	if err := t.data.refuseIfMonolingual(vocabularyFlags...); err != nil {
 		return err
+	}
+	if typed >= 0 && !t.finetunes && (t.pretrained != nil || t.distillation != nil) {
+		return fmt.Errorf("the model brings its vocabularies, so --%s would do nothing: leave it out", vocabularyFlags[typed])
 	}
 	if unused := t.preparingFlags(); t.folders != nil && len(unused) > 0 {
 		notice(fmt.Sprintf("%s is already prepared, so these keys of %s do nothing here: %s", inputs[0], t.config, strings.Join(unused, ", ")))
@@ -148,6 +171,11 @@ func (t *training) configure() (err error) {
 		}
 	} else if steps, _ := run.CheckpointSteps(t.output); len(steps) > 0 {
 		return fmt.Errorf("%s has checkpoints but no %s: put that file back, or give -o a new folder", t.output, run.SettingsFile)
+	} else if t.distillation == nil && distill.Exists(distill.Dir(t.output)) {
+		return fmt.Errorf("%s holds an unfinished distillation: resume it with chorus distill, or give -o a new folder", t.output)
+	}
+	if distill.Exists(t.output) {
+		return fmt.Errorf("%s holds the translating of chorus distill: give -o another folder", t.output)
 	}
 	if t.pretrained != nil {
 		err = t.adopt()

@@ -38,15 +38,33 @@ func (t *training) prepareFor(model *run.Model) {
 
 // checkOutside refuses a new run inside the model that it reads.
 func (t *training) checkOutside(model string) error {
-	output, outputErr := filepath.Abs(t.output)
-	dir, dirErr := filepath.Abs(model)
-	if err := errors.Join(outputErr, dirErr); err != nil {
-		return err
-	}
-	if inside, err := filepath.Rel(dir, output); err == nil && filepath.IsLocal(inside) && t.stored == nil {
+	inside, err := liesIn(t.output, model)
+	if inside && t.stored == nil {
 		return fmt.Errorf("%s lies in the model, which must stay as it is: give -o another folder", t.output)
 	}
-	return nil
+	return err
+}
+
+// liesIn reports whether path is dir or below it, once links are followed. Neither need exist.
+func liesIn(path, dir string) (bool, error) {
+	path, pathErr := filepath.Abs(path)
+	dir, dirErr := filepath.Abs(dir)
+	if err := errors.Join(pathErr, dirErr); err != nil {
+		return false, err
+	}
+	relative, err := filepath.Rel(followLinks(dir), followLinks(path))
+	return err == nil && filepath.IsLocal(relative), nil
+}
+
+// followLinks resolves as much of an absolute path as exists.
+func followLinks(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(followLinks(parent), filepath.Base(path))
+	}
+	return path
 }
 
 // adopt takes the settings that the pretrained model decides.

@@ -13,9 +13,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"chorus/internal/corpus/store"
 )
@@ -23,12 +25,14 @@ import (
 const (
 	version  = 1
 	planFile = "distillation.json"
+	// outputName begins the name of every folder of translated pairs.
+	outputName = "distilled"
 )
 
 // Dir is the folder of a run's translating.
 func Dir(run string) string { return filepath.Join(run, "teacher") }
 
-// A Plan is all that decides the teacher's translations.
+// A Plan is all that decides the teacher's translations, and what is to learn from them.
 type Plan struct {
 	Version int `json:"version"`
 	// Teacher is its weights_sha256.
@@ -42,6 +46,9 @@ type Plan struct {
 	Inputs  []Input `json:"data"`
 	// Replicas is the student's default, fixed at the start so that a node lost meanwhile changes no weight.
 	Replicas int `json:"replicas"`
+	// Student has the student's settings by the names of their flags, until the run has a run.yaml.
+	// Those that depend on the translations are not among them.
+	Student map[string]string `json:"student"`
 }
 
 // An Input is one folder of DATA, wherever that lies now.
@@ -68,6 +75,29 @@ func Inputs(folders []store.Folder) (inputs []Input, _ error) {
 // Exists reports whether dir is the folder of a translating.
 func Exists(dir string) bool { return exists(filepath.Join(dir, planFile)) }
 
+// CheckVacant refuses a run with no plan that has something where a distillation writes and deletes.
+func CheckVacant(run string) error {
+	entries, err := os.ReadDir(run)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		path := filepath.Join(run, entry.Name())
+		if strings.HasPrefix(entry.Name(), outputName) || (path == Dir(run) && !isUnused(path)) {
+			return fmt.Errorf("%s is in the way of this distillation's own files: move it, or give -o a new folder", path)
+		}
+	}
+	return err
+}
+
+// isUnused reports whether dir has no more than a command leaves that dies before its plan is stored.
+func isUnused(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return !slices.Contains([]string{"terms", "staging", planFile + ".new"}, entry.Name())
+	})
+}
+
 // ReadPlan reads the plan in dir.
 func ReadPlan(dir string) (p Plan, err error) {
 	path := filepath.Join(dir, planFile)
@@ -87,7 +117,7 @@ func (p Plan) Write(dir string) error {
 // Outputs are the folders that the student of dir learns from.
 func (p Plan) Outputs(dir string) (folders []store.Folder) {
 	for i, input := range p.Inputs {
-		name := "distilled"
+		name := outputName
 		if i > 0 {
 			name = fmt.Sprintf("%s-%d", name, i+1)
 		}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"chorus/internal/corpus/store"
+	"chorus/internal/distill"
 )
 
 // maxAttempts bounds how often a reader starts again because a live run got ahead of it.
@@ -61,7 +62,11 @@ func openRun(dir string) (*Model, error) {
 		return nil, err
 	}
 	if checkpoint == nil {
-		return nil, fmt.Errorf("the run in %s has saved no model and no checkpoint yet: let chorus train go on", dir)
+		command := "train"
+		if distill.Exists(distill.Dir(dir)) {
+			command = "distill"
+		}
+		return nil, fmt.Errorf("the run in %s has saved no model and no checkpoint yet: let chorus %s go on", dir, command)
 	}
 	return checkpoint.Model, nil
 }

@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,6 +62,16 @@ func TestDistillingRepeats(t *testing.T) {
 			command := onCluster(r)
 			midway(r, command, func() { r.nodes[0].signal(syscall.SIGKILL) })
 			command.mustExit(0)
+			// The translating's own terms tell, however little was saved. The first is the command's.
+			for i, holder := range r.nodes {
+				term, err := os.ReadFile(filepath.Join(r.runDir, "teacher", "terms", strconv.Itoa(2+i)))
+				if err != nil || !strings.Contains(string(term), fmt.Sprintf(`"pid":%d,`, holder.Process.Pid)) {
+					r.Errorf("no takeover: term %d is not %s's: %s %v", 2+i, holder.name, term, err)
+				}
+			}
+			if log := r.nodes[1].log(); !strings.Contains(log, "workers that took part") {
+				r.Errorf("the successor did not end the translating:\n%s", log)
+			}
 		},
 		"the command leaves and comes back": func(r *rig) {
 			r.startHead()

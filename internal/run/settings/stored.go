@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,7 +70,7 @@ func (s *Stored) Resume(flags *pflag.FlagSet) error {
 	s.settings.VisitAll(func(stored *pflag.Flag) {
 		given := flags.Lookup(stored.Name)
 		if given.Changed && !slices.Contains(changeable, stored.Name) && !strings.EqualFold(given.Value.String(), stored.Value.String()) {
-			conflicts = append(conflicts, fmt.Sprintf("%s %s, not %s", stored.Name, stored.Value, given.Value))
+			conflicts = append(conflicts, fmt.Sprintf("%s %s, not %s", stored.Name, cmp.Or(stored.Value.String(), "unset"), given.Value))
 		}
 	})
 	if len(conflicts) > 0 {

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"strconv"
 
 	"github.com/spf13/pflag"
@@ -24,6 +25,26 @@ func ApplyStudent(flags *pflag.FlagSet, teacher transformer.Shape) error {
 		return err
 	}
 	return ApplyPreset(flags, flags.Lookup("preset").Value.String())
+}
+
+// Given returns the settings among the flags that have a value so far.
+func Given(flags *pflag.FlagSet) Values {
+	values := Values{}
+	new(Settings).Flags().VisitAll(func(setting *pflag.Flag) {
+		if flag := flags.Lookup(setting.Name); flag.Changed {
+			values[flag.Name] = flag.Value.String()
+		}
+	})
+	return values
+}
+
+// ResumeStudent is Stored.Resume for a run that has no run.yaml yet, but what Given returned at its start.
+func ResumeStudent(flags *pflag.FlagSet, run string, given Values) error {
+	stored := Stored{path: run, values: given, settings: new(Settings).Flags()}
+	if err := given.Apply(stored.settings); err != nil {
+		return fmt.Errorf("the student's settings in %s are damaged: %w", run, err)
+	}
+	return stored.Resume(flags)
 }
 
 // presetFor never chooses paper, whose batch needs a large cluster.
