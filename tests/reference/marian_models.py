@@ -264,7 +264,7 @@ def consult(folder: Path, pairs: list[Pair], exported: bool) -> list[dict[str, A
             max_new_tokens=max(limits) + 1,
             **rules,
         )
-        log_probs = each.split(counted.sum(1).tolist())
+        log_probs = torch.split(each, counted.sum(1).tolist())
         for result, terms, ids, limit in zip(
             batch, log_probs, written[:, 1:].tolist(), limits, strict=True
         ):
