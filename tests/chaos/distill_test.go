@@ -19,7 +19,7 @@ import (
 func TestDistillingRepeats(t *testing.T) {
 	first := newRig(t, recipe{"-k 2 --shared-steps 5 --learning-rate 0.01", 80})
 	teacher, text, pairs := filepath.Join(first.dir, "teacher"), filepath.Join(first.dir, "pairs.tsv"), filepath.Join(first.dir, "pairs")
-	fixture.Must(t, os.WriteFile(text, []byte(fixture.Pairs(5000, 2)), 0o600))
+	fixture.Must(t, os.WriteFile(text, []byte(fixture.Pairs(12000, 2)), 0o600))
 	first.spawn("train", nil, append(first.recipe.args(teacher), "--threads", "1")...).mustExit(0)
 	first.spawn("prepare", nil, "prepare", text, "-o", pairs, "--vocab-from", teacher, "--dev-pairs", "4").mustExit(0)
 
