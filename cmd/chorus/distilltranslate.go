@@ -23,17 +23,13 @@ const translatingResumes = "the translations so far are saved, and the same comm
 
 // translate submits the translating in dir, unless the cluster has it already, and follows it to its end.
 func (d *distillation) translate(ctx context.Context, inputs []string, dir string, started time.Time) (err error) {
-	client, disconnect, err := d.connect(ctx)
+	client, nodes, disconnect, err := d.reachNodes(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, disconnect()) }()
-	nodes, err := d.awaitNodes(ctx, client)
-	if err != nil {
-		return err
-	}
 	submission, _ := run.ReadSubmission(dir) // there is none at first
-	serving := slices.IndexFunc(nodes, func(node *messages.Node) bool { return node.Run != "" && !hasEnded(node) })
+	serving := slices.IndexFunc(nodes, isServing)
 	if serving >= 0 && nodes[serving].Run != submission.ID {
 		return actors.Busy(nodes[serving])
 	}

@@ -59,7 +59,10 @@ func TestReference(t *testing.T) {
 
 func reference(t *testing.T) string {
 	root := newRootCommand()
-	root.InitDefaultCompletionCmd()
+	// The library's own has pages of help, for which one entry stands.
+	root.AddCommand(&cobra.Command{
+		Use: "completion bash|zsh|fish|powershell", Short: "Print a shell's completion script", Run: func(*cobra.Command, []string) {},
+	})
 	commands := commandsBelow(root)
 	page := []string{"# Reference", "", "`make generate` writes this page from the code. After the commands come the [settings file](#the-settings-file),",
 		"the [cluster file](#the-cluster-file), the [environment](#environment) and the [stored formats](#stored-formats).", "", "| Command | Does |", "|---|---|"}

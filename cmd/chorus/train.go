@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -158,6 +159,11 @@ func (t *training) settingsPath() string { return filepath.Join(t.output, run.Se
 func (t *training) configure() (err error) {
 	if t.flags.Changed("time") && t.timeLimit <= 0 {
 		return fmt.Errorf("time is %s but must be above 0", t.timeLimit)
+	}
+	if dir, err := filepath.Abs(t.output); err != nil {
+		return err
+	} else if !utf8.ValidString(dir) {
+		return fmt.Errorf("the path %q is not UTF-8: give -o another folder", dir)
 	}
 	if err := t.checkClusterFlags(); err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"chorus/actors"
 	"chorus/gpu"
@@ -39,22 +38,15 @@ func (t *training) train(ctx context.Context, inputs []string, started time.Time
 	if err != nil {
 		return err
 	}
-	if !utf8.ValidString(dir) {
-		return fmt.Errorf("the path %q is not UTF-8: give -o another folder", dir)
-	}
-	client, disconnect, err := t.connect(ctx)
+	client, nodes, disconnect, err := t.reachNodes(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, disconnect()) }()
-	nodes, err := t.awaitNodes(ctx, client)
-	if err != nil {
-		return err
-	}
 
 	job := &step.Job{}
 	defer func() { err = errors.Join(err, job.Close()) }()
-	if i := slices.IndexFunc(nodes, func(node *messages.Node) bool { return node.Run != "" && !hasEnded(node) }); i >= 0 {
+	if i := slices.IndexFunc(nodes, isServing); i >= 0 {
 		err = t.attach(ctx, job, inputs, nodes, nodes[i])
 	} else if err = t.submit(ctx, job, inputs, nodes, started); err == nil {
 		err = client.Submit(ctx, nodes, job.ID, dir)
@@ -82,17 +74,28 @@ func (t *training) invite(dir string) (withdraw func()) {
 	return withdraw
 }
 
-// hasEnded looks past a node that has yet to hear of its run's end.
-func hasEnded(node *messages.Node) bool {
+// isServing looks past a node that has yet to hear of its run's end.
+func isServing(node *messages.Node) bool {
+	if node.Run == "" {
+		return false
+	}
 	submission, err := run.ReadSubmission(node.RunDir)
-	return err == nil && submission.ID == node.Run && submission.Ending != ""
+	return err != nil || submission.ID != node.Run || submission.Ending == ""
 }
 
-func (t *training) connect(ctx context.Context) (*actors.Client, func() error, error) {
+// reachNodes connects to the cluster, or starts one in this process, and waits for its nodes.
+func (t *training) reachNodes(ctx context.Context) (client *actors.Client, nodes []*messages.Node, disconnect func() error, err error) {
+	connect := t.startClusterOfOne
 	if t.cluster.file != "" {
-		return t.cluster.connect(ctx)
+		connect = t.cluster.connect
 	}
-	return t.startClusterOfOne(ctx)
+	if client, disconnect, err = connect(ctx); err != nil {
+		return nil, nil, nil, err
+	}
+	if nodes, err = t.awaitNodes(ctx, client); err != nil {
+		return nil, nil, nil, errors.Join(err, disconnect())
+	}
+	return client, nodes, disconnect, nil
 }
 
 // awaitNodes waits here, where it may, so that the defaults suit all the nodes.
