@@ -26,9 +26,6 @@ type pair struct {
 
 func standard(code string) string { return cmp.Or(libreCodes[strings.ToLower(code)], code) }
 
-// isOneLanguage is false for what multilingual models have in place of one, such as mul or ROMANCE.
-func isOneLanguage(code string) bool { return language.Known(code) && script(code) != "Zzzz" }
-
 func script(code string) string {
 	likeliest, _ := bcp47.All.Make(code).Script()
 	return likeliest.String()
@@ -37,13 +34,13 @@ func script(code string) string {
 // direct returns the lines as the model must get them: where it has a tag for the target, that begins each line
 // that has none. It refuses languages that the model does not have. A source may be in any script of its language.
 func (p pair) direct(source, target string, lines []string) ([]string, error) {
-	if source != p.from && !strings.EqualFold(source, autoSource) && isOneLanguage(p.from) && !language.Same(standard(source), p.from) {
+	if source != p.from && !strings.EqualFold(source, autoSource) && language.IsOne(p.from) && !language.Same(standard(source), p.from) {
 		return nil, invalidf("%.40q is not supported as a source: this server translates from %s to %s", source, p.from, p.to)
 	}
 	tag := p.tags.find(target)
 	isOwn := target == p.to || language.Same(standard(target), p.to) && script(standard(target)) == script(p.to)
 	isServed := tag != "" || isOwn && !p.needsTag()
-	if !isServed && isOneLanguage(p.to) {
+	if !isServed && language.IsOne(p.to) {
 		return nil, p.refuseTarget(target)
 	}
 	directed := slices.Clone(lines)
@@ -63,7 +60,7 @@ func (p pair) direct(source, target string, lines []string) ([]string, error) {
 }
 
 // needsTag reports whether the model would have to guess the language for a line with no tag.
-func (p pair) needsTag() bool { return len(p.tags.all) > 0 && !isOneLanguage(p.to) }
+func (p pair) needsTag() bool { return len(p.tags.all) > 0 && !language.IsOne(p.to) }
 
 func (p pair) refuseTarget(target string) error {
 	if len(p.tags.all) == 0 {

@@ -16,20 +16,9 @@ import (
 	"chorus/tests/fixture"
 )
 
-// smallModel is a --config file for a model that learns the toy language.
-const smallModel = `encoder-layers: 1
-decoder-layers: 1
-width: 32
-heads: 2
-inner: 64
-batch: 32
-learning-rate: 0.01
-warmup: 30
-`
-
 // newWorkDir writes what every test starts with.
 func newWorkDir(dir string) error {
-	for name, text := range map[string]string{"small.yaml": smallModel, "toy.tsv": fixture.Pairs(1500, 1), "test.tsv": fixture.Pairs(60, 2)} {
+	for name, text := range map[string]string{"small.yaml": fixture.SmallConfig, "toy.tsv": fixture.Pairs(1500, 1), "test.tsv": fixture.Pairs(60, 2)} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			return err
 		}

@@ -17,17 +17,6 @@ import (
 	"chorus/tests/fixture"
 )
 
-// smallModel is added to the guide's settings.
-const smallModel = `encoder-layers: 1
-decoder-layers: 1
-width: 32
-heads: 2
-inner: 64
-batch: 32
-learning-rate: 0.01
-warmup: 30
-`
-
 const (
 	untested      = "# not tested: "
 	guidesAddress = "127.0.0.1:5000"
@@ -63,7 +52,7 @@ func newFolder(t *testing.T) string {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"pairs.tsv": fixture.Pairs(1500, 1), "test.tsv": fixture.Pairs(60, 2), "client.tsv": fixture.Pairs(200, 3),
-		"settings.yaml": blocks(t, "guide.md", "yaml")[0] + smallModel,
+		"settings.yaml": blocks(t, "guide.md", "yaml")[0] + fixture.SmallConfig,
 	} {
 		fixture.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}

@@ -22,6 +22,13 @@ func Known(tag string) bool {
 	return ok
 }
 
+// IsOne is false for what multilingual models have in place of a language, such as mul, roa or ROMANCE,
+// which have no likeliest script.
+func IsOne(tag string) bool {
+	script, _ := language.All.Make(tag).Script()
+	return Known(tag) && script.String() != "Zzzz"
+}
+
 // Base returns the language of a tag in its shortest form, without region or script. A name that is no known tag
 // stands for itself, in lower case.
 func Base(tag string) string {
