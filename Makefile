@@ -3,7 +3,7 @@ DATA ?=
 # For gpu-check: the test pairs that go with DATA, and the benchmark's files of pairs.
 TEST ?=
 BENCH_DATA ?=
-# For bench: pairs as long as those of news.
+# For bench and gpu-check: pairs as long as those of news.
 LONG ?=
 PYTHON ?= python3
 # CUDA is a CUDA 12 toolkit: a conda environment, or a folder such as /usr/local/cuda-12.9.
@@ -28,12 +28,12 @@ build:
 
 # Both kinds of toolkit keep include/ and lib/ in targets/x86_64-linux, which CUDA may also name.
 TOOLKIT = $(abspath $(CUDA))$(if $(filter x86_64-linux,$(notdir $(abspath $(CUDA)))),,/targets/x86_64-linux)
-WITH_CUDA = CGO_ENABLED=1 CGO_CFLAGS="-O2 -I$(TOOLKIT)/include" CGO_LDFLAGS="-L$(TOOLKIT)/lib/stubs"
+WITH_CUDA = CGO_ENABLED=1 CGO_CFLAGS="-O2 -I$(TOOLKIT)/include -I$(abspath $(CUDA))/extras/CUPTI/include" CGO_LDFLAGS="-L$(TOOLKIT)/lib/stubs"
 
 .tools/cuda:
 	@command -v micromamba >/dev/null || { echo "the CUDA headers are installed with micromamba: put that on the PATH, or give CUDA=<a CUDA 12 toolkit>" >&2; exit 1; }
 	micromamba create -qy -p $(abspath $@) -c conda-forge cuda-version=12.9 \
-		cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev cuda-crt-dev_linux-64 libcublas-dev || { rm -rf $@; exit 1; }
+		cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev cuda-crt-dev_linux-64 cuda-cupti-dev libcublas-dev || { rm -rf $@; exit 1; }
 
 toolkit: $(filter .tools/cuda,$(CUDA))
 	@grep -qs '^#define CUDA_VERSION 12' $(TOOLKIT)/include/cuda.h || { echo "$(TOOLKIT)/include has no cuda.h of CUDA 12, and gorgonia.org/cu does not build with 13's: give another CUDA=, or none to have the headers installed" >&2; exit 1; }
@@ -109,18 +109,18 @@ paper-table1 paper-table2 paper-table3a paper-table3b paper-remedies paper-small
 	bin/paper -chorus bin/chorus -data "$$DATA" -dir paper -dictionary "$$(go list -m -f '{{.Dir}}' github.com/go-ego/gse)/data/dict/zh/s_1.txt" $*
 
 gpu-check: toolkit
-	@test -n "$$DATA" -a -n "$$TEST" -a -n "$(BENCH_DATA)" || { echo 'usage: make gpu-check DATA=tatoeba-train.tsv TEST=tatoeba-test.tsv BENCH_DATA="long-sentences.tsv ..."' >&2; exit 1; }
-	$(WITH_CUDA) tests/gpucheck/pack.sh bin/gpu-check "$$DATA" "$$TEST" $(BENCH_DATA)
+	@test -n "$$DATA" -a -n "$$TEST" -a -n "$$LONG" -a -n "$(BENCH_DATA)" || { echo 'usage: make gpu-check DATA=tatoeba-train.tsv TEST=tatoeba-test.tsv LONG=long-sentences.tsv BENCH_DATA="pairs.tsv ..."' >&2; exit 1; }
+	$(WITH_CUDA) tests/gpucheck/pack.sh bin/gpu-check "$$DATA" "$$TEST" "$$LONG" $(BENCH_DATA)
 
 lint: toolkit
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not gofmt'd: $$unformatted" >&2; exit 1; }
 	go vet ./...
-	$(WITH_CUDA) go vet -tags cuda ./...
+	$(WITH_CUDA) go vet -tags cuda,cupti ./...
 	cd gpu/cpu/asm && go vet ./...
 	GOOS=darwin GOARCH=arm64 go vet ./...
 	GOOS=linux GOARCH=arm64 go vet ./gpu/cpu
 	golangci-lint run
-	$(WITH_CUDA) golangci-lint run --build-tags cuda
+	$(WITH_CUDA) golangci-lint run --build-tags cuda,cupti
 	GOOS=linux GOARCH=arm64 golangci-lint run ./gpu/cpu
 	cd gpu/cpu/asm && golangci-lint run
 	shellcheck .ci/run $$(git ls-files '*.sh' 'tests/bootstrap/testdata/*')

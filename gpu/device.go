@@ -103,4 +103,7 @@ type Info struct {
 	// LogitRows is how many rows of logits the device likes to hold at once, and
 	// MicroBatchTokens how many rows of anything else.
 	LogitRows, MicroBatchTokens int
+	// Hypotheses is how many a search should extend at once, and DecodingBytes the memory
+	// that it may take for that. Both are 0 unless the device wants more than a CPU does.
+	Hypotheses, DecodingBytes int
 }

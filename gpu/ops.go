@@ -19,8 +19,9 @@ type Embed struct {
 
 // EmbedGrad holds the gradients of Embed.
 type EmbedGrad struct {
-	Out   Tensor // given
-	Table Tensor // added to
+	IDs   []int32 // those of Embed, on the host, which a device may sort
+	Out   Tensor  // given
+	Table Tensor  // added to
 }
 
 // Activation is the function that ends a Linear.
@@ -39,7 +40,7 @@ type Linear struct {
 	Weight     Tensor // *[I, O], or [O, I] when Transposed
 	Transposed bool
 	Packed     bool   // Weight was written by a Packer, so Transposed is moot; there is no backward
-	Bias       Tensor // [O]
+	Bias       Tensor // [O]; fastest in Out's kind, and may be in either
 	Activation Activation
 	Raw        Tensor // *[T, O], written before the activation; only Swish's backward needs it
 	Out        Tensor // *[T, O]; may stay Float32 where there is no backward
@@ -47,10 +48,11 @@ type Linear struct {
 
 // LinearGrad holds the gradients of Linear.
 type LinearGrad struct {
-	Out          Tensor // given; an activation overwrites it
-	In           Tensor // written, or added to when AddToIn
-	AddToIn      bool
-	Weight, Bias Tensor // added to
+	Out     Tensor // given; an activation overwrites it
+	In      Tensor // written, or added to when AddToIn
+	AddToIn bool
+	Weight  Tensor // added to
+	Bias    Tensor // added to; left out where AddNormGrad.BranchBias has it
 }
 
 // NormEpsilon is added to the variance in a layer norm.
@@ -75,6 +77,7 @@ type AddNormGrad struct {
 	Residual   Tensor // written; may be Out or Sum
 	Branch     Tensor // written, if there is a branch; shares memory with no other
 	Gain, Bias Tensor // added to
+	BranchBias Tensor // optional [D], added to: the gradient of a bias within Branch
 }
 
 // Attention computes softmax(Query·Keyᵀ/√(D/Heads))·Value for each head of each
@@ -85,6 +88,8 @@ type Attention struct {
 	// Spans is Int32 [N, 4]: first query, number of queries, first key, number
 	// of keys. Both numbers are at least 1, and each query is in one span.
 	Spans Tensor
+	// Tiles is Int32 [any, 2], as the function Tiles makes it of Spans.
+	Tiles Tensor
 	// KeyRows is an optional Int32 vector for decoding from a cache: a span's
 	// keys then count places in it, and each place names a row of Key and Value.
 	// It has no backward.

@@ -62,7 +62,7 @@ type normBackwardJob struct {
 	dOut, dSum, dResidual, dBranch matrix
 	gain                           []float32
 	dropout                        dropout
-	partials                       []float32 // for each item, the gain's row and the bias's
+	partials                       []float32 // for each item, a row for the gain, the bias and the branch's bias
 }
 
 // AddNormBackward computes the gradients of gpu.AddNorm.
@@ -81,7 +81,7 @@ func (d *Device) AddNormBackward(op gpu.AddNorm, grad gpu.AddNormGrad) {
 		dOut:      d.matrix("AddNormGrad.Out", grad.Out, rows, width),
 		dSum:      d.optional("AddNormGrad.Sum", grad.Sum, rows, width),
 		dResidual: d.matrix("AddNormGrad.Residual", grad.Residual, rows, width),
-		partials:  slices.Grow(j.partials[:0], items*2*width)[:items*2*width],
+		partials:  slices.Grow(j.partials[:0], items*3*width)[:items*3*width],
 	}
 	if op.Branch.Present() {
 		j.sum = d.matrix("AddNorm.Sum", op.Sum, rows, width)
@@ -92,20 +92,24 @@ func (d *Device) AddNormBackward(op gpu.AddNorm, grad gpu.AddNormGrad) {
 	}
 	dGain := d.matrix("AddNormGrad.Gain", grad.Gain, 1, width).data
 	dBias := d.matrix("AddNormGrad.Bias", grad.Bias, 1, width).data
+	dBranchBias := d.optional("AddNormGrad.BranchBias", grad.BranchBias, 1, width)
 	if rows == 0 {
 		return
 	}
 	d.pool.run(j, items)
 	t := d.pool.threads[0]
-	t.addRows(dGain, j.partials, 2*width, t.panel, items)
-	t.addRows(dBias, j.partials[width:], 2*width, t.panel, items)
+	t.addRows(dGain, j.partials, 3*width, t.panel, items)
+	t.addRows(dBias, j.partials[width:], 3*width, t.panel, items)
+	if dBranchBias.present() {
+		t.addRows(dBranchBias.data, j.partials[2*width:], 3*width, t.panel, items)
+	}
 }
 
 func (j *normBackwardJob) do(item int, t *thread) {
 	width := j.sum.cols
-	scratch := t.floats(0, 3*width)
+	scratch := t.floats(0, 4*width)
 	clear(scratch)
-	dGain, dBias, around := scratch[:width], scratch[width:2*width], scratch[2*width:]
+	dGain, dBias, dBranchBias, around := scratch[:width], scratch[width:2*width], scratch[2*width:3*width], scratch[3*width:]
 	for r, last := j.run(item); r < last; r++ {
 		if j.dSum.present() {
 			around = j.dSum.row(r)
@@ -117,7 +121,10 @@ func (j *normBackwardJob) do(item int, t *thread) {
 			j.dropout.apply(j.dBranch.row(r), dx, r, t)
 		case j.dBranch.present():
 			copy(j.dBranch.row(r), dx)
+		default:
+			continue
 		}
+		t.addScaled(dBranchBias, dBranchBias, j.dBranch.row(r), 1)
 	}
-	copy(j.partials[item*2*width:], scratch[:2*width])
+	copy(j.partials[item*3*width:], scratch[:3*width])
 }

@@ -24,25 +24,34 @@ func (d *Device) attention(op *gpu.Attention) *C.Attention {
 		key:         d.values("Attention.Key", op.Key, op.Key.Rows, width),
 		value:       d.values("Attention.Value", op.Value, op.Key.Rows, width),
 		spans:       d.ints("Attention.Spans", op.Spans, op.Spans.Rows, 4),
+		tiles:       d.ints("Attention.Tiles", op.Tiles, op.Tiles.Rows, 2),
 		key_rows:    optional(d.ints, "Attention.KeyRows", op.KeyRows, 1, op.KeyRows.Cols),
 		log_sum_exp: optional(d.floats, "Attention.LogSumExp", op.LogSumExp, rows, op.Heads),
 		out:         d.values("Attention.Out", op.Out, rows, width),
 		heads:       C.int(op.Heads),
 		lanes:       1,
+		causal:      flag(op.Causal),
 		scale:       C.float(1 / math.Sqrt(float64(width/op.Heads))),
 	}
 	for int(p.lanes)*C.HEAD_PART < width/op.Heads {
 		p.lanes *= 2
 	}
-	if op.Causal {
-		p.causal = 1
-	}
 	return p
 }
 
-// attentionThreads gives each head of each span enough warps for so many rows.
-func attentionThreads(p *C.Attention, rows int) int {
-	return warpThreads(p.spans) * int(p.heads) * ceilDiv(rows, C.WARP/int(p.lanes))
+const warps = threads / C.WARP
+
+// tileKernel returns a kernel on tensor cores and its blocks, if there is one for the operands.
+func (d *Device) tileKernel(name string, p *C.Attention) (k kernel, blocks int, ok bool) {
+	size := int(p.query.cols) / int(p.heads)
+	ok = d.tiles && size%32 == 0 && dense(p.query, p.key, p.value, p.out, p.d_out, p.d_query, p.d_key, p.d_value)
+	return kernelOf("tiles", name, size, true), ceilDiv(int(p.tiles.rows)*int(p.heads), warps), ok
+}
+
+// launchPlain gives each head of each span enough warps for so many rows.
+func (d *Device) launchPlain(name string, p *C.Attention, rows int, moved ...C.Matrix) {
+	needed := int(p.spans.rows) * int(p.heads) * ceilDiv(rows, C.WARP/int(p.lanes))
+	launch(d, kernelOf("attention", name, 0, false), ceilDiv(needed, warps), p, moved...)
 }
 
 // Attention runs gpu.Attention.
@@ -52,7 +61,11 @@ func (d *Device) Attention(op gpu.Attention) {
 	}
 	defer d.end()
 	p := d.attention(&op)
-	launch(d, "attention", attentionThreads(p, op.MaxQueries), p)
+	if k, blocks, ok := d.tileKernel("tile_attention", p); ok {
+		launch(d, k, blocks, p, p.query, p.key, p.value, p.out)
+	} else {
+		d.launchPlain("attention", p, op.MaxQueries, p.query, p.key, p.value, p.out)
+	}
 }
 
 // AttentionBackward computes the gradients of gpu.Attention.
@@ -69,6 +82,10 @@ func (d *Device) AttentionBackward(op gpu.Attention, grad gpu.AttentionGrad) {
 	p.d_query = d.values("AttentionGrad.Query", grad.Query, op.Query.Rows, width)
 	p.d_key = d.values("AttentionGrad.Key", grad.Key, op.Key.Rows, width)
 	p.d_value = d.values("AttentionGrad.Value", grad.Value, op.Key.Rows, width)
-	launch(d, "attention_backward_queries", attentionThreads(p, op.MaxQueries), p)
-	launch(d, "attention_backward_keys", attentionThreads(p, op.MaxKeys), p)
+	if k, blocks, ok := d.tileKernel("tile_attention_backward", p); ok {
+		launch(d, k, blocks, p, p.query, p.key, p.value, p.out, p.d_out, p.d_query, p.d_key, p.d_value)
+	} else {
+		d.launchPlain("attention_backward_queries", p, op.MaxQueries, p.query, p.key, p.value, p.out, p.d_out, p.d_query)
+		d.launchPlain("attention_backward_keys", p, op.MaxKeys, p.query, p.key, p.value, p.out, p.d_out, p.d_key, p.d_value)
+	}
 }

@@ -17,26 +17,29 @@ import (
 
 	"chorus/gpu"
 	"chorus/gpu/cuda/blas"
+	"chorus/gpu/cuda/trace"
 )
 
 const (
 	// With these, products are large enough to fill a card.
 	logitRows        = 4096
 	microBatchTokens = 32768
+	hypotheses       = 8192
+	// A search may take one part in decodingShare of the card's memory.
+	decodingShare = 8
 	// ampere is the first compute capability with bfloat16 tensor cores.
 	ampere = 80
-	// partialsBytes holds the partial column sums of one operation.
-	partialsBytes = 32 << 20
 )
 
 var errClosed = errors.New("the device is closed")
 
 // Device queues each operation and returns.
 type Device struct {
-	info    gpu.Info
-	label   string
-	card    cu.Device
-	context cu.CUContext
+	info            gpu.Info
+	label           string
+	card            cu.Device
+	context         cu.CUContext
+	multiprocessors int
 
 	// open is held for reading by whoever waits for the card without mu.
 	open sync.RWMutex
@@ -47,13 +50,16 @@ type Device struct {
 	closed  bool
 	stream  cu.Stream
 	blas    *blas.Handle
-	module  module
+	modules modules
 	staging staging
 	events  eventPool
 	buffers map[*buffer]struct{}
 	peers   map[cu.Device]bool
-	// partials is scratch memory, which one stream can give to every operation.
-	partials *buffer
+	scratch scratch
+	// tiles says that attention may use the tensor cores.
+	tiles   bool
+	observe func(trace.Work)
+	tracer  trace.Tracer
 }
 
 var _ gpu.Device = (*Device)(nil)
@@ -78,9 +84,18 @@ func Open(ordinal int) (*Device, error) {
 		d.check("starting", d.start())
 		d.end()
 	}
-	if err := d.failure; err != nil {
+	if err = d.failure; err == nil && d.info.BFloat16 {
+		err = d.chooseAttention()
+	}
+	if err == nil {
+		d.tracer, err = trace.Start(driverMajor(), d.stream.Synchronize)
+	}
+	if err != nil {
 		_ = d.Close() // the first failure is the one to tell
 		return nil, err
+	}
+	if d.tracer != nil {
+		d.observe = d.tracer.Queued
 	}
 	return d, nil
 }
@@ -93,17 +108,18 @@ func (d *Device) start() error {
 		return err
 	}
 	capability := 10*facts[0] + facts[1]
+	d.multiprocessors = facts[2]
 
 	if d.stream, err = cu.MakeStream(cu.NonBlocking); err != nil {
 		return err
 	}
-	if err := d.module.load(capability); err != nil {
+	if err := d.modules.open(capability); err != nil {
 		return err
 	}
 	if d.staging.pinned, err = allocPinned(slabs * slabBytes); err != nil {
 		return err
 	}
-	if d.partials, err = d.alloc(partialsBytes); err != nil {
+	if err := d.openScratch(); err != nil {
 		return err
 	}
 	workspace, err := d.alloc(blas.WorkspaceBytes)
@@ -117,12 +133,14 @@ func (d *Device) start() error {
 	d.info = gpu.Info{
 		Name: fmt.Sprintf("%s (%s, %d GiB)", d.label, name, (memory+1<<29)>>30),
 		// cuBLAS repeats its bits for one version, architecture and number of multiprocessors.
-		Arithmetic:       fmt.Sprintf("cuda/sm_%d/%d-sms/cublas-%d/%s", capability, facts[2], d.blas.Version, d.module.compiler),
+		Arithmetic:       fmt.Sprintf("cuda/sm_%d/%d-sms/cublas-%d/%s", capability, facts[2], d.blas.Version, d.modules.compiler.Name),
 		Memory:           int(memory),
 		BFloat16:         capability >= ampere,
 		MaxHeadSize:      maxHeadSize,
 		LogitRows:        logitRows,
 		MicroBatchTokens: microBatchTokens,
+		Hypotheses:       hypotheses,
+		DecodingBytes:    int(memory) / decodingShare,
 	}
 	return nil
 }
@@ -151,7 +169,7 @@ func (d *Device) end() {
 // next, so the message names the last kernel that the card started as well.
 func (d *Device) check(doing string, err error) (ok bool) {
 	if err != nil && d.failure == nil {
-		d.failure = fmt.Errorf("%s failed while %s%s: %w", d.label, doing, d.module.lastStarted(), explain(err))
+		d.failure = fmt.Errorf("%s failed while %s%s: %w", d.label, doing, d.modules.lastStarted(), explain(err))
 	}
 	return d.failure == nil
 }
@@ -169,6 +187,9 @@ func (d *Device) Close() error {
 	}
 	reported := d.failure != nil
 	failures := []error{cu.SetCurrentContext(d.context), d.stream.Synchronize(), d.events.destroy()}
+	if d.tracer != nil {
+		failures = append(failures, d.tracer.Close())
+	}
 	if d.blas != nil {
 		failures = append(failures, d.blas.Close())
 	}
@@ -179,7 +200,7 @@ func (d *Device) Close() error {
 		failures = append(failures, d.stream.Destroy())
 	}
 	d.check("closing", errors.Join(failures...))
-	d.check("closing", errors.Join(d.staging.free(), d.module.unload(), d.card.ReleasePrimaryCtx()))
+	d.check("closing", errors.Join(d.staging.free(), d.modules.close(), d.card.ReleasePrimaryCtx()))
 	d.closed, d.staging = true, staging{}
 	if d.failure == nil {
 		d.failure = fmt.Errorf("%s: %w", d.label, errClosed)

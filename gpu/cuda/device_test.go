@@ -77,11 +77,12 @@ func TestRunningOutOfMemoryIsNoFailure(t *testing.T) {
 }
 
 func TestOnlyWaitWaits(t *testing.T) {
-	before, found := standin.Counters()
+	_, found := standin.Counters()
 	if count, _ := Count(); !found || count < 2 {
 		t.Skip("this needs the stand-in's counts, and both its cards")
 	}
 	first, second := open(t, 0), open(t, 1)
+	before, _ := standin.Counters()
 	src, dst := upload(t, first, gpu.Floats([]float32{3})), upload(t, second, gpu.Floats([]float32{4}))
 	second.Await(first.Record())
 	second.Copy(dst, src)

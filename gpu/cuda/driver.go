@@ -12,7 +12,10 @@ package cuda
 // It gets this one, so that a command which needs no card runs without one.
 __attribute__((visibility("hidden"))) CUresult cuInit(unsigned flags) { return CUDA_SUCCESS; }
 
-static CUresult startDriver(void) { return ((__typeof__(&cuInit))dlsym(RTLD_NEXT, "cuInit"))(0); }
+static CUresult startDriver(void) {
+	__typeof__(&cuInit) start = dlsym(RTLD_NEXT, "cuInit");
+	return start ? start(0) : CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND;
+}
 */
 import "C"
 

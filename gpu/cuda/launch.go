@@ -6,9 +6,9 @@ package cuda
 #include <cuda.h>
 #include "kernels/source/params.h"
 
-static CUresult launchKernel(CUfunction kernel, unsigned blocks, void* stream, unsigned long long trail, unsigned long long id, void* params) {
+static CUresult launchKernel(CUfunction kernel, unsigned blocks, unsigned threads, void* stream, unsigned long long trail, unsigned long long id, void* params) {
 	void* arguments[] = {&trail, &id, params};
-	return cuLaunchKernel(kernel, blocks, 1, 1, THREADS, 1, 1, 0, stream, arguments, NULL);
+	return cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, NULL);
 }
 */
 import "C"
@@ -17,7 +17,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"unsafe"
 
@@ -26,52 +25,82 @@ import (
 	"chorus/gpu/cuda/kernels"
 )
 
-// images holds a function for each compute capability, which compiles once.
-var images sync.Map
+// threads is the size of a block, but for the kernels of long rows of logits.
+const threads = 128
 
-// A module is the kernels on one card.
-type module struct {
-	loaded    *cu.Module
-	compiler  string
+// compilers holds a function for each compute capability, which makes its compiler once.
+var compilers sync.Map
+
+// A kernel is one of a unit's.
+type kernel struct {
+	kernels.Unit
+	name string
+}
+
+func kernelOf(file, name string, size int, dense bool) kernel {
+	return kernel{kernels.Unit{File: file, Threads: threads, Size: size, Dense: dense}, name}
+}
+
+// modules are the kernels on one card. A unit is compiled when it is first needed.
+type modules struct {
+	compiler  *kernels.Compiler
+	loaded    []cu.Module
+	functions map[kernel]function
 	names     []string
-	functions []C.CUfunction
-	// Each kernel starts by writing its place in names, plus 1, to trail.
+	// Each kernel starts by writing its id to trail.
 	trail pinned
 }
 
-func (m *module) load(capability int) error {
-	compile, _ := images.LoadOrStore(capability, sync.OnceValues(func() (kernels.Image, error) { return kernels.Compile(capability, driverMajor()) }))
-	image, err := compile.(func() (kernels.Image, error))()
-	if err != nil {
+type function struct {
+	handle C.CUfunction
+	id     int // its place in names, plus 1
+}
+
+func (m *modules) open(capability int) (err error) {
+	once, _ := compilers.LoadOrStore(capability, sync.OnceValues(func() (*kernels.Compiler, error) { return kernels.NewCompiler(capability, driverMajor()) }))
+	if m.compiler, err = once.(func() (*kernels.Compiler, error))(); err != nil {
 		return err
 	}
-	loaded, err := cu.LoadData(image.Code)
-	if err != nil {
-		return err
-	}
-	m.loaded, m.compiler, m.names = &loaded, image.Compiler, kernels.Names()
-	for _, name := range m.names {
-		function, err := loaded.Function(name)
-		if err != nil {
-			return err
-		}
-		m.functions = append(m.functions, *(*C.CUfunction)(unsafe.Pointer(&function))) // its one field
-	}
+	m.functions = map[kernel]function{}
 	m.trail, err = allocPinned(4)
 	clear(m.trail.bytes)
 	return err
 }
 
-func (m *module) unload() error {
-	if m.loaded == nil {
-		return nil
+func (m *modules) function(k kernel) (function, error) {
+	if f, loaded := m.functions[k]; loaded {
+		return f, nil
 	}
-	trail := m.trail
-	m.trail = pinned{}
-	return errors.Join(trail.free(), m.loaded.Unload())
+	image, err := m.compiler.Compile(k.Unit)
+	if err != nil {
+		return function{}, err
+	}
+	module, err := cu.LoadData(image.Code)
+	if err != nil {
+		return function{}, err
+	}
+	m.loaded = append(m.loaded, module)
+	for _, name := range image.Kernels {
+		f, err := module.Function(name)
+		if err != nil {
+			return function{}, err
+		}
+		m.names = append(m.names, name)
+		m.functions[kernel{k.Unit, name}] = function{*(*C.CUfunction)(unsafe.Pointer(&f)), len(m.names)} // its one field
+	}
+	return m.functions[k], nil
 }
 
-func (m *module) lastStarted() string {
+func (m *modules) close() error {
+	err := m.trail.free()
+	for _, module := range m.loaded {
+		err = errors.Join(err, module.Unload())
+	}
+	*m = modules{}
+	return err
+}
+
+func (m *modules) lastStarted() string {
 	if m.trail.bytes != nil {
 		if id := int(binary.NativeEndian.Uint32(m.trail.bytes)); id > 0 && id <= len(m.names) {
 			return fmt.Sprintf(", in or after kernel %s", m.names[id-1])
@@ -80,23 +109,26 @@ func (m *module) lastStarted() string {
 	return ""
 }
 
-// launch queues a kernel on at least so many threads. cu's Launch takes no struct,
-// and stores pointers in uncleared C memory, which Go's collector can die of.
-func launch[Params any](d *Device, kernel string, threads int, params *Params) {
-	if threads == 0 || d.failure != nil {
+// launch queues a kernel, which must read or write the moved matrices once each. cu's
+// Launch takes no struct, and stores pointers in uncleared C memory, which Go's
+// collector can die of.
+func launch[Params any](d *Device, k kernel, blocks int, params *Params, moved ...C.Matrix) {
+	if blocks == 0 || d.failure != nil {
 		return
 	}
-	place := slices.Index(d.module.names, kernel)
-	result := C.launchKernel(d.module.functions[place], C.uint(ceilDiv(threads, C.THREADS)), unsafe.Pointer(d.stream.C()),
-		C.ulonglong(d.module.trail.address), C.ulonglong(place+1), unsafe.Pointer(params))
-	if err := driverError(result); err != nil {
-		d.check("launching kernel "+kernel, err)
+	f, err := d.modules.function(k)
+	if err == nil {
+		err = driverError(C.launchKernel(f.handle, C.uint(blocks), C.uint(k.Threads), unsafe.Pointer(d.stream.C()),
+			C.ulonglong(d.modules.trail.address), C.ulonglong(f.id), unsafe.Pointer(params)))
 	}
+	if err != nil {
+		d.check("launching kernel "+k.name, err)
+	}
+	d.queued(k.name, 0, moved...)
 }
 
-// The threads of a kernel that gives each chunk a thread, or each row a warp or a block.
-func chunkThreads(m C.Matrix) int { return int(m.rows) * ceilDiv(int(m.cols), C.CHUNK) }
-func warpThreads(m C.Matrix) int  { return int(m.rows) * C.WARP }
-func blockThreads(m C.Matrix) int { return int(m.rows) * C.THREADS }
+// The blocks of a kernel that gives each chunk a thread, or each slab a block.
+func chunkBlocks(m C.Matrix) int { return ceilDiv(int(m.rows)*ceilDiv(int(m.cols), C.CHUNK), threads) }
+func slabsOf(m C.Matrix) int     { return ceilDiv(int(m.cols), C.SLAB) }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -6,13 +6,15 @@ package cuda
 import "C"
 
 import (
+	"errors"
 	"fmt"
 
 	"chorus/gpu"
 	"chorus/gpu/cuda/blas"
+	"chorus/gpu/cuda/trace"
 )
 
-var activations = [...]C.int{gpu.Identity: C.IDENTITY, gpu.ReLU: C.RELU, gpu.Swish: C.SWISH}
+var activations = [...]int{gpu.Identity: C.IDENTITY, gpu.ReLU: C.RELU, gpu.Swish: C.SWISH}
 
 func operand(m C.Matrix) blas.Matrix {
 	return blas.Matrix{Address: uint64(m.address), Rows: int(m.rows), Cols: int(m.cols), Stride: int(m.stride), BFloat16: m.bfloat16 == 1}
@@ -28,30 +30,45 @@ func (d *Device) weight(name string, op *gpu.Linear, t gpu.Tensor, kind gpu.Kind
 	return operand(d.view(name, t))
 }
 
-func (d *Device) multiply(out, a, b blas.Matrix, add bool) {
-	if d.failure != nil || out.Rows*out.Cols*a.Cols == 0 {
-		return
+// multiply is false if cuBLAS has no method with the product's epilogue.
+func (d *Device) multiply(p blas.Product) bool {
+	if d.failure != nil || p.Out.Rows*p.Out.Cols*p.A.Cols == 0 {
+		return true
 	}
-	if err := d.blas.Multiply(out, a, b, add); err != nil {
-		d.check(fmt.Sprintf("cuBLAS multiplied %d×%d by %d×%d", a.Rows, a.Cols, b.Rows, b.Cols), err)
+	err := d.blas.Multiply(p)
+	if errors.Is(err, blas.ErrNoMethod) && p.Bias != 0 {
+		return false
+	} else if err != nil {
+		d.check(fmt.Sprintf("cuBLAS multiplied %d×%d by %d×%d", p.A.Rows, p.A.Cols, p.B.Rows, p.B.Cols), err)
 	}
+	size := func(m blas.Matrix) C.Matrix {
+		return C.Matrix{rows: C.longlong(m.Rows), cols: C.longlong(m.Cols), bfloat16: C.longlong(flag(m.BFloat16))}
+	}
+	d.queued(trace.Products, 2*p.Out.Rows*p.Out.Cols*p.A.Cols, size(p.A), size(p.B), size(p.Out))
+	return true
 }
 
-// Linear runs gpu.Linear.
+// Linear runs gpu.Linear. The product's epilogue adds the bias and applies ReLU, where it can.
 func (d *Device) Linear(op gpu.Linear) {
 	if !d.begin() {
 		return
 	}
 	defer d.end()
-	in, weight := operand(d.values("Linear.In", op.In, op.In.Rows, op.In.Cols)), d.weight("Linear.Weight", &op, op.Weight, op.In.Kind)
+	in := d.values("Linear.In", op.In, op.In.Rows, op.In.Cols)
+	weight := d.weight("Linear.Weight", &op, op.Weight, op.In.Kind)
 	p := &C.Activate{
-		out:        d.values("Linear.Out", op.Out, in.Rows, weight.Cols),
-		bias:       d.floats("Linear.Bias", op.Bias, 1, weight.Cols),
-		raw:        optional(d.values, "Linear.Raw", op.Raw, in.Rows, weight.Cols),
-		activation: activations[op.Activation],
+		out:  d.values("Linear.Out", op.Out, op.In.Rows, weight.Cols),
+		bias: d.values("Linear.Bias", op.Bias, 1, weight.Cols),
+		raw:  optional(d.values, "Linear.Raw", op.Raw, op.In.Rows, weight.Cols),
 	}
-	d.multiply(operand(p.out), in, weight, false)
-	launch(d, "activate", chunkThreads(p.out), p)
+	plain := blas.Product{Out: operand(p.out), A: operand(in), B: weight}
+	fused := plain
+	fused.Bias, fused.ReLU = uint64(p.bias.address), op.Activation == gpu.ReLU
+	if op.Activation != gpu.Swish && !op.Raw.Present() && op.Bias.Kind == op.Out.Kind && aligned(in, p.bias, p.out) && d.multiply(fused) {
+		return
+	}
+	d.multiply(plain)
+	launch(d, kernelOf("linear", "activate", activations[op.Activation], dense(p.out, p.bias, p.raw)), chunkBlocks(p.out), p, p.out, p.raw, p.out)
 }
 
 // LinearBackward computes the gradients of gpu.Linear.
@@ -62,39 +79,38 @@ func (d *Device) LinearBackward(op gpu.Linear, grad gpu.LinearGrad) {
 	defer d.end()
 	in, weight := operand(d.values("Linear.In", op.In, op.In.Rows, op.In.Cols)), d.weight("Linear.Weight", &op, op.Weight, op.In.Kind)
 	dIn, dWeight := operand(d.values("LinearGrad.In", grad.In, in.Rows, in.Cols)), d.weight("LinearGrad.Weight", &op, grad.Weight, gpu.Float32)
-	dBias := d.floats("LinearGrad.Bias", grad.Bias, 1, weight.Cols)
-	p := &C.ActivateBackward{d_out: d.values("LinearGrad.Out", grad.Out, in.Rows, weight.Cols), activation: activations[op.Activation]}
+	p := &C.ActivateBackward{
+		d_out:  d.values("LinearGrad.Out", grad.Out, in.Rows, weight.Cols),
+		d_bias: optional(d.floats, "LinearGrad.Bias", grad.Bias, 1, weight.Cols),
+	}
 	switch op.Activation {
 	case gpu.ReLU:
 		p.forward = d.values("Linear.Out", op.Out, in.Rows, weight.Cols)
 	case gpu.Swish:
 		p.forward = d.values("Linear.Raw", op.Raw, in.Rows, weight.Cols)
 	}
-	p.run_rows = d.planPartials(p.d_out, &p.partials)
-
-	launch(d, "activate_backward", chunkThreads(p.partials), p)
-	d.addRows(dBias, p.partials)
-	d.multiply(dWeight, in.T(), operand(p.d_out), true)
-	d.multiply(dIn, operand(p.d_out), weight.T(), grad.AddToIn)
-}
-
-// leastRunRows is how many rows a thread sums, unless the partial sums would not fit.
-const leastRunRows = 32
-
-// planPartials cuts the rows of m into runs, by its shape alone, and gives each of
-// the partials a row of scratch memory for each run.
-func (d *Device) planPartials(m C.Matrix, partials ...*C.Matrix) (runRows C.int) {
-	rows, cols := int(m.rows), int(m.cols)
-	stride := ceilDiv(cols, C.CHUNK) * C.CHUNK
-	length := max(leastRunRows, ceilDiv(rows, partialsBytes/gpu.Float32.Size()/stride/len(partials)))
-	runs := ceilDiv(rows, length)
-	scratch := gpu.Tensor{Buffer: d.partials, Rows: runs * len(partials), Cols: cols, Stride: stride}
-	for i, partial := range partials {
-		*partial = d.view("the partial sums", scratch.RowRange(i*runs, (i+1)*runs))
+	if in.Rows > 0 && (op.Activation != gpu.Identity || grad.Bias.Present()) {
+		d.activateBackward(p, op.Activation)
 	}
-	return C.int(length)
+	d.multiply(blas.Product{Out: dWeight, A: in.T(), B: operand(p.d_out), Add: true})
+	d.multiply(blas.Product{Out: dIn, A: operand(p.d_out), B: weight.T(), Add: grad.AddToIn})
 }
 
-func (d *Device) addRows(dst, src C.Matrix) {
-	launch(d, "add_rows", ceilDiv(int(dst.cols), C.SUM_COLUMNS)*C.THREADS, &C.Pair{dst: dst, src: src})
+// A block of activate_backward takes a multiple of leastRunRows rows, and more once each
+// multiprocessor has blocksEach blocks.
+const (
+	leastRunRows = 64
+	blocksEach   = 32
+)
+
+func (d *Device) activateBackward(p *C.ActivateBackward, activation gpu.Activation) {
+	rows, slabs := int(p.d_out.rows), slabsOf(p.d_out)
+	if slabs > counters {
+		panic(fmt.Sprintf("cuda: LinearBackward cannot have %d outputs", p.d_out.cols))
+	}
+	d.partials(p.d_out, ceilDiv(blocksEach*d.multiprocessors, slabs), &p.partials)
+	runRows := ceilDiv(rows, int(p.partials.rows)*leastRunRows) * leastRunRows
+	p.run_rows, p.partials.rows, p.arrivals = C.int(runRows), C.longlong(ceilDiv(rows, runRows)), d.scratch.arrivals
+	k := kernelOf("linear", "activate_backward", activations[activation], dense(p.d_out, p.forward) && aligned(p.d_bias))
+	launch(d, k, slabs*int(p.partials.rows), p, p.d_out, p.forward, p.forward) // with an activation, d_out is written too
 }

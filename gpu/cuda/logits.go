@@ -11,6 +11,16 @@ import (
 	"chorus/gpu"
 )
 
+// logitsKernel gives a long row a larger block.
+func logitsKernel(file, name string, logits C.Matrix, dense bool) kernel {
+	const longRow, longRowThreads = 8192, 512
+	k := kernelOf(file, name, 0, dense)
+	if logits.cols > longRow {
+		k.Threads = longRowThreads
+	}
+	return k
+}
+
 // CrossEntropy runs gpu.CrossEntropy.
 func (d *Device) CrossEntropy(op gpu.CrossEntropy) {
 	if !d.begin() {
@@ -26,7 +36,11 @@ func (d *Device) CrossEntropy(op gpu.CrossEntropy) {
 		losses:    optional(d.floats, "CrossEntropy.Losses", op.Losses, 1, rows),
 		smoothing: C.float(op.Smoothing),
 	}
-	launch(d, "cross_entropy", blockThreads(p.logits), p)
+	var written C.Matrix
+	if op.Weights.Present() {
+		written = p.logits
+	}
+	launch(d, logitsKernel("crossentropy", "cross_entropy", p.logits, rowsAligned(p.logits) && op.Logits.Kind == gpu.BFloat16), rows, p, p.logits, written)
 }
 
 // TopK runs gpu.TopK.
@@ -53,9 +67,7 @@ func (d *Device) TopK(op gpu.TopK) {
 	}
 	if l := op.Lottery; l.Tickets.Present() {
 		p.tickets, p.temperature = d.ints("Lottery.Tickets", l.Tickets, 1, rows), C.float(l.Temperature)
-		if l.MayEnd {
-			p.may_end = 1
-		}
+		p.may_end = flag(l.MayEnd)
 	}
-	launch(d, "top_k", blockThreads(p.ids), p)
+	launch(d, logitsKernel("topk", "top_k", p.logits, rowsAligned(p.logits) && rowsAligned(p.fused_logits)), rows, p, p.logits, p.fused_logits)
 }

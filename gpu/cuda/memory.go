@@ -87,7 +87,7 @@ func (d *Device) Zero(t gpu.Tensor) {
 }
 
 func (d *Device) copy(dst, src C.Matrix) {
-	launch(d, "copy", chunkThreads(dst), &C.Pair{dst: dst, src: src})
+	launch(d, kernelOf("memory", "copy", 0, false), chunkBlocks(dst), &C.Pair{dst: dst, src: src}, dst, src)
 }
 
 // Copy copies between tensors that do not overlap. On the card it also rounds to

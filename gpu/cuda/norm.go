@@ -5,7 +5,18 @@ package cuda
 // #include "kernels/source/params.h"
 import "C"
 
-import "chorus/gpu"
+import (
+	"math/bits"
+
+	"chorus/gpu"
+)
+
+// normKernel also returns how many turns of a block the rows of m take.
+func normKernel(name string, m C.Matrix, dense bool) (_ kernel, turns int) {
+	const leastChunks = 16
+	chunks := max(leastChunks, 1<<bits.Len(uint(ceilDiv(int(m.cols), C.CHUNK)-1)))
+	return kernelOf("norm", name, chunks, dense), ceilDiv(int(m.rows), max(1, threads/chunks)*C.NORM_ROWS)
+}
 
 // normalised views the tensor that the norm reads.
 func (d *Device) normalised(op *gpu.AddNorm) C.Matrix {
@@ -33,7 +44,8 @@ func (d *Device) AddNorm(op gpu.AddNorm) {
 		dropout:  d.dropout(op.Dropout, rows),
 		epsilon:  gpu.NormEpsilon,
 	}
-	launch(d, "add_norm", warpThreads(p.out), p)
+	k, turns := normKernel("add_norm", p.out, dense(p.residual, p.branch, p.sum, p.out) && aligned(p.gain, p.bias))
+	launch(d, k, turns, p, p.residual, p.branch, p.branch, p.out) // with a branch, the sum is written too
 }
 
 // AddNormBackward computes the gradients of gpu.AddNorm.
@@ -54,11 +66,15 @@ func (d *Device) AddNormBackward(op gpu.AddNorm, grad gpu.AddNormGrad) {
 	if op.Branch.Present() {
 		p.d_branch, p.dropout = d.values("AddNormGrad.Branch", grad.Branch, rows, width), d.dropout(op.Dropout, rows)
 	}
-	dGain, dBias := d.floats("AddNormGrad.Gain", grad.Gain, 1, width), d.floats("AddNormGrad.Bias", grad.Bias, 1, width)
-	p.run_rows = d.planPartials(p.sum, &p.gain_partials, &p.bias_partials)
+	sums, count := &C.AddRows{}, C.BRANCH_BIAS
+	sums.dst[C.GAIN], sums.dst[C.BIAS] = d.floats("AddNormGrad.Gain", grad.Gain, 1, width), d.floats("AddNormGrad.Bias", grad.Bias, 1, width)
+	if grad.BranchBias.Present() {
+		sums.dst[C.BRANCH_BIAS], count = d.floats("AddNormGrad.BranchBias", grad.BranchBias, 1, width), C.NORM_SUMS
+	}
 
-	launch(d, "norm_partials", chunkThreads(p.gain_partials), p)
-	d.addRows(dGain, p.gain_partials)
-	d.addRows(dBias, p.bias_partials)
-	launch(d, "add_norm_backward", warpThreads(p.sum), p)
+	k, turns := normKernel("add_norm_backward", p.sum, dense(p.sum, p.d_out, p.d_sum, p.d_residual, p.d_branch) && aligned(p.gain))
+	d.partials(p.sum, min(turns, C.NORM_BLOCKS*d.multiprocessors), &p.partials[C.GAIN], &p.partials[C.BIAS], &p.partials[C.BRANCH_BIAS])
+	sums.src = p.partials
+	launch(d, k, int(p.partials[0].rows), p, p.sum, p.d_out, p.d_sum, p.d_residual, p.d_branch)
+	launch(d, kernelOf("sums", "add_rows", 0, aligned(sums.dst[:]...)), count*slabsOf(p.sum), sums, sums.src[:count]...)
 }

@@ -7,6 +7,8 @@ import "C"
 
 import "chorus/gpu"
 
+func optimizerKernel(name string) kernel { return kernelOf("optimizer", name, 0, false) }
+
 // Add adds src to dst.
 func (d *Device) Add(dst, src gpu.Tensor) {
 	if !d.begin() {
@@ -14,7 +16,7 @@ func (d *Device) Add(dst, src gpu.Tensor) {
 	}
 	defer d.end()
 	p := &C.Pair{dst: d.floats("Add's dst", dst, dst.Rows, dst.Cols), src: d.floats("Add's src", src, dst.Rows, dst.Cols)}
-	launch(d, "add", chunkThreads(p.dst), p)
+	launch(d, optimizerKernel("add"), chunkBlocks(p.dst), p, p.dst, p.src, p.dst)
 }
 
 // Round rounds a vector to bfloat16's precision.
@@ -24,7 +26,7 @@ func (d *Device) Round(t gpu.Tensor) {
 	}
 	defer d.end()
 	m := d.floats("Round's tensor", t, 1, t.Cols)
-	launch(d, "round_to_bfloat16", chunkThreads(m), &m)
+	launch(d, optimizerKernel("round_to_bfloat16"), chunkBlocks(m), &m, m, m)
 }
 
 // SquareSums sets dst[i] to the sum of the squares in the i-th block of src.
@@ -34,11 +36,12 @@ func (d *Device) SquareSums(dst, src gpu.Tensor, block int) {
 	}
 	defer d.end()
 	blocks := ceilDiv(src.Cols, block)
-	launch(d, "square_sums", blocks*C.THREADS, &C.SquareSums{
+	p := &C.SquareSums{
 		dst:   d.floats("SquareSums' dst", dst, 1, blocks),
 		src:   d.floats("SquareSums' src", src, 1, src.Cols),
 		block: C.longlong(block),
-	})
+	}
+	launch(d, optimizerKernel("square_sums"), blocks, p, p.src)
 }
 
 // Adam runs gpu.Adam.
@@ -57,5 +60,5 @@ func (d *Device) Adam(op gpu.Adam) {
 		beta1:          C.float(op.Beta1), beta2: C.float(op.Beta2), epsilon: C.float(op.Epsilon),
 		step_size: C.float(op.StepSize), variance_scale: C.float(op.VarianceScale),
 	}
-	launch(d, "adam", chunkThreads(p.weights), p)
+	launch(d, optimizerKernel("adam"), chunkBlocks(p.weights), p, p.gradient, p.weights, p.mean, p.variance, p.weights, p.mean, p.variance)
 }

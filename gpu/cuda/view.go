@@ -7,6 +7,7 @@ import "C"
 
 import (
 	"fmt"
+	"slices"
 
 	"chorus/gpu"
 )
@@ -62,4 +63,31 @@ func (d *Device) dropout(op gpu.Dropout, rows int) C.Dropout {
 		return C.Dropout{}
 	}
 	return C.Dropout{keys: d.ints("Dropout.Keys", op.Keys, 1, rows), site: C.uint(op.Site), threshold: C.uint(op.Threshold()), scale: C.float(1 / (1 - op.Rate))}
+}
+
+func elementBytes(m C.Matrix) int { return 4 >> m.bfloat16 }
+
+// vectorBytes is the most that a thread loads at once.
+const vectorBytes = 16
+
+// rowsAligned reports whether each row starts where a vector can.
+func rowsAligned(m C.Matrix) bool {
+	return m.address%vectorBytes == 0 && (m.rows < 2 || int(m.stride)*elementBytes(m)%vectorBytes == 0)
+}
+
+// aligned reports whether the matrices consist of whole, aligned chunks.
+func aligned(matrices ...C.Matrix) bool {
+	return !slices.ContainsFunc(matrices, func(m C.Matrix) bool { return !rowsAligned(m) || m.cols%C.CHUNK != 0 })
+}
+
+// dense reports whether working operands suit a dense unit. Those left out do.
+func dense(working ...C.Matrix) bool {
+	return aligned(working...) && !slices.ContainsFunc(working, func(m C.Matrix) bool { return m.address != 0 && m.bfloat16 == 0 })
+}
+
+func flag(set bool) C.int {
+	if set {
+		return 1
+	}
+	return 0
 }

@@ -49,6 +49,9 @@ type attention struct {
 // many keys as queries.
 func (c *trial) newAttention(spans, longest int, causal, square bool) *attention {
 	heads := c.size(4)
+	if c.aligned {
+		return c.newAttentionOf(heads, usualHeads[c.rand.IntN(2)], spans, longest, causal, square)
+	}
 	return c.newAttentionOf(heads, 1+c.size(127/heads), spans, longest, causal, square)
 }
 
@@ -120,6 +123,8 @@ func (a *attention) forward(c *trial, keepLogSumExp bool) (out *operand) {
 	a.compute()
 	out, totals := c.workingOutput(a.queries, a.columns), c.output(a.queries, a.op.Heads)
 	a.op.Query, a.op.Spans, a.op.Out = c.workingInput(a.query).Tensor, c.ints(a.spans).Tensor, out.Tensor
+	tiles := gpu.Tiles(a.spans.int32s())
+	a.op.Tiles = c.ints(fill(len(tiles)/2, 2, func(r, col int) float64 { return float64(tiles[2*r+col]) })).Tensor
 	both := c.workingInput(fill(len(a.key), 2*a.columns, func(r, col int) float64 {
 		return []matrix{a.key, a.value}[col/a.columns][r][col%a.columns]
 	}))

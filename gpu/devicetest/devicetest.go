@@ -19,11 +19,13 @@ import (
 type traits uint8
 
 const (
-	float32s  traits = 1 << iota // with working operands in Float32
-	bfloat16s                    // with them in BFloat16, on a device that has it
-	large                        // not with -short
+	float32s    traits = 1 << iota // with working operands in Float32
+	bfloat16s                      // with them in BFloat16, on a device that has it
+	large                          // not with -short
+	alsoAligned                    // a second time, with the aligned operands of a real model
 
 	bothKinds = float32s | bfloat16s
+	allWays   = bothKinds | alsoAligned
 )
 
 type check struct {
@@ -44,19 +46,19 @@ var checks = []check{
 	{"Order", 2, checkOrder, float32s},
 	{"ConcurrentCalls", 1, checkConcurrentCalls, float32s},
 	{"WrongShapes", 1, checkWrongShapes, float32s},
-	{"Embed", 24, checkEmbed, bothKinds},
-	{"WideEmbed", 2 * len(wideRows), checkWideEmbed, bothKinds},
-	{"Linear", 96, checkLinear, bothKinds},
+	{"Embed", 24, checkEmbed, allWays},
+	{"WideEmbed", 2 * len(wideRows), checkWideEmbed, allWays},
+	{"Linear", 96, checkLinear, allWays},
 	{"LargeLinear", 2 * len(largeLinears), checkLargeLinear, bothKinds | large},
-	{"LinearToFloat32", 12, checkLinearToFloat32, bfloat16s},
-	{"LinearNonFinite", 6, checkLinearNonFinite, bothKinds},
-	{"AddNorm", 48, checkAddNorm, bothKinds},
-	{"WideAddNorm", 4 * len(wideRows), checkWideAddNorm, bothKinds},
+	{"LinearToFloat32", 12, checkLinearToFloat32, bfloat16s | alsoAligned},
+	{"LinearNonFinite", 6, checkLinearNonFinite, allWays},
+	{"AddNorm", 48, checkAddNorm, allWays},
+	{"WideAddNorm", 4 * len(wideRows), checkWideAddNorm, allWays},
 	{"AddNormNonFinite", 4, checkAddNormNonFinite, bothKinds},
-	{"Attention", 48, checkAttention, bothKinds},
+	{"Attention", 48, checkAttention, allWays},
 	{"AttentionUsualHeads", 4 * len(usualHeads), checkAttentionUsualHeads, bothKinds},
-	{"AttentionKeyRows", 24, checkAttentionKeyRows, bothKinds},
-	{"AttentionNonFinite", 4, checkAttentionNonFinite, bothKinds},
+	{"AttentionKeyRows", 24, checkAttentionKeyRows, allWays},
+	{"AttentionNonFinite", 4, checkAttentionNonFinite, allWays},
 	{"CrossEntropy", 32, checkCrossEntropy, bothKinds},
 	{"CrossEntropyNonFinite", 8, checkCrossEntropyNonFinite, bothKinds},
 	{"TopK", plainTopKRounds + 24, checkTopK, float32s},
@@ -83,16 +85,22 @@ func Run(t *testing.T, open func(t *testing.T) gpu.Device) {
 		if check.traits&large != 0 && testing.Short() {
 			continue
 		}
+		name, kind := "", gpu.Float32
 		if check.traits&float32s != 0 {
-			t.Run(check.name, func(t *testing.T) { check.runRounds(t, open, gpu.Float32) })
+			name = check.name
+			t.Run(name, func(t *testing.T) { check.runRounds(t, open, kind, false) })
 		}
 		if check.traits&bfloat16s != 0 && info.BFloat16 {
-			t.Run(check.name+"InBFloat16", func(t *testing.T) { check.runRounds(t, open, gpu.BFloat16) })
+			name, kind = check.name+"InBFloat16", gpu.BFloat16
+			t.Run(name, func(t *testing.T) { check.runRounds(t, open, kind, false) })
+		}
+		if check.traits&alsoAligned != 0 && name != "" {
+			t.Run(name+"Aligned", func(t *testing.T) { check.runRounds(t, open, kind, true) })
 		}
 	}
 }
 
-func (k check) runRounds(t *testing.T, open func(t *testing.T) gpu.Device, kind gpu.Kind) {
+func (k check) runRounds(t *testing.T, open func(t *testing.T) gpu.Device, kind gpu.Kind, aligned bool) {
 	opener := func() gpu.Device {
 		device := open(t)
 		t.Cleanup(func() {
@@ -108,7 +116,7 @@ func (k check) runRounds(t *testing.T, open func(t *testing.T) gpu.Device, kind 
 		if left := k.rounds - 1 - round; testing.Short() && (left%5 != 0 || left >= 20) {
 			continue
 		}
-		c := &trial{t: t, device: device, open: opener, kind: kind, round: round, rand: rand.New(rand.NewPCG(1, uint64(round)))}
+		c := &trial{t: t, device: device, open: opener, kind: kind, aligned: aligned, round: round, rand: rand.New(rand.NewPCG(1, uint64(round)))}
 		k.run(c)
 		c.finish()
 	}
@@ -147,6 +155,14 @@ func (c *trial) size(limit int) int {
 		return min(8<<c.rand.IntN(5)+c.rand.IntN(3)-1, limit)
 	}
 	return 1 + c.rand.IntN(limit)
+}
+
+// width is a size, which makes whole vectors of 16 bytes if operands are aligned.
+func (c *trial) width(limit int) int {
+	if c.aligned {
+		return (c.size(limit) + 7) / 8 * 8
+	}
+	return c.size(limit)
 }
 
 func (c *trial) failf(format string, args ...any) {

@@ -17,10 +17,10 @@ func (c *trial) dropout(on bool, rows, cols int) (gpu.Dropout, matrix) {
 	})
 }
 
-func checkEmbed(c *trial) { c.embed(c.size(300), c.size(150)) }
+func checkEmbed(c *trial) { c.embed(c.size(300), c.width(150)) }
 
 // wideRows are wider than what the threads that share a row on a GPU take at once.
-var wideRows = []int{257, 512, 1031}
+var wideRows = []int{257, 512, 1024, 1031}
 
 func checkWideEmbed(c *trial) { c.embed(c.size(70), wideRows[c.option(len(wideRows))]) }
 
@@ -43,7 +43,7 @@ func (c *trial) embed(rows, width int) {
 	}))
 
 	dOut, dTable := c.workingRandom(rows, width), c.random(vocabulary, width).changing()
-	c.device.EmbedBackward(op, gpu.EmbedGrad{Out: dOut.Tensor, Table: dTable.Tensor})
+	c.device.EmbedBackward(op, gpu.EmbedGrad{IDs: ids.values.int32s(), Out: dOut.Tensor, Table: dTable.Tensor})
 	added := zeros(vocabulary, width)
 	for r, id := range ids.values[0] {
 		for col := 0; id >= 0 && col < width; col++ {

@@ -16,7 +16,7 @@ func activate(activation gpu.Activation, x float64) float64 {
 	return x
 }
 
-func checkLinear(c *trial) { c.linear(c.size(70), c.size(150), c.size(150)) }
+func checkLinear(c *trial) { c.linear(c.size(70), c.width(150), c.width(150)) }
 
 // largeLinears are rows, inputs and outputs that cross the blocks of a product.
 var largeLinears = [][3]int{{1, 1100, 300}, {7, 150, 2100}, {30, 530, 210}, {600, 35, 140}, {100, 130, 131}}
@@ -32,7 +32,7 @@ var steepest = [...]float64{gpu.Identity: 1, gpu.ReLU: 1, gpu.Swish: 1.1}
 // A linear is an operation that lacks its outputs, and the references for them.
 type linear struct {
 	gpu.Linear
-	raw, out matrix
+	bias, raw, out matrix
 	// stored is how much of each is owed to the product, which may be stored before
 	// the bias is added.
 	stored matrix
@@ -40,6 +40,9 @@ type linear struct {
 
 func (c *trial) newLinear(in, weight matrix) linear {
 	bias, product := c.random(1, len(weight[0])), in.times(weight)
+	if c.aligned {
+		bias = c.input(c.rounded(bias.values))
+	}
 	op := gpu.Linear{In: c.workingInput(in).Tensor, Transposed: c.flag(), Bias: bias.Tensor, Activation: gpu.Activation(c.option(3))}
 	if op.Transposed {
 		weight = weight.transposed()
@@ -47,7 +50,7 @@ func (c *trial) newLinear(in, weight matrix) linear {
 	op.Weight = c.workingInput(weight).Tensor
 	raw := product.mapped(func(_, col int, x float64) float64 { return x + bias.values[0][col] })
 	return linear{
-		Linear: op, raw: raw,
+		Linear: op, bias: bias.values, raw: raw,
 		out:    raw.mapped(func(_, _ int, x float64) float64 { return activate(op.Activation, x) }),
 		stored: product.mapped(func(_, _ int, x float64) float64 { return steepest[op.Activation] * math.Abs(x) }),
 	}
@@ -63,14 +66,17 @@ func (l *linear) forward(c *trial, kind gpu.Kind) *operand {
 
 // checkLinearToFloat32 is how logits are made for scoring. Nothing may be rounded.
 func checkLinearToFloat32(c *trial) {
-	inputs := c.size(150)
-	op := c.newLinear(c.workingNormal(c.size(70), inputs, 1), c.workingNormal(inputs, c.size(150), 2/math.Sqrt(float64(inputs))))
+	inputs := c.width(150)
+	op := c.newLinear(c.workingNormal(c.size(70), inputs, 1), c.workingNormal(inputs, c.width(150), 2/math.Sqrt(float64(inputs))))
 	c.expect("Out", op.forward(c, gpu.Float32), op.out)
 }
 
 func (c *trial) linear(rows, inputs, outputs int) {
 	in, weight := c.workingNormal(rows, inputs, 1), c.workingNormal(inputs, outputs, 2/math.Sqrt(float64(inputs)))
 	op := c.newLinear(in, weight)
+	if c.aligned { // as the model gives it
+		op.Bias = c.workingInput(op.bias).Tensor
+	}
 	out, raw := op.forward(c, c.kind), op.raw
 	c.expectAfterRounding("Out without Raw", out, op.out, op.stored)
 	if c.flag() || op.Activation == gpu.Swish {
@@ -126,8 +132,15 @@ func (c *trial) linear(rows, inputs, outputs int) {
 // checkLinearNonFinite spoils two rows, and drives a third far into the flat
 // parts of the activations.
 func checkLinearNonFinite(c *trial) {
-	in := c.workingNormal(9, 21, 1)
+	inputs, outputs := 21, 70
+	if c.aligned {
+		inputs, outputs = 24, 72
+	}
+	in := c.workingNormal(9, inputs, 1)
 	in[2][5], in[7][20], in[4][0] = nan, inf, 512
-	op := c.newLinear(in, c.workingNormal(21, 70, 1))
+	op := c.newLinear(in, c.workingNormal(inputs, outputs, 1))
+	if c.aligned {
+		op.Bias = c.workingInput(op.bias).Tensor
+	}
 	c.expectAfterRounding("Out", op.forward(c, c.kind), op.out, op.stored)
 }

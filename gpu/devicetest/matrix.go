@@ -63,3 +63,13 @@ func (c *trial) normal(rows, cols int, deviation float64) matrix {
 func (c *trial) between(n, low, high int) matrix {
 	return fill(1, n, func(int, int) float64 { return float64(low + c.rand.IntN(high-low)) })
 }
+
+// int32s lists the elements row by row.
+func (m matrix) int32s() (list []int32) {
+	for _, row := range m {
+		for _, x := range row {
+			list = append(list, int32(x))
+		}
+	}
+	return list
+}

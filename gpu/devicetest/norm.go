@@ -24,7 +24,7 @@ func standardise(x matrix) (normal, moments matrix) {
 	return x.mapped(func(r, _ int, value float64) float64 { return (value - moments[r][0]) * moments[r][1] }), moments
 }
 
-func checkAddNorm(c *trial) { c.addNorm(c.size(150), c.size(200)) }
+func checkAddNorm(c *trial) { c.addNorm(c.size(150), c.width(200)) }
 
 func checkWideAddNorm(c *trial) { c.addNorm(c.size(6), wideRows[c.option(len(wideRows))]) }
 
@@ -77,10 +77,14 @@ func (c *trial) addNorm(rows, width int) {
 		dResidual = dOut.changing()
 	}
 	grad.Residual = dResidual.Tensor
-	var dBranch *operand
+	var dBranch, dBranchBias *operand
 	if sum != nil {
 		dBranch = c.workingOutput(rows, width)
 		grad.Branch = dBranch.Tensor
+		if c.rand.IntN(4) > 0 {
+			dBranchBias = c.random(1, width).changing()
+			grad.BranchBias = dBranchBias.Tensor
+		}
 	}
 	c.device.AddNormBackward(op, grad)
 
@@ -94,6 +98,9 @@ func (c *trial) addNorm(rows, width int) {
 	if dBranch != nil {
 		want := dx.mapped(func(r, col int, g float64) float64 { return g * factors[r][col] })
 		c.expectAtScale("the gradient of Branch", dBranch, want, magnification*magnification)
+		if dBranchBias != nil {
+			c.expectAtScale("the gradient of BranchBias", dBranchBias, dBranchBias.values.plus(want.columnSums()), magnification*magnification)
+		}
 	}
 	terms := dOut.values.mapped(func(r, col int, g float64) float64 { return g * normal[r][col] })
 	c.expectAtScale("the gradient of Gain", dGain, dGain.values.plus(terms.columnSums()), magnification)

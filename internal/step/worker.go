@@ -182,6 +182,9 @@ func (w *worker) differentiate(ctx context.Context, weights gpu.Tensor, in *mess
 	}
 	regularisation := transformer.Regularisation{Dropout: float32(s.Dropout), Smoothing: float32(s.LabelSmoothing)}
 	loss, err := w.runner.Gradient(ctx, weights, gradient, batch, regularisation)
+	if err == nil && !inPlace { // or else the rest of the backward pass would count as the network's time
+		err = w.device.Record().Wait()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"chorus/gpu/cuda/trace"
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/run"
@@ -40,6 +41,8 @@ type training struct {
 	// toTheEnd lets the run save and validate, and leaves its folder until the next run.
 	// Otherwise it is killed after its steps, since a checkpoint of the paper preset is 2 GB.
 	toTheEnd bool
+	// traceFile, if it is set, gets the trace of a card.
+	traceFile string
 }
 
 // cpuFlags train on so many pairs for each of k components.
@@ -87,6 +90,7 @@ func (b *bench) train(ctx context.Context, t training) (*chorusRun, error) {
 	}
 	c := newChild(ctx, b.chorus, append([]string{"train", t.data, "-o", b.runDir(), "--preset", t.preset, "--steps", strconv.Itoa(last),
 		"--seed", strconv.Itoa(seed), "--checkpoint-epochs", "1000000", "--checkpoint-interval", "1000h", "--validate-every", "1000000"}, t.flags...)...)
+	c.trace(t.traceFile)
 	if err := c.start(); err != nil {
 		return nil, err
 	}
@@ -108,7 +112,7 @@ func (b *bench) train(ctx context.Context, t training) (*chorusRun, error) {
 func (b *bench) await(c *child, t training) ([]byte, error) {
 	logged := func() []byte {
 		text, _ := os.ReadFile(filepath.Join(b.runDir(), "metrics.jsonl")) // the first step makes it
-		if lines := bytes.SplitAfter(text, []byte("\n")); len(lines) > t.steps {
+		if lines := bytes.SplitAfter(text, []byte("\n")); len(lines) > t.steps && (t.traceFile == "" || len(lines) > trace.Steps) {
 			return bytes.Join(lines[:t.steps], nil)
 		}
 		return nil

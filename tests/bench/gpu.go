@@ -2,114 +2,158 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
-	"math"
+	"path/filepath"
+	"slices"
 	"strconv"
-	"time"
+	"strings"
 
-	"chorus/internal/corpus/store"
+	"chorus/gpu/cuda/trace"
 )
 
-// A gpuBench compares the two sides on one card. Its flags' defaults are what the
-// targets are set for.
+// Each side takes trace.Steps steps, of which the first are not timed.
+const gpuWarmUp = trace.Steps / 4
+
+// The targets on an H100.
+const (
+	gpuTarget       = 1.6  // times the faster PyTorch
+	paperShare      = 0.55 // of the matrix rate
+	baseIdle        = 0.03
+	tinyIdle        = 0.2
+	wordsTarget     = 100000
+	peerWordsTarget = 2.0 // times CTranslate2
+)
+
+// A gpuBench measures on one card. Its flags' defaults are what the targets are set for.
 type gpuBench struct {
 	*bench
-	preset                         string
-	steps, batchTokens, matrixSize int
-	torchDevice                    string
-	limit                          time.Duration
-	started                        time.Time
+	pairs, short string
+	batchTokens  int
+	peers        bool
+	rates        rates
+	prepared     string // the pairs, for the presets with large vocabularies
+	findings     []finding
 }
 
 func (g *gpuBench) register() {
-	flag.StringVar(&g.preset, "preset", "paper", "with -gpu, the model")
-	flag.IntVar(&g.steps, "steps", 32, "with -gpu, the steps, of which the first quarter is not timed")
 	flag.IntVar(&g.batchTokens, "batch-tokens", 25000, "with -gpu, the target tokens of a step")
-	flag.IntVar(&g.matrixSize, "matrix-size", 8192, "with -gpu, the side of the products that measure the matrix rate")
-	flag.StringVar(&g.torchDevice, "torch-device", "cuda", "with -gpu, PyTorch's device; cpu tries the benchmark out where there is no card")
-	flag.DurationVar(&g.limit, "limit", 10*time.Minute, "with -gpu, when to give up on torch.compile, which runs last")
+	flag.StringVar(&g.short, "short", "", "with -gpu, short pairs for the part tiny")
+	flag.BoolVar(&g.peers, "peers", true, "with -gpu, time the peers too; without, the card is taken for an H100")
 }
 
-func (g *gpuBench) warmUp() int { return g.steps / 4 }
+var gpuParts = []string{"paper", "base", "tiny", "translation"}
 
-func (g *gpuBench) compare(ctx context.Context, pairs string) error {
-	if g.warmUp() < 1 || g.matrixSize < 1 {
-		return errors.New("-steps must be at least 4, and -matrix-size at least 1")
+func (g *gpuBench) compare(ctx context.Context, names []string) (err error) {
+	if g.rates = h100; g.peers {
+		if g.rates, err = g.measureRates(ctx); err != nil {
+			return err
+		}
 	}
-	run, err := g.timeChorus(ctx, pairs)
+	fmt.Printf("%s: %.0f TFLOP/s in bf16 products, and %.2f TB/s.\n\n", g.rates.Device, g.rates.MatrixRate/1e12, g.rates.MemoryRate/1e12)
+	for _, name := range names {
+		measure := g.training
+		if name == "translation" {
+			measure = g.translation
+		}
+		if failure := measure(ctx, name); failure != nil {
+			log.Printf("%s: %v", name, failure)
+			err = errors.Join(err, fmt.Errorf("the part %s was not measured whole", name))
+		}
+	}
+	table, missed := judge(g.findings)
+	fmt.Print(table)
+	if len(missed) > 0 {
+		return errors.Join(err, errors.New("missed: "+strings.Join(missed, "; ")))
+	}
+	return err
+}
+
+func (g *gpuBench) measureRates(ctx context.Context) (r rates, _ error) {
+	c := newChild(ctx, g.python, filepath.Join(g.dir, "pytorch_rates.py"))
+	output, err := c.Output()
+	if err != nil {
+		return r, c.explain(err)
+	}
+	err = json.Unmarshal(output, &r)
+	return r, err
+}
+
+func (g *gpuBench) traceFile() string { return filepath.Join(g.dir, "trace.json") }
+
+func (g *gpuBench) trainingOf(ctx context.Context, preset string) (t training, err error) {
+	t = training{preset: preset, warmUp: gpuWarmUp, steps: trace.Steps, flags: []string{"--strategy", "single", "--device", "cuda:0", "--precision", "bf16", "--average", "1"}}
+	if preset == "tiny" {
+		t.warmUp, t.steps = 500, 1500 // its steps are too short to time a few
+		t.data, err = g.prepare(ctx, g.short, "--preset", preset)
+		return t, err
+	}
+	if g.prepared == "" {
+		g.prepared, err = g.prepare(ctx, g.pairs, "--preset", preset)
+	}
+	t.data, t.flags = g.prepared, append(t.flags, "--batch-tokens", strconv.Itoa(g.batchTokens))
+	return t, err
+}
+
+// training runs Chorus twice, since tracing slows the host.
+func (g *gpuBench) training(ctx context.Context, preset string) error {
+	t, err := g.trainingOf(ctx, preset)
 	if err != nil {
 		return err
 	}
-	r := gpuResult{chorus: run.speed(), flops: run.flops()}
-	log.Printf("Chorus: %.0f target tokens/s, %.1f TFLOP/s, after %s", r.chorus, r.flops/1e12, time.Since(g.started).Round(time.Second))
-
-	j, choices := g.jobLike(run), []int{2, 4, 6, 8, 12}
-	j.Device, j.BF16, j.MatrixSize = g.torchDevice, true, g.matrixSize
-	if r.eager, err = g.timePyTorch(ctx, j, run, choices); err != nil {
+	run, err := g.train(ctx, t)
+	if err != nil {
 		return err
 	}
-	log.Printf("PyTorch, eager: %.0f target tokens/s, after %s", r.eager.Speed, time.Since(g.started).Round(time.Second))
+	step, s := run.seconds/float64(len(run.timed())), run.model.Shape
+	fmt.Printf("%s: vocabularies of %d and %d; %d pairs and %d target tokens a step.\n", preset, s.SourceVocab, s.TargetVocab, len(run.timed()[0]), targetTokens(run.timed())/int64(len(run.timed())))
+	g.note(preset+", Chorus", "%.0f target tokens/s, %.2f ms a step", run.speed(), 1000*step)
+	share := run.flops() / g.rates.MatrixRate
+	g.findings = append(g.findings, percent(preset+", model FLOP/s ÷ the matrix rate", share, map[string]float64{"paper": paperShare}[preset], floor))
 
-	j.Compile, j.MatrixSize = true, 0
-	limited, cancel := context.WithDeadline(ctx, g.started.Add(g.limit))
-	defer cancel()
-	compiled, err := g.timePyTorch(limited, j, run, compiledChoices(choices, r.eager.SubBatches))
-	switch {
-	case err == nil:
-		r.compiled = compiled
-	case errors.Is(limited.Err(), context.DeadlineExceeded):
-		log.Print(err)
-		r.notCompiled = outOfTime
-	default:
-		log.Print(err)
-		r.notCompiled = failed
+	t.warmUp, t.steps, t.traceFile = gpuWarmUp, trace.Steps, g.traceFile()
+	if _, err := g.train(ctx, t); err != nil {
+		return err
 	}
-	fmt.Print(r.table(), "\n", g.conditions(run, r.eager.Device), "\n")
-	if !r.passes() {
-		return errors.New(r.summary())
+	spans, err := readTrace(g.traceFile())
+	if err != nil {
+		return err
 	}
-	fmt.Println(r.summary())
+	p := newKernelTimes(afterSteps(spans, gpuWarmUp), trace.Steps-gpuWarmUp)
+	fmt.Println(p.table(g.rates))
+	g.findings = append(g.findings, percent(preset+", the card is idle", 1-p.busy()/step, map[string]float64{"base": baseIdle, "tiny": tinyIdle}[preset], ceiling))
+	if !g.peers || preset == "tiny" {
+		return nil
+	}
+
+	var speeds []float64
+	for _, compile := range []bool{false, true} {
+		j := g.jobLike(run)
+		j.Device, j.Compile = "cuda", compile
+		speed, err := g.timePyTorch(ctx, j, run)
+		if err != nil {
+			return err
+		}
+		speeds = append(speeds, speed)
+		g.note(preset+", PyTorch "+g.versions["torch"]+", packed and "+j.mode(), "%.0f target tokens/s", speed)
+	}
+	g.findings = append(g.findings, times(preset+", Chorus ÷ the faster PyTorch", run.speed(), slices.Max(speeds), gpuTarget))
 	return nil
 }
 
-func (g *gpuBench) timeChorus(ctx context.Context, pairs string) (*chorusRun, error) {
-	data, err := g.prepare(ctx, pairs, "--preset", g.preset)
-	if err != nil {
-		return nil, err
-	}
-	return g.train(ctx, training{data: data, preset: g.preset, warmUp: g.warmUp(), steps: g.steps, flags: []string{
-		"--strategy", "single", "--device", "cuda:0", "--precision", "bf16", "--batch-tokens", strconv.Itoa(g.batchTokens), "--average", "1",
-	}})
-}
-
 // timePyTorch trains on all batches once off the clock before it times them, since a card meets each new shape slowly.
-func (g *gpuBench) timePyTorch(ctx context.Context, j job, run *chorusRun, choices []int) (t timing, err error) {
+func (g *gpuBench) timePyTorch(ctx context.Context, j job, run *chorusRun) (speed float64, _ error) {
 	p, err := g.startPeer(ctx, "pytorch_train.py", j)
 	if err != nil {
-		return t, err
+		return 0, err
 	}
 	defer p.close()
-	again := func(batches [][]store.Pair, subBatches int) (answer, error) {
-		if err := p.warmUp(batches, subBatches); err != nil {
-			return answer{}, err
-		}
-		return p.turn(batches, subBatches)
+	if err := p.warmUp(run.timed(), 1); err != nil {
+		return 0, err
 	}
-	t = timing{Device: p.Device, MatrixRate: p.MatrixRate}
-	least := math.Inf(1)
-	for _, count := range choices {
-		trial, err := again(run.batches[:max(2, g.steps/10)], count)
-		if err != nil {
-			return t, err
-		}
-		if trial.Seconds < least {
-			least, t.SubBatches = trial.Seconds, count
-		}
-	}
-	timed, err := again(run.timed(), t.SubBatches)
-	t.Speed = float64(targetTokens(run.timed())) / timed.Seconds
-	return t, err
+	timed, err := p.turn(run.timed(), 1)
+	return float64(targetTokens(run.timed())) / timed.Seconds, err
 }

@@ -1,26 +1,51 @@
 package main
 
 import (
+	"math"
+	"slices"
 	"strings"
 	"testing"
+
+	"chorus/gpu/cuda/trace"
 )
 
 func TestTheGPUTargets(t *testing.T) {
-	eager := timing{Speed: 1000, MatrixRate: 1000}
-	for _, c := range []struct {
-		result  gpuResult
-		passes  bool
-		summary string
-	}{
-		{gpuResult{1200, 400, eager, timing{Speed: 900}, ""}, true, "1.20× the faster PyTorch (target 1.2×); 40%"},
-		{gpuResult{1200, 400, eager, timing{Speed: 1001}, ""}, false, "1.19× the faster"},
-		{gpuResult{1200, 399, eager, timing{Speed: 900}, ""}, false, "39% of"},
-		{gpuResult{1200, 400, eager, timing{}, outOfTime}, false, "eager PyTorch, as torch.compile ran out of time"},
-		{gpuResult{1200, 400, eager, timing{}, failed}, false, "torch.compile failed"},
-	} {
-		if r := c.result; r.passes() != c.passes || !strings.Contains(r.summary(), c.summary) {
-			t.Errorf("%+v passes: %t, with %q", r, r.passes(), r.summary())
+	table, missed := judge([]finding{
+		times("fast", 1600, 1000, 1.6), times("slow", 1599, 1000, 1.6), times("unmeasured", 0, 0, 1.6),
+		percent("busy", 0.5501, 0.55, floor), percent("lazy", 0.5499, 0.55, floor),
+		percent("ready", 0.0299, 0.03, ceiling), percent("idle", 0.0301, 0.03, ceiling), percent("noted", 0.9, 0, ceiling),
+	})
+	if !slices.Equal(missed, []string{"slow", "unmeasured", "lazy", "idle"}) {
+		t.Errorf("%v were missed", missed)
+	}
+	for _, row := range []string{"| slow | 1.59× | 1.6× |", "| lazy | 54.9% | 55% |", "| idle | 3.1% | 3% |"} {
+		if !strings.Contains(table, row) {
+			t.Errorf("%q is not in:\n%s", row, table)
 		}
+	}
+}
+
+func TestAProfileGivesTheMeanStepAfterTheWarmUp(t *testing.T) {
+	const ms = 1000000
+	var queued []trace.Work
+	var runs []trace.Span
+	for step := range int64(3) {
+		queued = append(queued, trace.Work{Name: trace.Products, FLOPs: 400e9}, trace.Work{Name: trace.Products, FLOPs: 400e9}, trace.Work{Name: trace.Update, Bytes: 6e9})
+		for i, name := range []string{"gemm", "gemm", "reduce", trace.Update} { // the second product is split
+			start := (10*step + int64(i)) * ms
+			runs = append(runs, trace.Span{Work: trace.Work{Name: name}, Start: start, End: start + ms})
+		}
+	}
+	spans, err := trace.Match(queued, runs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := newKernelTimes(afterSteps(spans, 1), 2)
+	if table := p.table(h100); math.Abs(p.busy()-0.004) > 1e-9 || !strings.Contains(table, "| cuBLAS | 3 | 3.00 | 1.00 |\n| adam | 1 | 1.00 | 2.00 |") {
+		t.Errorf("busy for %g s:\n%s", p.busy(), table)
+	}
+	if _, err := trace.Match(queued, runs[:len(runs)-1]); err == nil {
+		t.Error("a trace that lacks a kernel is taken")
 	}
 }
 

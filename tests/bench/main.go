@@ -6,11 +6,12 @@
 // The two sides take turns, and each is given its best turn. Neither side's start, warm-up
 // or compiling is timed. A part that breaks does not stop the others.
 //
-// With -gpu it compares training on one card instead, in one round. docs/gpu.md gives
+// With -gpu it compares training and translating on one card instead. docs/gpu.md gives
 // the method and the targets.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -78,27 +79,34 @@ func main() {
 	flag.StringVar(&b.chorus, "chorus", "bin/chorus", "the chorus program, built from the same source as this one")
 	flag.StringVar(&b.python, "python", "python3", "a Python that has PyTorch, and without -gpu also scipy and transformers")
 	flag.IntVar(&b.rounds, "rounds", 2, "each side's turns; the part actors takes eight times as many")
-	flag.StringVar(&b.long, "long", "", "pairs as long as those of news, for the part memory")
+	flag.StringVar(&b.long, "long", "", "pairs as long as those of news, for the part memory, or with -gpu for translation")
 	pairs := flag.String("data", "", "a file or folder of Chinese-English pairs")
-	wanted := flag.String("parts", strings.Join(names, ","), "what to measure")
+	wanted := flag.String("parts", "", "what to measure, of "+strings.Join(names, ",")+", or with -gpu of "+strings.Join(gpuParts, ",")+" (default: all)")
 	onGPU := flag.Bool("gpu", false, "compare on the first card; -chorus must be chorus-cuda")
-	card := gpuBench{bench: &b, started: time.Now()}
+	card := gpuBench{bench: &b}
 	card.register()
 	flag.Parse()
 	if *pairs == "" || b.rounds < 1 || flag.NArg() > 0 {
 		log.Fatal("give -data FILE, at least one round and no other arguments; -h lists the flags")
 	}
 
+	if card.pairs = *pairs; *onGPU {
+		names = gpuParts
+	}
+	chosenNames := strings.Split(cmp.Or(*wanted, strings.Join(names, ",")), ",")
+	for _, name := range chosenNames {
+		if !slices.Contains(names, name) {
+			log.Fatalf("-parts has %q, but takes only %s", name, strings.Join(names, ", "))
+		}
+	}
+
 	packages := []string{"torch"}
-	compare := func(ctx context.Context) error { return card.compare(ctx, *pairs) }
+	compare := func(ctx context.Context) error { return card.compare(ctx, chosenNames) }
 	if !*onGPU {
 		packages = nil
 		var chosen []part
-		for name := range strings.SplitSeq(*wanted, ",") {
+		for _, name := range chosenNames {
 			i := slices.Index(names, name)
-			if i < 0 {
-				log.Fatalf("-parts has %q, but takes only %s", name, strings.Join(names, ", "))
-			}
 			if _, err := os.Stat(b.long); name == "memory" && err != nil {
 				log.Fatalf("the part memory needs -long FILE, with pairs as long as those of news: %v", err)
 			}

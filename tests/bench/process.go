@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"time"
+
+	"chorus/gpu/cuda/trace"
 )
 
 // A child is a program whose error output is shown only if it fails.
@@ -22,6 +24,11 @@ func newChild(ctx context.Context, program string, args ...string) *child {
 	c.Stderr = &c.stderr
 	c.WaitDelay = time.Second // torch.compile's workers can outlive the script, and hold its pipes
 	return c
+}
+
+// trace has the child write a trace of its card to a file, unless that is "".
+func (c *child) trace(file string) {
+	c.Env = append(os.Environ(), trace.FileVariable+"="+file)
 }
 
 // start first shrinks this process and resets its peak, which on Linux a child's would start from.

@@ -30,9 +30,6 @@ type job struct {
 	Dropout    float64 `json:"dropout"`
 	Smoothing  float64 `json:"smoothing"`
 	Device     string  `json:"device"`
-	BF16       bool    `json:"bf16"`
-	// MatrixSize is the side of the products that measure the matrix rate, or 0.
-	MatrixSize int `json:"matrix_size"`
 }
 
 // jobLike describes the model that a run trained.
@@ -56,9 +53,7 @@ func compiledChoices(choices []int, eagersBest int) []int {
 
 // A peer is a running script, which waits between its turns.
 type peer struct {
-	Parameters int     `json:"parameters"`
-	Device     string  `json:"device"`
-	MatrixRate float64 `json:"matrix_rate"` // FLOP/s
+	Parameters int `json:"parameters"`
 
 	child    *child
 	requests io.WriteCloser

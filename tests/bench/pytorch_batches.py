@@ -1,7 +1,9 @@
-"""Cut a step's pairs into padded sub-batches."""
+"""Turn a step's pairs into padded sub-batches, or into one packed row."""
 
 import math
 from functools import cache
+from itertools import accumulate
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,21 +17,54 @@ Pair = tuple[list[int], list[int]]
 
 
 class SubBatch:
-    """Pairs of similar length, padded. The sources' length is a multiple of align."""
+    """Pairs of similar length, padded."""
 
-    def __init__(self, pairs: list[Pair], device: str, align: int) -> None:
-        def padded(sentences: list[list[int]], multiple: int) -> Tensor:
-            length = math.ceil((max(map(len, sentences)) + 1) / multiple) * multiple
+    def __init__(self, pairs: list[Pair]) -> None:
+        def padded(sentences: list[list[int]]) -> Tensor:
+            length = max(map(len, sentences)) + 1
             rows = [[*s, EOS] + [NO_TOKEN] * (length - len(s) - 1) for s in sentences]
-            return torch.tensor(rows, device=device)
+            return torch.tensor(rows)
 
-        source = padded([source for source, _ in pairs], align)
-        target = padded([target for _, target in pairs], 1)
+        source = padded([source for source, _ in pairs])
+        target = padded([target for _, target in pairs])
         self.source = source.clamp(min=0)
         self.source_mask = (source != NO_TOKEN)[:, None, None, :]
         self.prefix = target[:, :-1].clamp(min=0)
         self.real = (target.flatten() != NO_TOKEN).nonzero().squeeze(1)
         self.labels = target.flatten()[self.real]
+
+
+class Spans(NamedTuple):
+    """Where the sentences of a packed row start, as FlashAttention takes that."""
+
+    queries: Tensor
+    keys: Tensor
+    most_queries: int
+    most_keys: int
+    causal: bool
+
+
+class PackedBatch:
+    """Pairs end to end in one row on the card, with no padding."""
+
+    def __init__(self, pairs: list[Pair]) -> None:
+        def row(sentences: list[list[int]]) -> Tensor:
+            return torch.tensor([[x for s in sentences for x in s]], device="cuda")
+
+        def starts(sentences: list[list[int]]) -> tuple[Tensor, int]:
+            lengths = [len(sentence) for sentence in sentences]
+            return row([[0, *accumulate(lengths)]])[0].int(), max(lengths)
+
+        sources = [[*source, EOS] for source, _ in pairs]
+        targets = [[*target, EOS] for _, target in pairs]
+        self.source, self.labels = row(sources), row(targets)[0]
+        self.prefix = self.labels.roll(1)[None]
+        self.source_positions = row([list(range(len(s))) for s in sources])
+        self.target_positions = row([list(range(len(t))) for t in targets])
+        (source, longest), (target, most) = starts(sources), starts(targets)
+        self.source_spans = Spans(source, source, longest, longest, False)
+        self.target_spans = Spans(target, target, most, most, True)
+        self.cross_spans = Spans(target, source, most, longest, False)
 
 
 def equal_parts(pairs: list[Pair], count: int) -> list[list[Pair]]:

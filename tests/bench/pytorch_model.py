@@ -7,8 +7,11 @@ from dataclasses import dataclass
 import torch
 import torch.fx.experimental._config
 import torch.nn.functional as F
-from pytorch_batches import SubBatch
+from pytorch_batches import PackedBatch, Spans, SubBatch
 from torch import Tensor, nn
+
+# A mask over padded keys, the spans of a packed row, or None for causal and padded.
+Mask = Tensor | Spans | None
 
 
 @dataclass(frozen=True)
@@ -38,20 +41,24 @@ class Attention(nn.Module):
         self.join = nn.Linear(shape.width, shape.width)
 
     def split(self, x: Tensor) -> tuple[Tensor, ...]:
-        """Turn [B, T, n·D] into n tensors [B, heads, T, D/heads]."""
-        parts = x.view(*x.shape[:2], -1, self.heads, self.head_width)
-        return tuple(part.transpose(1, 2) for part in parts.unbind(2))
+        """Turn [B, T, n·D] into n tensors [B, T, heads, D/heads]."""
+        return x.view(*x.shape[:2], -1, self.heads, self.head_width).unbind(2)
 
-    def forward(self, x: Tensor, mask: Tensor | None, memory: Tensor | None) -> Tensor:
-        """Attend under the mask, or causally if there is none."""
+    def forward(self, x: Tensor, mask: Mask, memory: Tensor | None) -> Tensor:
+        """Map [B, T, D] to the same."""
         parts = self.split(self.own(x))
         if self.memory is not None:
             parts += self.split(self.memory(memory))
-        query, key, value = parts
-        mixed = F.scaled_dot_product_attention(
-            query, key, value, attn_mask=mask, is_causal=mask is None
-        )
-        joined: Tensor = self.join(mixed.transpose(1, 2).flatten(2))
+        if isinstance(mask, Spans):
+            mixed = torch.ops.aten._flash_attention_forward(
+                *(part.squeeze(0) for part in parts), *mask[:4], 0.0, mask.causal, False
+            )[0][None]
+        else:
+            query, key, value = (part.transpose(1, 2) for part in parts)
+            mixed = F.scaled_dot_product_attention(
+                query, key, value, attn_mask=mask, is_causal=mask is None
+            ).transpose(1, 2)
+        joined: Tensor = self.join(mixed.flatten(2))
         return joined
 
 
@@ -79,13 +86,13 @@ class Layer(nn.Module):
             return x + F.dropout(sublayer(norm(x)), self.dropout, self.training)
         return norm(x + F.dropout(sublayer(x), self.dropout, self.training))
 
-    def forward(self, x: Tensor, source_mask: Tensor, memory: Tensor | None) -> Tensor:
-        """Map [B, T, D] to the same."""
-        if (cross := self.cross) is None:
-            x = self.block(x, 0, lambda y: self.own(y, source_mask, None))
-        else:
-            x = self.block(x, 0, lambda y: self.own(y, None, None))
-            x = self.block(x, 1, lambda y: cross(y, source_mask, memory))
+    def forward(
+        self, x: Tensor, own: Mask, mask: Mask, memory: Tensor | None
+    ) -> Tensor:
+        """Map [B, T, D] to the same. The second mask is for the memory."""
+        x = self.block(x, 0, lambda y: self.own(y, own, None))
+        if (cross := self.cross) is not None:
+            x = self.block(x, 1, lambda y: cross(y, mask, memory))
         return self.block(x, -1, self.feed)
 
 
@@ -104,12 +111,20 @@ class Stack(nn.Module):
         angles = torch.arange(4096)[:, None] / 10000**exponents
         self.positions = nn.Buffer(torch.cat([angles.sin(), angles.cos()], 1))
 
-    def forward(self, x: Tensor, source_mask: Tensor, memory: Tensor | None) -> Tensor:
-        """Map [B, T, D] to the same."""
-        x = torch.add(self.positions[: x.size(1)], x, alpha=self.scale)
+    def forward(
+        self,
+        x: Tensor,
+        own: Mask,
+        mask: Mask = None,
+        memory: Tensor | None = None,
+        places: Tensor | None = None,
+    ) -> Tensor:
+        """Map [B, T, D] to the same. A packed row needs each token's place."""
+        positions = self.positions[slice(x.size(1)) if places is None else places]
+        x = torch.add(positions, x, alpha=self.scale)
         x = F.dropout(x, self.dropout, self.training)
         for layer in self.layers:
-            x = layer(x, source_mask, memory)
+            x = layer(x, own, mask, memory)
         x = self.last(x)
         return x
 
@@ -131,8 +146,10 @@ class Model(nn.Module):
         self.loss: Callable[[Tensor, Tensor], Tensor] = self.smoothed_loss
         self.losses: Callable[[Tensor, Tensor], Tensor] = self.plain_losses
 
-    def forward(self, batch: SubBatch) -> Tensor:
+    def forward(self, batch: SubBatch | PackedBatch) -> Tensor:
         """Return the sum of the target tokens' losses."""
+        if isinstance(batch, PackedBatch):
+            return self.loss(self.packed_states(batch), batch.labels)
         return self.loss(self.states(batch), batch.labels)
 
     def score(self, batch: SubBatch) -> Tensor:
@@ -143,11 +160,23 @@ class Model(nn.Module):
 
     def states(self, batch: SubBatch) -> Tensor:
         """Return the states [N, D] that predict the labels."""
-        memory = self.encoder(self.source(batch.source), batch.source_mask, None)
+        memory = self.encoder(self.source(batch.source), batch.source_mask)
         shifted = F.pad(self.target(batch.prefix), (0, 0, 1, 0))
-        states = self.decoder(shifted, batch.source_mask, memory)
+        states = self.decoder(shifted, None, batch.source_mask, memory)
         real: Tensor = states.flatten(0, 1).index_select(0, batch.real)
         return real
+
+    def packed_states(self, batch: PackedBatch) -> Tensor:
+        """Return the states [N, D] that predict the labels."""
+        memory = self.encoder(
+            self.source(batch.source), batch.source_spans, places=batch.source_positions
+        )
+        places = batch.target_positions
+        shifted = self.target(batch.prefix) * (places > 0)[..., None]
+        states: Tensor = self.decoder(
+            shifted, batch.target_spans, batch.cross_spans, memory, places
+        )
+        return states.squeeze(0)
 
     def plain_losses(self, states: Tensor, labels: Tensor) -> Tensor:
         """Map [N, D] and N labels to their N losses, with no smoothing."""

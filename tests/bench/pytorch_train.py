@@ -1,13 +1,15 @@
 """Time PyTorch as it trains the model of a Chorus run on the same batches.
 
-pytorch_serve.py tells how it is driven. Making the padded tensors is not timed.
+pytorch_serve.py tells how it is driven. Making the tensors is not timed.
+On a card a step is one packed row in bfloat16.
 """
 
 import sys
 import time
+from collections.abc import Sequence
 
 import torch
-from pytorch_batches import Pair, SubBatch, least_padding
+from pytorch_batches import PackedBatch, Pair, SubBatch, least_padding
 from pytorch_model import Model, Shape
 from pytorch_serve import Message, read_job, serve
 from torch import nn
@@ -16,18 +18,18 @@ from torch import nn
 LEARNING_RATE = 1e-4
 CLIP = 1.0
 
+Step = Sequence[SubBatch | PackedBatch]
+
 
 class Trainer:
     """A model and its optimiser."""
 
     def __init__(self, job: Message) -> None:
-        self.device, self.bf16, self.align = job["device"], job["bf16"], 1
+        self.device, self.on_card = job["device"], job["device"] == "cuda"
         self.model = Model(Shape(**job["shape"]), job["dropout"], job["smoothing"])
         self.model.to(self.device)
         if job["compile"]:
             self.model.compile_parts()
-            if self.device == "cuda":
-                self.align = 8  # or attention's mask is compiled both aligned and not
         self.parameters = list(self.model.parameters())
         self.count = sum(parameter.numel() for parameter in self.parameters)
         self.adam = torch.optim.Adam(
@@ -36,23 +38,28 @@ class Trainer:
 
     def pad(self, parts: list[list[Pair]]) -> list[SubBatch]:
         """Make the tensors of a step."""
-        return [SubBatch(part, self.device, self.align) for part in parts]
+        return [SubBatch(part) for part in parts]
 
     def seconds(self, batches: list[list[Pair]], sub_batches: int) -> float:
         """Take a step on each batch, and return the time that the steps took."""
-        steps = [self.pad(least_padding(batch, sub_batches)) for batch in batches]
+        steps: list[Step] = [
+            [PackedBatch(batch)]
+            if self.on_card
+            else self.pad(least_padding(batch, sub_batches))
+            for batch in batches
+        ]
         start = clock(self.device)
         self.train(steps)
         return clock(self.device) - start
 
-    def train(self, steps: list[list[SubBatch]]) -> None:
+    def train(self, steps: Sequence[Step]) -> None:
         """Take the steps, waiting for the device only at the end."""
         norms = []
         for step in steps:
             tokens = sum(len(part.labels) for part in step)
             self.adam.zero_grad()
             for part in step:
-                with torch.autocast(self.device, torch.bfloat16, enabled=self.bf16):
+                with torch.autocast(self.device, torch.bfloat16, enabled=self.on_card):
                     loss = self.model(part) / tokens
                 loss.backward()
             norms.append(nn.utils.clip_grad_norm_(self.parameters, CLIP))
@@ -67,19 +74,6 @@ def clock(device: str) -> float:
     return time.perf_counter()
 
 
-def matrix_rate(device: str, size: int) -> float:
-    """Return the FLOP/s of square bf16 products of random numbers."""
-    left, right = torch.randn(2, size, size, device=device, dtype=torch.bfloat16)
-
-    def rate(products: int) -> float:
-        start = clock(device)
-        for _ in range(products):
-            left @ right
-        return products * 2 * size**3 / (clock(device) - start)
-
-    return max(rate(10) for _ in range(5))
-
-
 def batches_of(request: Message) -> list[list[Pair]]:
     """Return the batches of a turn."""
     return [[(p["Source"], p["Target"]) for p in batch] for batch in request["batches"]]
@@ -88,20 +82,9 @@ def batches_of(request: Message) -> list[list[Pair]]:
 def main() -> None:
     """Serve the job that the argument names."""
     job = read_job()
-    device = job["device"]
-    ready: Message = {"device": device}
-    if device == "cuda":
-        ready["device"] = torch.cuda.get_device_name()
-        # This leaves flash and memory-efficient attention. cuDNN's builds a plan for
-        # each new shape, and nearly every sub-batch has one.
-        torch.backends.cuda.enable_math_sdp(False)
-        torch.backends.cuda.enable_cudnn_sdp(False)
-    if job["matrix_size"]:
-        ready["matrix_rate"] = matrix_rate(device, job["matrix_size"])
-
     trainer = Trainer(job)
     serve(
-        ready | {"parameters": trainer.count},
+        {"parameters": trainer.count},
         job["compile"],
         lambda request: trainer.seconds(batches_of(request), request["sub_batches"]),
     )

@@ -69,7 +69,7 @@ def compile_decoder(model: Any) -> None:
 
 def translate(model: Any, pairs: list[Pair], beam: int) -> float:
     """Translate a batch to its targets' lengths, and return the time that it took."""
-    batch, wanted = SubBatch(pairs, "cpu", 1), [len(t) + 1 for _, t in pairs]
+    batch, wanted = SubBatch(pairs), [len(t) + 1 for _, t in pairs]
     last_steps = torch.tensor(wanted).repeat_interleave(beam)
 
     def force_eos(tokens: Tensor, scores: Tensor) -> Tensor:

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Packs the folder that run.sh needs. make gpu-check runs this, with cgo's flags set.
 #
-#   pack.sh FOLDER TRAINING_PAIRS TEST_PAIRS BENCHMARK_PAIRS...
+#   pack.sh FOLDER TRAINING_PAIRS TEST_PAIRS LONG_PAIRS BENCHMARK_PAIRS...
 set -euo pipefail
 
 limit=40000000
-folder=$1 training=$2 test=$3
-shift 3
+folder=$1 training=$2 test=$3 long=$4
+shift 4
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -16,16 +16,18 @@ mkdir -p "$work/programs" "$packed/benchmark"
 add() { gzip -dcf <"$1" | gzip -n >"$packed/$2.tsv.gz"; }
 add "$training" train
 add "$test" test
+add "$long" long
 count=0
 for pairs; do
   add "$pairs" "benchmark/$((++count))"
 done
 
 stripped=(-trimpath -ldflags '-s -w')
-go build -tags cuda "${stripped[@]}" -o "$work/programs/chorus-cuda" ./cmd/chorus
+go build -tags cuda,cupti "${stripped[@]}" -o "$work/programs/chorus-cuda" ./cmd/chorus
 go test -c -tags cuda "${stripped[@]}" -o "$work/programs/cuda.test" ./gpu/cuda
 CGO_ENABLED=0 go build "${stripped[@]}" -o "$work/programs/bench" ./tests/bench
-tar -czf "$packed/programs.tar.gz" -C "$work/programs" chorus-cuda cuda.test bench
+cp -R gpu/cuda/testdata "$work/programs"
+tar -czf "$packed/programs.tar.gz" -C "$work/programs" .
 cp tests/gpucheck/run.sh "$packed"
 
 size=$(du -sb "$packed" | cut -f1)

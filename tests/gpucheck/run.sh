@@ -13,7 +13,7 @@ set -euo pipefail
 
 parts=(suite memcheck racecheck tatoeba repeat benchmark)
 # In seconds. The benchmark gets all that the others leave of the total.
-total=470
+total=580
 declare -A limits=([suite]=60 [memcheck]=60 [racecheck]=40 [tatoeba]=70 [repeat]=60 [benchmark]=$total)
 least_bleu=27
 
@@ -26,7 +26,21 @@ read -ra bench_flags <<<"${BENCH_FLAGS:-}"
 
 # A part runs in the folder of the programs. Its last line goes into the table.
 
-part_suite() { ./cuda.test -test.v; }
+# A fault spoils its process, so each group of tests has its own, and all run at once.
+part_suite() {
+  local groups=(Embed Linear AddNorm Attention CrossEntropy TopK) group failed=0 processes=()
+  for group in "${groups[@]}"; do
+    ./cuda.test -test.v -test.run "TestDevice/$group" >"suite-${#processes[@]}.log" 2>&1 &
+    processes+=($!)
+  done
+  ./cuda.test -test.v -test.skip "TestDevice/($(IFS='|' && echo "${groups[*]}"))" >suite-rest.log 2>&1 || failed=1
+  for process in "${processes[@]}"; do
+    wait "$process" || failed=$((failed + 1))
+  done
+  cat suite-*.log
+  echo "$failed of $((${#groups[@]} + 1)) groups failed"
+  ((failed == 0))
+}
 
 # The suite provokes errors of the driver's API on purpose, and checks them itself.
 sanitize() { compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no ./cuda.test -test.v -test.short "${@:2}"; }
@@ -34,7 +48,7 @@ sanitize() { compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-error
 part_memcheck() { sanitize memcheck; }
 
 # These have shared memory, and no product of cuBLAS's.
-part_racecheck() { sanitize racecheck -test.run 'TestDevice/(Attention|CrossEntropy|TopK|SquareSums|AddNorm)'; }
+part_racecheck() { sanitize racecheck -test.run 'TestDevice/(Attention|CrossEntropy|TopK|SquareSums|AddNorm|Embed)'; }
 
 train() { ./chorus-cuda train "$here/train.tsv.gz" --device cuda:0 "$@" "${train_flags[@]}"; }
 
@@ -48,11 +62,20 @@ part_tatoeba() {
 }
 
 # A mixture, so that the scores of the E-step must repeat too, and large enough for
-# cuBLAS to split its products.
+# cuBLAS to split its products. The second run is killed on the way, and resumes.
 part_repeat() {
-  for run in first second; do
-    train -o "$run" --preset base --batch 2000 --strategy dynamic -k 2 --steps 12 --dev-pairs 20
+  local flags=(--preset base --batch 2000 --strategy dynamic -k 2 --steps 24 --dev-pairs 20 --checkpoint-epochs 1) victim
+  train -o first "${flags[@]}"
+  ./chorus-cuda train "$here/train.tsv.gz" --device cuda:0 -o second "${flags[@]}" "${train_flags[@]}" &
+  victim=$!
+  until grep -qs '"step":17,' second/metrics.jsonl; do
+    kill -0 "$victim"
+    sleep 0.01
   done
+  kill -KILL "$victim"
+  wait "$victim" || true
+  train -o second "${flags[@]}" 2>&1 | tee resumed.log
+  grep -q 'resuming from step' resumed.log
   first=$(./chorus-cuda inspect first --json | field weights_sha256)
   second=$(./chorus-cuda inspect second --json | field weights_sha256)
   echo "weights_sha256 ${first:0:16} and ${second:0:16}"
@@ -60,7 +83,8 @@ part_repeat() {
 }
 
 part_benchmark() {
-  ./bench -gpu -chorus ./chorus-cuda -python "$python" -data "$here/benchmark" -limit "$((PART_LIMIT - 15))s" "${bench_flags[@]}"
+  gzip -dc "$here/long.tsv.gz" >long.tsv
+  ./bench -gpu -chorus ./chorus-cuda -python "$python" -data "$here/benchmark" -short "$here/train.tsv.gz" -long long.tsv "${bench_flags[@]}"
 }
 
 # timeout needs a program, so each part is this script again.
@@ -88,12 +112,14 @@ finish() {
 trap finish EXIT
 tar -xzf "$here/programs.tar.gz" -C "$work"
 
-# cuBLAS and NVRTC may be only in Python's wheels or the toolkit. The wheels come
-# first, because PyTorch must find the versions that it was built for.
+# cuBLAS, NVRTC and CUPTI may be only in Python's wheels or the toolkit. The wheels come
+# first, because PyTorch must find the versions that it was built for. Among them CUDA 13's
+# one folder comes before CUDA 12's, which hold some files of the same names.
 libraries=$(timeout 10 "$python" -c '
 import glob, sys
-print("".join(f"{lib}:" for path in sys.path for lib in glob.glob(f"{path}/nvidia/*/lib")))') || true
-export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries$toolkit/lib64 PATH=$PATH:$toolkit/bin
+folders = [lib for path in sys.path for lib in sorted(glob.glob(f"{path}/nvidia/*/lib"))]
+print("".join(f"{lib}:" for lib in sorted(folders, key=lambda lib: "/cu13/" not in lib)))') || true
+export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries$toolkit/lib64:$toolkit/extras/CUPTI/lib64 PATH=$PATH:$toolkit/bin
 [[ $python != */* ]] || PYTHON=$(realpath -s "$python") # the parts run in another folder
 
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader >&2 || true
@@ -105,7 +131,7 @@ for part in "${parts[@]}"; do
   limit=${LIMIT:-$limit}
   echo "$part, for at most $limit s" >&2
   log=$logs/$part.log started=$SECONDS result=pass
-  TMPDIR=$work PART_LIMIT=$limit timeout -s KILL "$limit" bash "$here/run.sh" --part "$part" >"$log" 2>&1 </dev/null &
+  TMPDIR=$work timeout -s KILL "$limit" bash "$here/run.sh" --part "$part" >"$log" 2>&1 </dev/null &
   running=$!
   if ! wait "$running" 2>/dev/null; then
     result=FAIL failures=$((failures + 1))
@@ -113,7 +139,7 @@ for part in "${parts[@]}"; do
   fi
   running=
   if [[ $result != pass || $part == benchmark ]]; then
-    tail -n 20 "$log" | cut -c 1-200 >&2
+    tail -n 30 "$log" | cut -c 1-200 >&2
   fi
   last=$(awk 'NF { line = $0 } END { print substr(line, 1, 200) }' "$log" | tr -d '|[:cntrl:]')
   table+="| $part | $result | $((SECONDS - started)) | $last |"$'\n'

@@ -1,56 +1,113 @@
 //go:build cuda
 
-// Package blas is the one cuBLAS call that Chorus needs, for row-major matrices.
+// Package blas is the one product that Chorus needs of cuBLASLt, for row-major matrices.
 package blas
 
 /*
-#include <cublas_v2.h>
+#include <cublasLt.h>
 
 typedef struct {
-	__typeof__(&cublasCreate_v2) create;
-	__typeof__(&cublasDestroy_v2) destroy;
-	__typeof__(&cublasGetVersion_v2) version;
-	__typeof__(&cublasSetStream_v2) setStream;
-	__typeof__(&cublasSetWorkspace_v2) setWorkspace;
-	__typeof__(&cublasSetMathMode) setMathMode;
-	__typeof__(&cublasGetStatusString) describe;
-	__typeof__(&cublasGemmEx) gemm;
-	cublasHandle_t handle;
+	__typeof__(&cublasLtCreate) create;
+	__typeof__(&cublasLtDestroy) destroy;
+	__typeof__(&cublasLtGetVersion) version;
+	__typeof__(&cublasLtGetStatusString) describe;
+	__typeof__(&cublasLtMatmulDescCreate) createOperation;
+	__typeof__(&cublasLtMatmulDescSetAttribute) setOperation;
+	__typeof__(&cublasLtMatmulDescDestroy) destroyOperation;
+	__typeof__(&cublasLtMatrixLayoutCreate) createLayout;
+	__typeof__(&cublasLtMatrixLayoutDestroy) destroyLayout;
+	__typeof__(&cublasLtMatmulPreferenceCreate) createPreference;
+	__typeof__(&cublasLtMatmulPreferenceSetAttribute) setPreference;
+	__typeof__(&cublasLtMatmulPreferenceDestroy) destroyPreference;
+	__typeof__(&cublasLtMatmulAlgoGetHeuristic) heuristic;
+	__typeof__(&cublasLtMatmul) matmul;
+	cublasLtHandle_t handle;
+	unsigned long long stream, workspace, workspaceBytes;
 } Blas;
 
-static const char* failure(Blas* b, cublasStatus_t status) { return status ? b->describe(status) : NULL; }
-
-// Setting the stream forgets the workspace, so it comes first. The math mode keeps
-// the partial sums of a split product in fp32.
-static const char* start(Blas* b, void* stream, unsigned long long workspace, size_t bytes, int* version) {
-	cublasStatus_t status = b->create(&b->handle);
-	if (!status) status = b->version(b->handle, version);
-	if (!status) status = b->setStream(b->handle, stream);
-	if (!status) status = b->setWorkspace(b->handle, (void*)workspace, bytes);
-	if (!status) status = b->setMathMode(b->handle, CUBLAS_DEFAULT_MATH | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
-	return failure(b, status);
-}
-
-static const char* stop(Blas* b) { return b->handle ? failure(b, b->destroy(b->handle)) : NULL; }
-
+// An Operand is column-major, as it is stored.
 typedef struct {
 	unsigned long long address;
+	int rows, cols, stride;
+	unsigned alignment;
 	cudaDataType kind;
-	int stride;
 	cublasOperation_t operation;
 } Operand;
 
-static const char* gemm(Blas* blas, int m, int n, int k, Operand a, Operand b, float beta, Operand c) {
+typedef struct {
+	Operand operands[3];  // c = a·b + beta·c
+	unsigned long long bias;
+	cublasLtEpilogue_t epilogue;
+	float beta;
+} Product;
+
+typedef struct {
+	cublasLtMatmulDesc_t operation;
+	cublasLtMatrixLayout_t layouts[3];
+} Description;
+
+#define TRY(call) if (!status) status = (call)
+#define SET(setter, of, attribute, value) TRY(b->setter(of, attribute, &(value), sizeof(value)))
+
+static const char* describe(Blas* b, cublasStatus_t status) { return b->describe(status); }
+static size_t version(Blas* b) { return b->version(); }
+static cublasStatus_t start(Blas* b) { return b->create(&b->handle); }
+static cublasStatus_t stop(Blas* b) { return b->destroy(b->handle); }
+
+static cublasStatus_t make(Blas* b, Product* p, Description* d) {
+	cublasStatus_t status = b->createOperation(&d->operation, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+	SET(setOperation, d->operation, CUBLASLT_MATMUL_DESC_TRANSA, p->operands[0].operation);
+	SET(setOperation, d->operation, CUBLASLT_MATMUL_DESC_TRANSB, p->operands[1].operation);
+	SET(setOperation, d->operation, CUBLASLT_MATMUL_DESC_EPILOGUE, p->epilogue);
+	SET(setOperation, d->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, p->bias);
+	for (Operand* o = p->operands; o < p->operands + 3; o++) TRY(b->createLayout(&d->layouts[o - p->operands], o->kind, o->rows, o->cols, o->stride));
+	return status;
+}
+
+static void drop(Blas* b, Description* d) {
+	for (int i = 0; i < 3; i++) if (d->layouts[i]) b->destroyLayout(d->layouts[i]);
+	if (d->operation) b->destroyOperation(d->operation);
+}
+
+// The parts of a split product must be added in fp32 and in a fixed order.
+static cublasStatus_t choose(Blas* b, Product* p, cublasLtMatmulAlgo_t* method) {
+	Description d = {0};
+	cublasLtMatmulPreference_t wish = NULL;
+	cublasLtMatmulHeuristicResult_t best = {0};
+	unsigned reductions = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
+	int found = 0;
+	cublasStatus_t status = make(b, p, &d);
+	TRY(b->createPreference(&wish));
+	SET(setPreference, wish, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, b->workspaceBytes);
+	SET(setPreference, wish, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, reductions);
+	SET(setPreference, wish, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, p->operands[0].alignment);
+	SET(setPreference, wish, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, p->operands[1].alignment);
+	SET(setPreference, wish, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, p->operands[2].alignment);
+	SET(setPreference, wish, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, p->operands[2].alignment);
+	TRY(b->heuristic(b->handle, d.operation, d.layouts[0], d.layouts[1], d.layouts[2], d.layouts[2], wish, 1, &best, &found));
+	TRY(found ? best.state : CUBLAS_STATUS_NOT_SUPPORTED);
+	*method = best.algo;
+	if (wish) b->destroyPreference(wish);
+	drop(b, &d);
+	return status;
+}
+
+static cublasStatus_t multiply(Blas* b, Product* p, cublasLtMatmulAlgo_t* method) {
+	Description d = {0};
 	const float alpha = 1;
-	return failure(blas, blas->gemm(blas->handle, a.operation, b.operation, m, n, k,
-		&alpha, (void*)a.address, a.kind, a.stride, (void*)b.address, b.kind, b.stride,
-		&beta, (void*)c.address, c.kind, c.stride, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+	void *left = (void*)p->operands[0].address, *right = (void*)p->operands[1].address, *out = (void*)p->operands[2].address;
+	cublasStatus_t status = make(b, p, &d);
+	TRY(b->matmul(b->handle, d.operation, &alpha, left, d.layouts[0], right, d.layouts[1], &p->beta, out, d.layouts[2], out, d.layouts[2],
+		method, (void*)b->workspace, b->workspaceBytes, (cudaStream_t)b->stream));
+	drop(b, &d);
+	return status;
 }
 */
 import "C"
 
 import (
 	"errors"
+	"math/bits"
 	"unsafe"
 
 	"chorus/gpu/cuda/library"
@@ -60,40 +117,51 @@ import (
 // stream makes cuBLAS give the same bits each time.
 const WorkspaceBytes = 32 << 20
 
+// ErrNoMethod says that cuBLAS cannot compute a product, and has queued nothing.
+var ErrNoMethod = errors.New("cuBLAS has no method for it")
+
 // A Handle queues products on one stream, whose context must be current.
 type Handle struct {
 	blas *C.Blas
+	// methods holds the choice for each typical product. Choosing takes longer than a small product does.
+	methods map[C.Product]*C.cublasLtMatmulAlgo_t
 	// Version is 120901 for cuBLAS 12.9.1.
 	Version int
 }
 
-// Open loads cuBLAS of at most a major version of CUDA.
+// Open loads cuBLASLt of at most a major version of CUDA.
 func Open(newest int, stream unsafe.Pointer, workspace uint64) (*Handle, error) {
-	b := new(C.Blas)
-	err := library.Load("libcublas", newest, map[string]unsafe.Pointer{
-		"cublasCreate_v2": unsafe.Pointer(&b.create), "cublasDestroy_v2": unsafe.Pointer(&b.destroy),
-		"cublasGetVersion_v2": unsafe.Pointer(&b.version), "cublasSetStream_v2": unsafe.Pointer(&b.setStream),
-		"cublasSetWorkspace_v2": unsafe.Pointer(&b.setWorkspace), "cublasSetMathMode": unsafe.Pointer(&b.setMathMode),
-		"cublasGetStatusString": unsafe.Pointer(&b.describe), "cublasGemmEx": unsafe.Pointer(&b.gemm),
+	b := &C.Blas{stream: C.ulonglong(uintptr(stream)), workspace: C.ulonglong(workspace), workspaceBytes: WorkspaceBytes}
+	err := library.Load("libcublasLt", newest, map[string]unsafe.Pointer{
+		"cublasLtCreate": unsafe.Pointer(&b.create), "cublasLtDestroy": unsafe.Pointer(&b.destroy),
+		"cublasLtGetVersion": unsafe.Pointer(&b.version), "cublasLtGetStatusString": unsafe.Pointer(&b.describe),
+		"cublasLtMatmulDescCreate": unsafe.Pointer(&b.createOperation), "cublasLtMatmulDescDestroy": unsafe.Pointer(&b.destroyOperation),
+		"cublasLtMatmulDescSetAttribute": unsafe.Pointer(&b.setOperation), "cublasLtMatmulPreferenceSetAttribute": unsafe.Pointer(&b.setPreference),
+		"cublasLtMatrixLayoutCreate": unsafe.Pointer(&b.createLayout), "cublasLtMatrixLayoutDestroy": unsafe.Pointer(&b.destroyLayout),
+		"cublasLtMatmulPreferenceCreate": unsafe.Pointer(&b.createPreference), "cublasLtMatmulPreferenceDestroy": unsafe.Pointer(&b.destroyPreference),
+		"cublasLtMatmulAlgoGetHeuristic": unsafe.Pointer(&b.heuristic), "cublasLtMatmul": unsafe.Pointer(&b.matmul),
 	})
 	if err != nil {
 		return nil, err
 	}
-	var version C.int
-	if err := failure(C.start(b, stream, C.ulonglong(workspace), WorkspaceBytes, &version)); err != nil {
-		return nil, errors.Join(err, failure(C.stop(b)))
+	h := &Handle{b, map[C.Product]*C.cublasLtMatmulAlgo_t{}, int(C.version(b))}
+	if err := h.failure(C.start(b)); err != nil {
+		return nil, err
 	}
-	return &Handle{b, int(version)}, nil
+	return h, nil
 }
 
 // Close releases the handle.
-func (h *Handle) Close() error { return failure(C.stop(h.blas)) }
+func (h *Handle) Close() error { return h.failure(C.stop(h.blas)) }
 
-func failure(text *C.char) error {
-	if text == nil {
+func (h *Handle) failure(status C.cublasStatus_t) error {
+	switch status {
+	case C.CUBLAS_STATUS_SUCCESS:
 		return nil
+	case C.CUBLAS_STATUS_NOT_SUPPORTED:
+		return ErrNoMethod
 	}
-	return errors.New(C.GoString(text))
+	return errors.New(C.GoString(C.describe(h.blas, status)))
 }
 
 // A Matrix is row-major, in device memory.
@@ -110,26 +178,87 @@ func (m Matrix) T() Matrix {
 	return m
 }
 
+// mostAlignment is all that any method asks of an operand, in bytes.
+const mostAlignment = 16
+
 func (m Matrix) operand() C.Operand {
-	operand := C.Operand{address: C.ulonglong(m.Address), kind: C.CUDA_R_32F, stride: C.int(m.Stride), operation: C.CUBLAS_OP_N}
+	o, size := C.Operand{address: C.ulonglong(m.Address), stride: C.int(m.Stride), kind: C.CUDA_R_32F, operation: C.CUBLAS_OP_N}, 4
 	if m.BFloat16 {
-		operand.kind = C.CUDA_R_16BF
+		o.kind, size = C.CUDA_R_16BF, 2
 	}
 	if m.transposed {
-		operand.operation = C.CUBLAS_OP_T
+		m, o.operation = m.T(), C.CUBLAS_OP_T
 	}
-	return operand
+	o.rows, o.cols = C.int(m.Cols), C.int(m.Rows)
+	o.alignment = 1 << bits.TrailingZeros64(m.Address|uint64(m.Stride*size)|mostAlignment)
+	return o
 }
 
-// Multiply sets out to a·b, or adds that to it. Sums are in fp32.
-func (h *Handle) Multiply(out, a, b Matrix, add bool) error {
-	if out.transposed {
-		return h.Multiply(out.T(), b.T(), a.T(), add)
+// A Product sets Out to A·B, or adds that to it. Sums are in fp32.
+type Product struct {
+	Out, A, B Matrix
+	Add       bool
+	// Bias, unless it is 0, is the address of a row in Out's kind, which is added to each
+	// of Out's. ReLU may follow it. Out must not be transposed then.
+	Bias uint64
+	ReLU bool
+}
+
+func (p Product) columnMajor() C.Product {
+	// cuBLAS is column-major, so it sees every matrix transposed: Outᵀ = Bᵀ·Aᵀ.
+	c := C.Product{operands: [3]C.Operand{p.B.operand(), p.A.operand(), p.Out.operand()}, bias: C.ulonglong(p.Bias), epilogue: C.CUBLASLT_EPILOGUE_DEFAULT}
+	if p.Add {
+		c.beta = 1
 	}
-	var beta C.float
-	if add {
-		beta = 1
+	if p.ReLU {
+		c.epilogue = C.CUBLASLT_EPILOGUE_RELU_BIAS
+	} else if p.Bias != 0 {
+		c.epilogue = C.CUBLASLT_EPILOGUE_BIAS
 	}
-	// cuBLAS is column-major, so it sees every matrix transposed: outᵀ = bᵀ·aᵀ.
-	return failure(C.gemm(h.blas, C.int(out.Cols), C.int(out.Rows), C.int(a.Cols), b.operand(), a.operand(), beta, out.operand()))
+	return c
+}
+
+// typical stands for the products that differ from p only in their addresses, and by a few
+// percent in their tokens, which are the rows that A has in memory.
+func (p Product) typical() C.Product {
+	const leadingBits = 5
+	roundUp := func(tokens int) int { return tokens | (1<<max(0, bits.Len(uint(tokens))-leadingBits) - 1) }
+	if !p.A.transposed {
+		p.A.Rows, p.Out.Rows = roundUp(p.A.Rows), roundUp(p.A.Rows)
+	} else if !p.B.transposed {
+		p.A.Cols, p.B.Rows = roundUp(p.A.Cols), roundUp(p.A.Cols)
+	}
+	c := p.columnMajor()
+	for i := range c.operands {
+		c.operands[i].address = 0
+	}
+	if c.bias != 0 {
+		c.bias = mostAlignment // only its alignment is read
+	}
+	return c
+}
+
+// Multiply queues a product. Its method depends on its shape and alignment alone, and
+// never on timing, so that its bits repeat.
+func (h *Handle) Multiply(p Product) error {
+	if p.Out.transposed {
+		p.Out, p.A, p.B = p.Out.T(), p.B.T(), p.A.T()
+	}
+	exact, typical := p.columnMajor(), p.typical()
+	method, chosen := h.methods[typical]
+	if !chosen {
+		method = new(C.cublasLtMatmulAlgo_t)
+		if err := h.failure(C.choose(h.blas, new(typical), method)); err != nil {
+			return err
+		}
+		h.methods[typical] = method
+	}
+	status := C.multiply(h.blas, &exact, method)
+	if status == C.CUBLAS_STATUS_NOT_SUPPORTED { // the method does not suit this very shape
+		method = new(C.cublasLtMatmulAlgo_t)
+		if status = C.choose(h.blas, &exact, method); status == C.CUBLAS_STATUS_SUCCESS {
+			status = C.multiply(h.blas, &exact, method)
+		}
+	}
+	return h.failure(status)
 }

@@ -20,22 +20,20 @@ typedef struct {
 	__typeof__(&nvrtcDestroyProgram) destroy;
 } Nvrtc;
 
-static void version(Nvrtc* n, int* major, int* minor) { n->version(major, minor); }
+static void version(Nvrtc n, int* major, int* minor) { n.version(major, minor); }
 
-// build leaves the image in output. Or it returns an error, and may leave the log there.
-static const char* build(Nvrtc* n, const char* source, const char* architecture, char** output, size_t* size) {
+// build leaves the image in output, or returns an error. Either way it may leave a log.
+static const char* build(Nvrtc n, const char* source, const char* architecture, char** output, size_t* size, char** log) {
 	nvrtcProgram program;
-	nvrtcResult result = n->create(&program, source, "chorus.cu", 0, NULL, NULL);
-	if (result != NVRTC_SUCCESS) return n->describe(result);
-	const char* options[] = {architecture, "--std=c++17"};
-	result = n->compile(program, 2, options);
-	if (result != NVRTC_SUCCESS) {
-		if (n->logSize(program, size) == NVRTC_SUCCESS) n->log(program, *output = malloc(*size));
-	} else if ((result = n->imageSize(program, size)) == NVRTC_SUCCESS) {
-		result = n->image(program, *output = malloc(*size));
-	}
-	n->destroy(&program);
-	return result == NVRTC_SUCCESS ? NULL : n->describe(result);
+	nvrtcResult result = n.create(&program, source, "chorus.cu", 0, NULL, NULL);
+	if (result != NVRTC_SUCCESS) return n.describe(result);
+	const char* options[] = {architecture, "--std=c++17", "--ptxas-options=--warn-on-spills"};
+	result = n.compile(program, 3, options);
+	if (n.logSize(program, size) == NVRTC_SUCCESS) n.log(program, *log = malloc(*size));
+	if (result == NVRTC_SUCCESS) result = n.imageSize(program, size);
+	if (result == NVRTC_SUCCESS) result = n.image(program, *output = malloc(*size));
+	n.destroy(&program);
+	return result == NVRTC_SUCCESS ? NULL : n.describe(result);
 }
 */
 import "C"
@@ -44,46 +42,66 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"unsafe"
+
+	"github.com/zeebo/xxh3"
 
 	"chorus/gpu/cuda/library"
 )
 
 //go:embed source
-var files embed.FS
+var embedded embed.FS
 
-// Source returns all the kernels as one text.
-func Source() string {
-	kernels, _ := fs.Glob(files, "source/*.cu") // the pattern is valid
-	var source strings.Builder
-	for _, name := range append([]string{"source/params.h", "source/common.cuh"}, kernels...) {
-		text, _ := files.ReadFile(name) // embedded files are there
-		fmt.Fprintf(&source, "#line 1 %q\n%s", name, text)
-	}
-	return source.String()
+// Source is the folder of the kernels that are built in.
+func Source() fs.FS {
+	source, _ := fs.Sub(embedded, "source") // the name is valid
+	return source
 }
 
-// Names lists the kernels.
-func Names() (names []string) {
-	for _, match := range regexp.MustCompile(`(?m)^KERNEL\((\w+),`).FindAllStringSubmatch(Source(), -1) {
-		names = append(names, match[1])
-	}
-	return names
+// FolderVariable names a copy of the folder source to compile instead, so that
+// tuning a kernel needs no new build. Its params.h must be this program's.
+const FolderVariable = "CHORUS_CUDA_KERNELS"
+
+// headers precede every file, in this order.
+var headers = []string{"params.h", "ptx.cuh", "common.cuh", "slabs.cuh", "spans.cuh", "softmax.cuh"}
+
+// A Unit is a file of kernels, and the constants for which it is compiled.
+type Unit struct {
+	File string // without ".cu"
+	// Threads is the size of a block, and Size means what the file says.
+	Threads, Size int
+	// Dense promises operands whose chunks are whole and aligned, and the working ones in bfloat16.
+	Dense bool
 }
 
-// An Image is the kernels as machine code for one kind of card.
+// A Compiler compiles each unit once, for one kind of card. It is safe for concurrent use.
+type Compiler struct {
+	// Name tells apart the compilers, and the sources, that may give different bits.
+	Name string
+
+	nvrtc      C.Nvrtc
+	capability int
+	files      map[string]string
+	images     sync.Map // of functions that return an Image
+}
+
+// An Image is a unit as machine code.
 type Image struct {
-	Code string
-	// Compiler names the version of NVRTC.
-	Compiler string
+	Code    string
+	Kernels []string
+	// Log has the compiler's warnings, which name each kernel that spills registers.
+	Log string
 }
 
-// Compile compiles for a compute capability, such as 90, with NVRTC of at most a
+// NewCompiler compiles for a compute capability, such as 90, with NVRTC of at most a
 // major version of CUDA.
-func Compile(capability, newest int) (Image, error) {
-	n := new(C.Nvrtc)
+func NewCompiler(capability, newest int) (*Compiler, error) {
+	var n C.Nvrtc
 	err := library.Load("libnvrtc", newest, map[string]unsafe.Pointer{
 		"nvrtcVersion": unsafe.Pointer(&n.version), "nvrtcGetErrorString": unsafe.Pointer(&n.describe),
 		"nvrtcCreateProgram": unsafe.Pointer(&n.create), "nvrtcCompileProgram": unsafe.Pointer(&n.compile),
@@ -92,21 +110,65 @@ func Compile(capability, newest int) (Image, error) {
 		"nvrtcDestroyProgram": unsafe.Pointer(&n.destroy),
 	})
 	if err != nil {
-		return Image{}, err
+		return nil, err
 	}
 	var major, minor C.int
 	C.version(n, &major, &minor)
-	compiler := fmt.Sprintf("nvrtc-%d.%d", major, minor)
+	c := &Compiler{Name: fmt.Sprintf("nvrtc-%d.%d", major, minor), nvrtc: n, capability: capability}
 
-	source, architecture := C.CString(Source()), C.CString(fmt.Sprintf("--gpu-architecture=sm_%d", capability))
+	c.files, err = readSource(Source())
+	if folder := os.Getenv(FolderVariable); folder != "" && err == nil {
+		params := c.files["params.h"]
+		if c.files, err = readSource(os.DirFS(folder)); err != nil || c.files["params.h"] != params {
+			return nil, fmt.Errorf("%s is %s, but must be a readable copy of gpu/cuda/kernels/source with this program's params.h", FolderVariable, folder)
+		}
+		c.Name += fmt.Sprintf("/kernels-%016x", xxh3.HashString(fmt.Sprint(c.files)))
+	}
+	return c, err
+}
+
+func readSource(folder fs.FS) (map[string]string, error) {
+	names, _ := fs.Glob(folder, "*.cu") // the pattern is valid
+	files := map[string]string{}
+	for _, name := range append(names, headers...) {
+		text, err := fs.ReadFile(folder, name)
+		if err != nil {
+			return nil, err
+		}
+		files[name] = string(text)
+	}
+	return files, nil
+}
+
+// Compile returns a unit's image.
+func (c *Compiler) Compile(unit Unit) (Image, error) {
+	once, _ := c.images.LoadOrStore(unit, sync.OnceValues(func() (Image, error) { return c.compile(unit) }))
+	return once.(func() (Image, error))()
+}
+
+var kernelName = regexp.MustCompile(`(?m)^KERNEL\((\w+),`)
+
+func (c *Compiler) compile(unit Unit) (image Image, _ error) {
+	var text strings.Builder
+	fmt.Fprintf(&text, "#define THREADS %d\n#define SIZE %d\n#define DENSE %t\n", unit.Threads, unit.Size, unit.Dense)
+	for _, name := range append(slices.Clone(headers), unit.File+".cu") {
+		fmt.Fprintf(&text, "#line 1 %q\n%s", name, c.files[name])
+	}
+	for _, match := range kernelName.FindAllStringSubmatch(text.String(), -1) {
+		image.Kernels = append(image.Kernels, match[1])
+	}
+
+	source, architecture := C.CString(text.String()), C.CString(fmt.Sprintf("--gpu-architecture=sm_%d", c.capability))
 	defer C.free(unsafe.Pointer(source))
 	defer C.free(unsafe.Pointer(architecture))
-	var output *C.char
+	var output, log *C.char
 	var size C.size_t
-	failure := C.build(n, source, architecture, &output, &size)
+	failure := C.build(c.nvrtc, source, architecture, &output, &size, &log)
 	defer C.free(unsafe.Pointer(output))
-	if failure != nil {
-		return Image{}, fmt.Errorf("%s cannot compile the kernels for sm_%d: %s: %s", compiler, capability, C.GoString(failure), C.GoString(output))
+	defer C.free(unsafe.Pointer(log))
+	if image.Log = C.GoString(log); failure != nil {
+		return Image{}, fmt.Errorf("%s cannot compile %s.cu for sm_%d: %s: %s", c.Name, unit.File, c.capability, C.GoString(failure), image.Log)
 	}
-	return Image{C.GoStringN(output, C.int(size)), compiler}, nil
+	image.Code = C.GoStringN(output, C.int(size))
+	return image, nil
 }

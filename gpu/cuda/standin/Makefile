@@ -9,21 +9,21 @@ LINK = $(CXX) -shared -pthread -Wl,-soname,$(@F),--no-undefined,-Bsymbolic-funct
 
 .PHONY: all check
 .DELETE_ON_ERROR:
-all: $(OUT)/libcuda.so.1 $(OUT)/libcublas.so.12 $(OUT)/libnvrtc.so.12
+all: $(OUT)/libcuda.so.1 $(OUT)/libcublasLt.so.12 $(OUT)/libnvrtc.so.12
 
 check: $(OUT)/selftest
 	LD_LIBRARY_PATH=$(OUT) $<
 
 $(OUT)/libcuda.so.1: $(DRIVER:%=$(OUT)/objects/%.o)
 	$(LINK) -ldl
-$(OUT)/libcublas.so.12: $(OUT)/objects/cublas.o $(OUT)/libcuda.so.1
+$(OUT)/libcublasLt.so.12: $(OUT)/objects/cublas.o $(OUT)/libcuda.so.1
 	$(LINK)
 $(OUT)/libnvrtc.so.12: $(OUT)/objects/nvrtc.o
 	$(LINK) -ldl
-$(OUT)/selftest: $(wildcard selftest/*) $(OUT)/libcublas.so.12 $(OUT)/libnvrtc.so.12 $(OUT)/libcuda.so.1
+$(OUT)/selftest: $(wildcard selftest/*) $(OUT)/libcublasLt.so.12 $(OUT)/libnvrtc.so.12 $(OUT)/libcuda.so.1
 	$(CXX) $(CXXFLAGS) -O0 -o $@ $(filter-out %.h,$^)
 
-$(OUT)/objects/cublas.o: CXXFLAGS += -O3 -march=native
+$(OUT)/objects/cublas.o: CXXFLAGS += -O3 -march=native -fno-strict-aliasing
 $(OUT)/objects/%.o: src/%.cpp $(wildcard src/*.h) | $(OUT)/objects
 	$(CXX) $(CXXFLAGS) -c -o $@ $<
 

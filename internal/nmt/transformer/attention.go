@@ -11,8 +11,10 @@ type attention struct {
 
 func (m *Model) newAttention(name string, layer int) attention {
 	width := m.Shape.Width
-	return attention{m.newLinear(name+".join", width, width, width), m.Shape.Heads, layer}
+	return attention{m.newLastLinear(name+".join", width), m.Shape.Heads, layer}
 }
+
+func (a attention) lastBias() Parameter { return a.join.bias }
 
 // ownColumns picks this layer's keys and values from those of all layers.
 func (a attention) ownColumns(all gpu.Tensor) gpu.Tensor {
@@ -23,7 +25,7 @@ func (a attention) ownColumns(all gpu.Tensor) gpu.Tensor {
 // attend fills in the rest of op, which brings its queries and its masking.
 func (a attention) attend(p *pass, op gpu.Attention, s spans, keyValue, out gpu.Tensor) (backward func(dOut, dQuery, dKeyValue gpu.Tensor)) {
 	op.Key, op.Value = halves(keyValue)
-	op.Spans, op.MaxQueries, op.MaxKeys = s.table, s.maxQueries, s.maxKeys
+	op.Spans, op.Tiles, op.MaxQueries, op.MaxKeys = s.table, s.tiles, s.maxQueries, s.maxKeys
 	op.Heads = a.heads
 	op.Out = p.like(out)
 	if p.training() {

@@ -6,7 +6,7 @@ import "chorus/gpu"
 // of the ranking.
 const firstOutputToken = 2
 
-// BatchHypotheses is the most hypotheses in a batch of several sources.
+// BatchHypotheses is the most hypotheses in a batch of several sources, unless the device wants more.
 const BatchHypotheses = 512
 
 // A Decoding extends hypotheses for a batch of sources, a token at a time, with
@@ -67,13 +67,17 @@ type Lottery struct {
 	EOS, Unknown bool // whether these may be drawn
 }
 
+// Hypotheses is the most in a batch of several sources.
+func (r *Runner) Hypotheses() int { return max(BatchHypotheses, r.plan.hypotheses) }
+
 // BatchSize returns how many of the first sources to decode at once: at least one.
 // It does not depend on the memory at hand, since on a GPU batching moves the last bits.
 func (r *Runner) BatchSize(components int, sources []Source, beam int) int {
 	load := decodingLoad{components: components, beam: beam}
+	room := max(r.plan.decodingRoom(components), r.plan.decodingLimit)
 	for n, source := range sources {
 		load.add(source)
-		if n > 0 && (load.hypotheses > BatchHypotheses || r.plan.decodingBytes(load) > r.plan.decodingRoom(components)) {
+		if n > 0 && (load.hypotheses > r.Hypotheses() || r.plan.decodingBytes(load) > room) {
 			return n
 		}
 	}
@@ -168,7 +172,7 @@ func (d *Decoding) logits(hypotheses []Hypothesis) gpu.Tensor {
 		p := r.newPass(component.weights)
 		target.memory, target.cache = component.memory, component.cache.RowRange(0, d.cached)
 		states, _ := m.decode(p, target)
-		m.output.forward(p, states, logits.RowRange(z*rows, (z+1)*rows))
+		m.logits(p, states, logits.RowRange(z*rows, (z+1)*rows))
 		r.arena.Release(mark)
 	}
 	return logits
@@ -176,7 +180,7 @@ func (d *Decoding) logits(hypotheses []Hypothesis) gpu.Tensor {
 
 // advance gives each hypothesis a new row in the cache, and uploads its token.
 func (d *Decoding) advance(hypotheses []Hypothesis) *tokens {
-	var host hostTokens
+	host := newHostTokens(len(hypotheses), len(hypotheses))
 	length := d.position + 1
 	ancestors := make([]int32, 0, len(hypotheses)*length)
 	for i, h := range hypotheses {
@@ -191,7 +195,7 @@ func (d *Decoding) advance(hypotheses []Hypothesis) *tokens {
 	}
 	host.dropoutKeys = make([]int32, len(hypotheses))
 
-	var cross hostSpans
+	cross := &host.cross
 	for first := 0; first < len(hypotheses); first = cross.queries {
 		source, queries := hypotheses[first].Source, 1
 		for first+queries < len(hypotheses) && hypotheses[first+queries].Source == source {
@@ -201,8 +205,6 @@ func (d *Decoding) advance(hypotheses []Hypothesis) *tokens {
 	}
 
 	d.ancestors, d.position, d.cached = ancestors, length, d.cached+len(hypotheses)
-	arena := d.runner.arena
-	target := host.upload(arena)
-	target.cross, target.keyRows = cross.upload(arena), arena.Upload(gpu.Ints(ancestors))
-	return target
+	host.keyRows = ancestors
+	return host.upload(d.runner.arena)
 }

@@ -28,7 +28,7 @@ func (e embedding) forward(p *pass, t *tokens) (out gpu.Tensor, backward func(dO
 	}
 	p.device.Embed(op)
 	return op.Out, func(dOut gpu.Tensor) {
-		p.device.EmbedBackward(op, gpu.EmbedGrad{Out: dOut, Table: e.table.in(p.gradient)})
+		p.device.EmbedBackward(op, gpu.EmbedGrad{IDs: t.hostIDs, Out: dOut, Table: e.table.in(p.gradient)})
 	}
 }
 

@@ -9,13 +9,15 @@ type feedForward struct {
 
 func (m *Model) newFeedForward(name string, _ int) sublayer {
 	width, inner := m.Shape.Width, m.Shape.Inner
-	f := feedForward{m.newLinear(name+".up", width, inner, inner), m.newLinear(name+".down", inner, width, width)}
+	f := feedForward{m.newLinear(name+".up", width, inner, inner), m.newLastLinear(name+".down", inner)}
 	f.up.activation = gpu.ReLU
 	if m.Shape.Activation == Swish {
 		f.up.activation = gpu.Swish
 	}
 	return f
 }
+
+func (f feedForward) lastBias() Parameter { return f.down.bias }
 
 func (f feedForward) forward(p *pass, _ *tokens, in, out gpu.Tensor) backward {
 	hidden := p.take(in.Rows, f.up.weight.Cols)

@@ -11,6 +11,9 @@ type linear struct {
 	weight, bias Parameter
 	transposed   bool
 	activation   gpu.Activation
+	// last says that it ends a sublayer. The norm that follows has the gradient of its
+	// output at hand, and so makes that of its bias.
+	last bool
 }
 
 // newLinear starts from Glorot's uniform weights for a layer with fanOut
@@ -19,6 +22,12 @@ func (m *Model) newLinear(name string, in, out, fanOut int) linear {
 	weight := m.add(name+".weight", in, out, 0, math.Sqrt(6/float64(in+fanOut)))
 	m.matrices = append(m.matrices, weight)
 	return linear{weight: weight, bias: m.add(name+".bias", 1, out, 0, 0)}
+}
+
+func (m *Model) newLastLinear(name string, in int) linear {
+	l := m.newLinear(name, in, m.Shape.Width, m.Shape.Width)
+	l.last = true
+	return l
 }
 
 func (l linear) forward(p *pass, in, out gpu.Tensor) backward {
@@ -30,18 +39,19 @@ func (l linear) forward(p *pass, in, out gpu.Tensor) backward {
 		Activation: l.activation,
 		Out:        out,
 	}
+	if out.Kind != gpu.Float32 {
+		op.Bias = l.bias.in(p.weights.working)
+	}
 	if l.activation == gpu.Swish && p.training() {
 		op.Raw = p.like(out)
 	}
 	p.usePacked(&op)
 	p.device.Linear(op)
 	return func(dOut, dIn gpu.Tensor, mode writeMode) {
-		p.device.LinearBackward(op, gpu.LinearGrad{
-			Out:     dOut,
-			In:      dIn,
-			AddToIn: mode == accumulate,
-			Weight:  l.weight.in(p.gradient),
-			Bias:    l.bias.in(p.gradient),
-		})
+		grad := gpu.LinearGrad{Out: dOut, In: dIn, AddToIn: mode == accumulate, Weight: l.weight.in(p.gradient)}
+		if !l.last {
+			grad.Bias = l.bias.in(p.gradient)
+		}
+		p.device.LinearBackward(op, grad)
 	}
 }

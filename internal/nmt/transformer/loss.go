@@ -22,16 +22,29 @@ func (m *Model) loss(p *pass, states gpu.Tensor, op gpu.CrossEntropy, dStates gp
 		if p.training() {
 			tile.Weights, tile.Losses, tile.Smoothing = op.Weights.ColRange(from, to), op.Losses.ColRange(from, to), op.Smoothing
 		}
-		outputBackward := m.output.forward(p, states.RowRange(from, to), tile.Logits)
+		outputBackward := m.logits(p, states.RowRange(from, to), tile.Logits)
 		p.device.CrossEntropy(tile)
 		if p.training() {
-			outputBackward(tile.Logits, dStates.RowRange(from, to), overwrite)
+			outputBackward(dStates.RowRange(from, to))
 		}
 	}
 }
 
-// logitStride starts each row of logits on 16 bytes, which tensor cores want.
-func (m *Model) logitStride() int { return (m.Shape.TargetVocab + 7) / 8 * 8 }
+// logits runs the output layer. Its backward finds their gradient in their place.
+//
+// Tensor cores want whole tiles, so in bfloat16 the layer takes in the zeros that follow
+// its weight and its bias. Their logits are 0, which serves as their gradient too.
+func (m *Model) logits(p *pass, states, logits gpu.Tensor) (backward func(dStates gpu.Tensor)) {
+	layer := m.output
+	if states.Kind == gpu.BFloat16 {
+		layer.weight.Rows, layer.bias.Cols, logits.Cols = logits.Stride, logits.Stride, logits.Stride
+	}
+	layerBackward := layer.forward(p, states, logits)
+	return func(dStates gpu.Tensor) { layerBackward(logits, dStates, overwrite) }
+}
+
+// logitStride is the target vocabulary with its padding.
+func (m *Model) logitStride() int { return padded(m.Shape.TargetVocab) }
 
 func (m *Model) takeLogits(arena *gpu.Arena, kind gpu.Kind, rows int) gpu.Tensor {
 	return arena.Take(kind, rows, m.logitStride()).ColRange(0, m.Shape.TargetVocab)

@@ -9,15 +9,17 @@ type plan struct {
 	kind      gpu.Kind
 	logitRows int
 	word      int // elements to one Float32 or Int32
+	// What a batch of several sources may take, where that is more than on a CPU.
+	hypotheses, decodingLimit int
 }
 
 func newPlan(model *Model, info gpu.Info, kind gpu.Kind) plan {
-	return plan{model, kind, info.LogitRows, gpu.Float32.Size() / kind.Size()}
+	return plan{model, kind, info.LogitRows, gpu.Float32.Size() / kind.Size(), info.Hypotheses, info.DecodingBytes}
 }
 
-// indexesPerToken covers ids, positions, dropout keys, two spans, and the
+// indexesPerToken covers ids, positions, dropout keys, two spans with their tiles, and the
 // target, weight, log-probability and loss of a row, or its lottery ticket.
-const indexesPerToken = 15
+const indexesPerToken = 19
 
 // stack bounds what one row keeps on its way through an embedding and a stack, in
 // which each layer has that many attentions.
@@ -114,8 +116,8 @@ func (p plan) workloadBytes(w Workload, microTokens int) int {
 	return max(p.pairBytes(source, target, true), p.pairBytes(source, target, false), p.decodingBytes(longest), p.decodingRoom(w.Components))
 }
 
-// decodingRoom is what a batch of several sources may take: this much, or as much
-// as the weights, beside the rounded weights.
+// decodingRoom is what a batch of several sources may take on any device: this much,
+// or as much as the weights, beside the rounded weights.
 func (p plan) decodingRoom(components int) int {
 	const least = 256 << 20
 	return p.bytes(components, 0) + max(least, components*p.Size*gpu.Float32.Size())

@@ -35,6 +35,7 @@ func New(shape Shape) (*Model, error) {
 	}
 	m := &Model{Shape: shape}
 	m.target = m.newEmbedding("target_embedding", shape.TargetVocab)
+	m.Size = m.logitStride() * shape.Width // rows of zeros follow the table
 	m.source = m.target
 	if !shape.SharedEmbedding {
 		m.source = m.newEmbedding("source_embedding", shape.SourceVocab)

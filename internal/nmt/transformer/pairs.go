@@ -54,7 +54,8 @@ func (r *Runner) Score(ctx context.Context, weights gpu.Tensor, examples []Examp
 	return scores, nil
 }
 
-// Gradient overwrites gradient with that of the examples' weighted cross-entropy.
+// Gradient overwrites gradient with that of the examples' weighted cross-entropy. It
+// returns once the loss is known, while the device may still be at the backward pass.
 func (r *Runner) Gradient(ctx context.Context, weights, gradient gpu.Tensor, examples []Example, regularisation Regularisation) (Loss, error) {
 	r.device.Zero(gradient)
 	logProbs, losses, err := r.run(ctx, weights, gradient, examples, regularisation)
@@ -73,7 +74,7 @@ func (r *Runner) Gradient(ctx context.Context, weights, gradient gpu.Tensor, exa
 	return loss, nil
 }
 
-// run queues every micro-batch, and only then waits for the device.
+// run queues every micro-batch, and only then waits for the last one's scores.
 func (r *Runner) run(ctx context.Context, weights, gradient gpu.Tensor, examples []Example, regularisation Regularisation) (logProbs, losses []float32, err error) {
 	batches := microBatches(examples, r.microTokens)
 	rows, bytes, longest := 0, r.plan.bytes(1, 0), 0
@@ -87,7 +88,7 @@ func (r *Runner) run(ctx context.Context, weights, gradient gpu.Tensor, examples
 	}
 	logProbs, losses = make([]float32, rows), make([]float32, rows)
 
-	rounded, from := r.round(weights), 0
+	rounded, from, scored := r.round(weights), 0, r.device.Record()
 	mark := r.arena.Mark()
 	for _, batch := range batches {
 		if err := ctx.Err(); err != nil {
@@ -96,39 +97,42 @@ func (r *Runner) run(ctx context.Context, weights, gradient gpu.Tensor, examples
 		r.arena.Release(mark)
 		p := r.newPass(rounded)
 		p.gradient, p.dropout = gradient, regularisation.Dropout
-		results := r.model.forwardAndBackward(p, pack(batch.examples, r.model.Shape.RightToLeft), regularisation.Smoothing)
+		results, backward := r.model.forward(p, batch, regularisation.Smoothing)
 
 		to := from + batch.targetRows
 		r.device.Copy(gpu.Floats(logProbs[from:to]), results.LogProbs)
 		if p.training() {
 			r.device.Copy(gpu.Floats(losses[from:to]), results.Losses)
 		}
-		from = to
+		from, scored = to, r.device.Record()
+		backward()
 	}
-	return logProbs, losses, r.device.Record().Wait()
+	return logProbs, losses, scored.Wait()
 }
 
-func (m *Model) forwardAndBackward(p *pass, batch *packedPairs, smoothing float32) gpu.CrossEntropy {
-	source, target := batch.source.upload(p.arena), batch.target.upload(p.arena)
-	target.causal, target.cross = true, batch.cross.upload(p.arena)
-	target.memory = p.take(len(batch.source.ids), m.memoryWidth())
-	rows := len(batch.labels)
-	op := gpu.CrossEntropy{Targets: p.arena.Upload(gpu.Ints(batch.labels)), LogProbs: p.takeExact(1, rows)}
+// forward packs each side only when it is needed, so that the device has work sooner.
+func (m *Model) forward(p *pass, batch microBatch, smoothing float32) (_ gpu.CrossEntropy, backward func()) {
+	memory := p.take(batch.sourceRows, m.memoryWidth())
+	encodeBackward := m.encode(p, batch.packSources().upload(p.arena), memory)
 
-	encodeBackward := m.encode(p, source, target.memory)
+	host, labels, weights := batch.packTargets(m.Shape.RightToLeft)
+	target := host.upload(p.arena)
+	target.causal, target.memory = true, memory
+	op := gpu.CrossEntropy{Targets: p.arena.Upload(gpu.Ints(labels)), LogProbs: p.takeExact(1, len(labels))}
 	states, decodeBackward := m.decode(p, target)
 	if !p.training() {
 		m.loss(p, states, op, gpu.Tensor{})
-		return op
+		return op, func() {}
 	}
 
-	op.Weights, op.Losses, op.Smoothing = p.arena.Upload(gpu.Floats(batch.weights)), p.takeExact(1, rows), smoothing
+	op.Weights, op.Losses, op.Smoothing = p.arena.Upload(gpu.Floats(weights)), p.takeExact(1, len(labels)), smoothing
 	dStates := p.like(states)
-	target.dMemory = p.like(target.memory)
+	target.dMemory = p.like(memory)
 	m.loss(p, states, op, dStates)
-	decodeBackward(dStates)
-	encodeBackward(target.dMemory)
-	return op
+	return op, func() {
+		decodeBackward(dStates)
+		encodeBackward(target.dMemory)
+	}
 }
 
 // A microBatch is as many pairs as the device takes at once.
@@ -159,28 +163,30 @@ func fill(examples []Example, budget int) (batches []microBatch) {
 	return batches
 }
 
-// packedPairs are a micro-batch, ready to be uploaded.
-type packedPairs struct {
-	source, target hostTokens
-	cross          hostSpans
-	labels         []int32
-	weights        []float32
+func (b microBatch) packSources() *hostTokens {
+	host := newHostTokens(b.sourceRows, len(b.examples))
+	for _, example := range b.examples {
+		host.addSource(example.Source, example.DropoutKey)
+	}
+	return host
 }
 
-func pack(examples []Example, rightToLeft bool) *packedPairs {
-	b := &packedPairs{}
-	for _, example := range examples {
+// packTargets also returns the token that each row predicts, and its weight.
+func (b microBatch) packTargets(rightToLeft bool) (host *hostTokens, labels []int32, weights []float32) {
+	host, labels, weights = newHostTokens(b.targetRows, len(b.examples)), make([]int32, 0, b.targetRows), make([]float32, 0, b.targetRows)
+	sourceRow := 0
+	for _, example := range b.examples {
 		if rightToLeft {
 			example.Target = slices.Clone(example.Target)
 			slices.Reverse(example.Target)
 		}
-		b.cross.add(len(example.Target)+1, len(b.source.ids), len(example.Source)+1)
-		b.source.addSource(example.Source, example.DropoutKey)
-		b.target.addTarget(example.Target, example.DropoutKey)
-		b.labels = append(append(b.labels, example.Target...), EOS)
+		host.cross.add(len(example.Target)+1, sourceRow, len(example.Source)+1)
+		sourceRow += len(example.Source) + 1
+		host.addTarget(example.Target, example.DropoutKey)
+		labels = append(append(labels, example.Target...), EOS)
 		for i := range len(example.Target) + 1 {
-			b.weights = append(b.weights, example.weightAt(i))
+			weights = append(weights, example.weightAt(i))
 		}
 	}
-	return b
+	return host, labels, weights
 }

@@ -132,8 +132,8 @@ func TestMicroBatchesAreFewestAndWithinTheBudget(t *testing.T) {
 			t.Errorf("%d even batches hold %d pairs, and %d full ones %d", len(even), len(evenPairs), len(full), len(rest))
 		}
 		for _, cut := range full {
-			batch := pack(cut.examples, false)
-			pairs, sources, targets := len(batch.cross.table)/4, len(batch.source.ids), len(batch.target.ids)
+			target, _, _ := cut.packTargets(false)
+			pairs, sources, targets := len(target.cross.table)/4, len(cut.packSources().ids), len(target.ids)
 			if pairs > 1 && max(sources, targets) > budget {
 				t.Errorf("%d and %d tokens exceed a budget of %d", sources, targets, budget)
 			}

@@ -31,6 +31,10 @@ func (p Parameter) in(flat gpu.Tensor) gpu.Tensor {
 // parameterAlignment counts elements. Stored models do not depend on it.
 const parameterAlignment = 64
 
+func padded(n int) int {
+	return (n + parameterAlignment - 1) / parameterAlignment * parameterAlignment
+}
+
 // A Layout places parameters in a flat vector.
 type Layout struct {
 	Parameters []Parameter
@@ -41,7 +45,7 @@ type Layout struct {
 func (l *Layout) add(name string, rows, cols int, centre, spread float64) Parameter {
 	p := Parameter{Name: name, Rows: rows, Cols: cols, Offset: l.Size, centre: centre, spread: spread}
 	l.Parameters = append(l.Parameters, p)
-	l.Size += (rows*cols + parameterAlignment - 1) / parameterAlignment * parameterAlignment
+	l.Size += padded(rows * cols)
 	return p
 }
 

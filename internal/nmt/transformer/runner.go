@@ -50,8 +50,9 @@ func (r *Runner) freeSinusoids() {
 }
 
 // Reserve allocates all that a workload needs, so that none of it can run out of
-// memory later.
+// memory later. Its searches then keep within that, whatever the device would like.
 func (r *Runner) Reserve(w Workload) error {
+	r.plan.decodingLimit = 0
 	return r.reserve(r.plan.workloadBytes(w, r.microTokens), max(w.LongestSource+1, w.LongestTarget+1, w.MaxSteps))
 }
 

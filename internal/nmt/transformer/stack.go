@@ -9,6 +9,8 @@ import (
 // A sublayer maps in [T, D] to out [T, D].
 type sublayer interface {
 	forward(p *pass, t *tokens, in, out gpu.Tensor) backward
+	// lastBias is that of the layer which writes out.
+	lastBias() Parameter
 }
 
 // A stack is the encoder or the decoder: [T, D] → [T, D]. Each sublayer is
@@ -77,8 +79,9 @@ func (s stack) forward(p *pass, t *tokens, in gpu.Tensor) (out gpu.Tensor, backw
 		if s.preNorm {
 			grad.Residual, mode = p.like(in), overwrite
 		}
-		for _, trace := range slices.Backward(traces) {
+		for i, trace := range slices.Backward(traces) {
 			mark := p.arena.Mark()
+			grad.BranchBias = s.blocks[i].sublayer.lastBias().in(p.gradient)
 			trace.normBackward(grad)
 			trace.sublayerBackward(grad.Branch, dNormed, mode)
 			p.arena.Release(mark)

@@ -1,6 +1,10 @@
 package transformer
 
-import "chorus/gpu"
+import (
+	"slices"
+
+	"chorus/gpu"
+)
 
 // noToken starts the decoder: its embedding is a zero vector.
 const noToken = -1
@@ -8,6 +12,7 @@ const noToken = -1
 // tokens are the rows that go through a stack, packed end to end on the device.
 type tokens struct {
 	ids, positions, dropoutKeys gpu.Tensor
+	hostIDs                     []int32
 	self                        spans
 	causal                      bool
 
@@ -21,7 +26,7 @@ type tokens struct {
 
 // spans say which queries attend to which keys.
 type spans struct {
-	table               gpu.Tensor
+	table, tiles        gpu.Tensor
 	maxQueries, maxKeys int
 }
 
@@ -38,14 +43,17 @@ func (s *hostSpans) add(queries, firstKey, keys int) {
 	s.maxQueries, s.maxKeys = max(s.maxQueries, queries), max(s.maxKeys, keys)
 }
 
-func (s *hostSpans) upload(arena *gpu.Arena) spans {
-	return spans{arena.Upload(gpu.Ints(s.table)).Reshape(len(s.table)/4, 4), s.maxQueries, s.maxKeys}
+func (s *hostSpans) on(table, tiles gpu.Tensor) spans {
+	return spans{table.Reshape(table.Cols/4, 4), tiles.Reshape(tiles.Cols/2, 2), s.maxQueries, s.maxKeys}
 }
 
 // hostTokens collects whole sentences before they are uploaded.
 type hostTokens struct {
 	ids, positions, dropoutKeys []int32
 	self                        hostSpans
+	// What only the decoder has.
+	cross   hostSpans
+	keyRows []int32
 }
 
 // addSource adds a sentence and its EOS.
@@ -73,11 +81,22 @@ func (h *hostTokens) endSentence(dropoutKey uint64) {
 	h.self.add(length, first, length)
 }
 
+// upload makes one copy of it all, since each costs a GPU a launch.
 func (h *hostTokens) upload(arena *gpu.Arena) *tokens {
-	return &tokens{
-		ids:         arena.Upload(gpu.Ints(h.ids)),
-		positions:   arena.Upload(gpu.Ints(h.positions)),
-		dropoutKeys: arena.Upload(gpu.Ints(h.dropoutKeys)),
-		self:        h.self.upload(arena),
+	lists := [][]int32{h.ids, h.positions, h.dropoutKeys, h.self.table, gpu.Tiles(h.self.table), h.cross.table, gpu.Tiles(h.cross.table), h.keyRows}
+	rest, on := arena.Upload(gpu.Ints(slices.Concat(lists...))), make([]gpu.Tensor, len(lists))
+	for i, list := range lists {
+		on[i], rest = rest.ColRange(0, len(list)).Reshape(1, len(list)), rest.ColRange(len(list), rest.Cols)
 	}
+	t := &tokens{ids: on[0], hostIDs: h.ids, positions: on[1], dropoutKeys: on[2], self: h.self.on(on[3], on[4]), cross: h.cross.on(on[5], on[6])}
+	if h.keyRows != nil {
+		t.keyRows = on[7]
+	}
+	return t
+}
+
+// newHostTokens makes room for so many rows in so many spans.
+func newHostTokens(rows, spans int) *hostTokens {
+	list := func(n int) []int32 { return make([]int32, 0, n) }
+	return &hostTokens{ids: list(rows), positions: list(rows), dropoutKeys: list(rows), self: hostSpans{table: list(4 * spans)}}
 }

@@ -73,10 +73,10 @@ func meanWeights(logPriors [][]float64) []float64 {
 // BatchLines is how many lines to give t at once. Sentences share a batch only if
 // they have the same components, so a view from Top needs more to fill its batches.
 func (t *Translator) BatchLines() int {
-	const lines, mostSets = 2048, 16
-	sets := 1 // K choose top
+	const linesEach, mostSets = 4, 16 // for each hypothesis of a batch
+	sets := 1                         // K choose top
 	for i := range min(t.top, t.Components()-t.top) {
 		sets = min(sets*(t.Components()-i)/(i+1), mostSets)
 	}
-	return lines * sets
+	return linesEach * t.runner.Hypotheses() * sets
 }

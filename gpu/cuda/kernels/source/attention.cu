@@ -1,4 +1,4 @@
-// Attention over packed sequences, with no score ever stored.
+// Plain attention, for any kind, head size and alignment. tiles.cu is the fast one.
 //
 // A warp has one head of a few rows of one span: queries, or keys for their
 // gradient. p.lanes neighbouring lanes hold such a row in registers, HEAD_PART
@@ -10,8 +10,7 @@ typedef float4 Tile[WARP][HEAD_PART / 4 + 1];
 
 constexpr int KEY_GROUP = WARP / MAX_HEAD_LANES;  // keys between two rescalings
 
-struct Place {
-  int first_query, queries, first_key, keys;  // the span
+struct Place : Span {
   int head, tile_rows;
   int first;      // of the warp's rows, within the span
   int slot;       // of this lane's row, within a tile
@@ -21,12 +20,8 @@ struct Place {
 
 // Later tiles come in later blocks, which then mostly end at once, as a whole.
 DEVICE Place locate(const Attention& p, const Trail& trail) {
-  Place at;
-  long long item = warp_number() / p.heads, span = item % p.spans.rows;
-  at.first_query = integer(p.spans, span, 0), at.queries = integer(p.spans, span, 1);
-  at.first_key = integer(p.spans, span, 2), at.keys = integer(p.spans, span, 3);
-  require(trail, at.first_query >= 0 && at.queries <= p.query.rows - at.first_query && at.first_key >= 0 &&
-          at.keys <= (p.key_rows.address ? p.key_rows.cols : p.key.rows) - at.first_key);
+  long long item = warp_number() / p.heads;
+  Place at = {span_at(p, trail, item % p.spans.rows)};
   int size = p.query.cols / p.heads;
   at.head = warp_number() % p.heads, at.tile_rows = WARP / p.lanes;
   at.first = item / p.spans.rows * at.tile_rows;
@@ -57,12 +52,7 @@ DEVICE void stage(Tile* tiles, const Matrix& a, const Matrix& b, const Place& at
 
 DEVICE void stage_keys(Tile* tiles, const Attention& p, const Trail& trail, const Place& at, int first) {
   bool there = first + at.slot < at.keys;
-  long long row = at.first_key + first + at.slot;
-  if (there && p.key_rows.address) {
-    row = integer(p.key_rows, 0, row);
-    require(trail, row >= 0 && row < p.key.rows);
-  }
-  stage(tiles, p.key, p.value, at, row, there);
+  stage(tiles, p.key, p.value, at, there ? key_row(p, trail, at.first_key + first + at.slot) : 0, there);
 }
 
 // head_dot multiplies x with the row in a slot of a tile, over the whole head.
@@ -82,14 +72,10 @@ DEVICE void add_scaled(const Attention& p, const Place& at, float* sum, float sc
   }
 }
 
-DEVICE bool sees(const Attention& p, const Place& at, int query, int key) {
-  return query < at.queries && key < at.keys && (!p.causal || key <= query);
-}
-
 // seen_keys is how many keys any of the warp's queries sees.
 DEVICE int seen_keys(const Attention& p, const Place& at) { return p.causal ? min(at.keys, at.first + at.tile_rows) : at.keys; }
 
-KERNEL(attention, Attention) {
+KERNEL(attention, Attention, 2) {
   __shared__ Tile all_tiles[WARPS][2];
   Tile* tiles = all_tiles[threadIdx.x / WARP];
   Place at = locate(p, trail);
@@ -138,7 +124,7 @@ DEVICE Softmax softmax_of(const Attention& p, const Place& at, int query, const 
   return {query < at.queries ? get(p.log_sum_exp, row, at.head) : 0, head_dot(p, at, out, d_outs, at.slot)};
 }
 
-KERNEL(attention_backward_queries, Attention) {
+KERNEL(attention_backward_queries, Attention, 2) {
   __shared__ Tile all_tiles[WARPS][2];
   Tile* tiles = all_tiles[threadIdx.x / WARP];
   Place at = locate(p, trail);
@@ -162,7 +148,7 @@ KERNEL(attention_backward_queries, Attention) {
   if (query < at.queries) store_part(p.d_query, at, row, d_query);
 }
 
-KERNEL(attention_backward_keys, Attention) {
+KERNEL(attention_backward_keys, Attention, 2) {
   __shared__ Tile all_tiles[WARPS][2];
   Tile* tiles = all_tiles[threadIdx.x / WARP];
   Place at = locate(p, trail);

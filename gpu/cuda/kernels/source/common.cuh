@@ -1,7 +1,8 @@
 // What all kernels share. Nothing is included, so that no toolkit is needed at
-// run time. Arithmetic is in float whatever is stored, and no sum uses atomics.
+// run time. Arithmetic is in float whatever is stored, and every sum has a fixed order.
+//
+// A file is compiled for the THREADS, SIZE and DENSE of a kernels.Unit.
 
-#define DEVICE __device__ __forceinline__
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // A fault is reported long after its launch, so each kernel first leaves its id
@@ -12,9 +13,10 @@ struct Trail {
 
 DEVICE void leave(const Trail& trail) { *(volatile unsigned*)trail.address = trail.id; }
 
-#define KERNEL(name, Params)                                                  \
+// A kernel gets as many registers as leave room for so many blocks on a multiprocessor.
+#define KERNEL(name, Params, blocks)                                          \
   DEVICE void name##_body(const Params& p, const Trail& trail);               \
-  extern "C" __global__ void __launch_bounds__(THREADS)                       \
+  extern "C" __global__ void __launch_bounds__(THREADS, blocks)               \
       name(unsigned long long address, unsigned long long id, Params p) {     \
     Trail trail = {address, id};                                              \
     if (blockIdx.x == 0 && threadIdx.x == 0) leave(trail);                    \
@@ -23,9 +25,11 @@ DEVICE void leave(const Trail& trail) { *(volatile unsigned*)trail.address = tra
   DEVICE void name##_body(const Params& p, const Trail& trail)
 
 constexpr unsigned ALL_LANES = 0xffffffffu;
-constexpr float LOWEST = -3.402823466e38f;
+constexpr int WARPS = THREADS / WARP;
+constexpr float LOWEST = -3.402823466e38f, LOG2_E = 1.442695041f;
 
 DEVICE float minus_infinity() { return __uint_as_float(0xff800000u); }
+DEVICE float fast_exp(float x) { return fast_exp2(x * LOG2_E); }
 DEVICE long long thread_number() { return (long long)blockIdx.x * THREADS + threadIdx.x; }
 DEVICE long long warp_number() { return thread_number() / WARP; }
 DEVICE int lane_number() { return threadIdx.x % WARP; }
@@ -39,73 +43,86 @@ DEVICE void require(const Trail& trail, bool condition) {
   __trap();
 }
 
-// To nearest, with ties to even. A NaN stays one.
-DEVICE unsigned to_bfloat16(float x) {
-  unsigned bits = __float_as_uint(x);
-  return x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
+DEVICE float low_of(unsigned pair) { return __uint_as_float(pair << 16); }
+DEVICE float high_of(unsigned pair) { return __uint_as_float(pair & 0xffff0000u); }
+
+// A Layout is what the compiler may assume of a matrix: nothing, or its kind and
+// that its chunks are whole and aligned. Only then are loads free of branches, so
+// that a thread has many in flight.
+enum Layout { ANY, BFLOAT16S, FLOATS };
+constexpr Layout WORKING = DENSE ? BFLOAT16S : ANY, EXACT = DENSE ? FLOATS : ANY;
+
+template <Layout L>
+DEVICE bool is_bfloat16(const Matrix& m) { return L == ANY ? m.bfloat16 : L == BFLOAT16S; }
 
 // stored is x as m would give it back.
-DEVICE float stored(const Matrix& m, float x) { return m.bfloat16 ? __uint_as_float(to_bfloat16(x) << 16) : x; }
+template <Layout L>
+DEVICE float stored(const Matrix& m, float x) { return is_bfloat16<L>(m) ? high_of(round_pair(0, x)) : x; }
 
+template <Layout L = ANY>
 DEVICE unsigned long long address(const Matrix& m, long long row, long long col) {
-  return m.address + ((row * m.stride + col) << (m.bfloat16 ? 1 : 2));
+  return m.address + ((row * m.stride + col) << (is_bfloat16<L>(m) ? 1 : 2));
 }
 
-DEVICE int& integer(const Matrix& m, long long row, long long col) { return *(int*)address(m, row, col); }
+DEVICE int& integer(const Matrix& m, long long row, long long col) { return *(int*)address<FLOATS>(m, row, col); }
+DEVICE float& real(const Matrix& m, long long row, long long col) { return *(float*)address<FLOATS>(m, row, col); }
 
 DEVICE float get(const Matrix& m, long long row, long long col) {
-  unsigned long long at = address(m, row, col);
-  return m.bfloat16 ? __uint_as_float((unsigned)*(const unsigned short*)at << 16) : *(const float*)at;
+  return m.bfloat16 ? low_of(*(const unsigned short*)address(m, row, col)) : real(m, row, col);
 }
 
 DEVICE void put(const Matrix& m, long long row, long long col, float x) {
-  unsigned long long at = address(m, row, col);
   if (m.bfloat16) {
-    *(unsigned short*)at = to_bfloat16(x);
+    *(unsigned short*)address(m, row, col) = round_pair(x, 0);
   } else {
-    *(float*)at = x;
+    real(m, row, col) = x;
   }
 }
 
 // load reads a chunk, with zeros from column end on. A whole, aligned chunk moves
 // in vectors of 16 bytes.
+template <Layout L = ANY>
 DEVICE void load(const Matrix& m, long long row, long long col, long long end, float* x) {
-  unsigned long long at = address(m, row, col);
-  if (col + CHUNK > end || at % 16 != 0) {
+  unsigned long long at = address<L>(m, row, col);
+  if (L == ANY && (col + CHUNK > end || at % 16 != 0)) {
     EACH(i, CHUNK) x[i] = col + i < end ? get(m, row, col + i) : 0;
-  } else if (m.bfloat16) {
-    uint4 v = *(const uint4*)at;
+  } else if (is_bfloat16<L>(m)) {
+    uint4 v = {};
+    if (col < end) v = *(const uint4*)at;
     unsigned words[] = {v.x, v.y, v.z, v.w};
-    EACH(i, 4) x[2 * i] = __uint_as_float(words[i] << 16), x[2 * i + 1] = __uint_as_float(words[i] & 0xffff0000u);
+    EACH(i, 4) x[2 * i] = low_of(words[i]), x[2 * i + 1] = high_of(words[i]);
   } else {
     EACH(i, 2) {
-      float4 v = ((const float4*)at)[i];
+      float4 v = {};
+      if (col < end) v = ((const float4*)at)[i];
       x[4 * i] = v.x, x[4 * i + 1] = v.y, x[4 * i + 2] = v.z, x[4 * i + 3] = v.w;
     }
   }
 }
 
+template <Layout L = ANY>
 DEVICE void store(const Matrix& m, long long row, long long col, long long end, const float* x) {
-  unsigned long long at = address(m, row, col);
-  if (col + CHUNK > end || at % 16 != 0) {
+  unsigned long long at = address<L>(m, row, col);
+  if (col >= end) return;
+  if (L == ANY && (col + CHUNK > end || at % 16 != 0)) {
     EACH(i, CHUNK) if (col + i < end) put(m, row, col + i, x[i]);
-  } else if (m.bfloat16) {
-    unsigned words[4];
-    EACH(i, 4) words[i] = to_bfloat16(x[2 * i]) | to_bfloat16(x[2 * i + 1]) << 16;
-    *(uint4*)at = uint4{words[0], words[1], words[2], words[3]};
+  } else if (is_bfloat16<L>(m)) {
+    *(uint4*)at = uint4{round_pair(x[0], x[1]), round_pair(x[2], x[3]), round_pair(x[4], x[5]), round_pair(x[6], x[7])};
   } else {
     EACH(i, 2) ((float4*)at)[i] = float4{x[4 * i], x[4 * i + 1], x[4 * i + 2], x[4 * i + 3]};
   }
 }
 
-DEVICE void load(const Matrix& m, long long row, long long col, float* x) { load(m, row, col, m.cols, x); }
-DEVICE void store(const Matrix& m, long long row, long long col, const float* x) { store(m, row, col, m.cols, x); }
+template <Layout L = ANY>
+DEVICE void load(const Matrix& m, long long row, long long col, float* x) { load<L>(m, row, col, m.cols, x); }
+template <Layout L = ANY>
+DEVICE void store(const Matrix& m, long long row, long long col, const float* x) { store<L>(m, row, col, m.cols, x); }
 
 // own_chunk gives each thread one chunk of m, and is false for those left over.
 DEVICE bool own_chunk(const Matrix& m, long long& row, long long& col) {
   long long chunks = ceil_div(m.cols, CHUNK);
-  row = thread_number() / chunks;
+  bool small = (thread_number() | chunks) >> 32 == 0;  // a division of 64 bits is slow
+  row = small ? (unsigned)thread_number() / (unsigned)chunks : thread_number() / chunks;
   col = (thread_number() - row * chunks) * CHUNK;
   return row < m.rows;
 }
@@ -123,8 +140,8 @@ DEVICE T block_reduce(T x, Combine combine) {
   for (int apart = 1; apart < WARP; apart *= 2) x = combine(x, __shfl_xor_sync(ALL_LANES, x, apart));
   if (lane_number() == 0) of_warp[threadIdx.x / WARP] = x;
   __syncthreads();
-  x = of_warp[0];
-  for (int warp = 1; warp < WARPS; warp++) x = combine(x, of_warp[warp]);
+  x = of_warp[lane_number() % WARPS];
+  for (int apart = 1; apart < WARPS; apart *= 2) x = combine(x, __shfl_xor_sync(ALL_LANES, x, apart));
   __syncthreads();
   return x;
 }
@@ -139,8 +156,10 @@ DEVICE unsigned hash(unsigned x) {
   return x ^ x >> 16;
 }
 
-DEVICE void drop(const Dropout& d, long long row, long long col, float* x) {
+DEVICE int dropout_key(const Dropout& d, long long row) { return d.keys.address ? integer(d.keys, 0, row) : 0; }
+
+DEVICE void drop(const Dropout& d, int key, long long col, float* x) {
   if (!d.keys.address) return;
-  unsigned seed = hash(integer(d.keys, 0, row) ^ hash(d.site + 1));
-  EACH(i, CHUNK) x[i] = hash(seed + (unsigned)(col + i) * 0x9e3779b9u) >> 1 >= d.threshold ? x[i] * d.scale : 0;
+  unsigned seed = hash(key ^ hash(d.site + 1)) + (unsigned)col * 0x9e3779b9u;
+  EACH(i, CHUNK) x[i] = hash(seed + i * 0x9e3779b9u) >> 1 >= d.threshold ? x[i] * d.scale : 0;
 }

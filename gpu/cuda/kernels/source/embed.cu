@@ -1,40 +1,35 @@
 // A thread for each chunk of the output.
-KERNEL(embed, Embed) {
+KERNEL(embed, Embed, 8) {
   long long row, col;
   if (!own_chunk(p.out, row, col)) return;
-  int id = integer(p.ids, 0, row), position = integer(p.positions, 0, row);
+  int id = integer(p.ids, 0, row), position = integer(p.positions, 0, row), key = dropout_key(p.dropout, row);
   require(trail, id < p.table.rows && position >= 0 && position < p.sinusoids.rows);
-  float x[CHUNK], token[CHUNK] = {};
-  load(p.sinusoids, position, col, x);
-  if (id >= 0) load(p.table, id, col, token);
+  float x[CHUNK], token[CHUNK];
+  load<EXACT>(p.sinusoids, position, col, x);
+  load<EXACT>(p.table, id, col, id >= 0 ? p.table.cols : 0, token);
   EACH(i, CHUNK) x[i] += p.scale * token[i];
-  drop(p.dropout, row, col, x);
-  store(p.out, row, col, x);
+  drop(p.dropout, key, col, x);
+  store<WORKING>(p.out, row, col, x);
 }
 
-// A warp for each WARP chunks of a row. The first row that has an id adds up all
-// the rows with it, in order, so that no two warps write one element.
-KERNEL(embed_backward, Embed) {
-  long long slabs = ceil_div(p.out.cols, WARP * CHUNK), row = warp_number() / slabs;
-  if (row >= p.out.rows) return;
-  long long col = (warp_number() % slabs * WARP + lane_number()) * CHUNK;
-  int id = integer(p.ids, 0, row);
-  if (id < 0) return;
-  require(trail, id < p.table.rows);
-
-  float sum[CHUNK] = {}, x[CHUNK];
-  for (long long first = 0; first < p.out.rows; first += WARP) {
-    long long mine = first + lane_number();
-    unsigned matches = __ballot_sync(ALL_LANES, mine < p.out.rows && integer(p.ids, 0, mine) == id);
-    for (; matches; matches &= matches - 1) {
-      long long other = first + __ffs(matches) - 1;
-      if (other < row) return;
-      load(p.out, other, col, x);
-      drop(p.dropout, other, col, x);
-      EACH(i, CHUNK) sum[i] += x[i];
+// A block for each slab of each segment, so no two write one element.
+KERNEL(embed_backward, EmbedBackward, 8) {
+  constexpr int AT_ONCE = 2;
+  Slab at = own_slab(p.d_out.cols);
+  int id = integer(p.segments, at.task, 0), end = integer(p.segments, at.task + 1, 1);
+  float sum[CHUNK] = {};
+  for (int first = integer(p.segments, at.task, 1) + at.row; first < end; first += AT_ONCE * SLAB_ROWS) {
+    float x[AT_ONCE][CHUNK];
+    int keys[AT_ONCE];
+    EACH(r, AT_ONCE) {
+      int place = first + r * SLAB_ROWS, row = integer(p.sorted_rows, 0, min(place, end - 1));
+      load<WORKING>(p.d_out, row, at.col, place < end ? p.d_out.cols : 0, x[r]);
+      keys[r] = dropout_key(p.dropout, row);
+    }
+    EACH(r, AT_ONCE) {
+      drop(p.dropout, keys[r], at.col, x[r]);
+      EACH(i, CHUNK) sum[i] += x[r][i];
     }
   }
-  load(p.table, id, col, x);
-  EACH(i, CHUNK) x[i] += p.scale * sum[i];
-  store(p.table, id, col, x);
+  if (slab_total(sum)) add_to(p.d_table, id, at.col, p.scale, sum);
 }

@@ -1,49 +1,54 @@
-// What a linear layer does around cuBLAS's products.
+// What a linear layer does around cuBLAS's products. SIZE is the activation.
 
-DEVICE float sigmoid(float x) { return 1 / (1 + __expf(-x)); }
+DEVICE float sigmoid(float x) { return __fdividef(1, 1 + fast_exp(-x)); }
 
-// A thread for each chunk.
-KERNEL(activate, Activate) {
+// Does what the product's epilogue could not, with a thread for each chunk.
+KERNEL(activate, Activate, 8) {
   long long row, col;
   if (!own_chunk(p.out, row, col)) return;
   float x[CHUNK], bias[CHUNK];
-  load(p.out, row, col, x);
-  load(p.bias, 0, col, bias);
+  load<WORKING>(p.out, row, col, x);
+  load<WORKING>(p.bias, 0, col, bias);
   EACH(i, CHUNK) x[i] += bias[i];
-  if (p.raw.address) store(p.raw, row, col, x);
-  if (p.activation == RELU) EACH(i, CHUNK) x[i] = x[i] < 0 ? 0 : x[i];  // fmaxf would hide a NaN
-  if (p.activation == SWISH) EACH(i, CHUNK) x[i] *= sigmoid(x[i]);
-  store(p.out, row, col, x);
+  if (p.raw.address) store<WORKING>(p.raw, row, col, x);
+  if (SIZE == RELU) EACH(i, CHUNK) x[i] = x[i] < 0 ? 0 : x[i];  // fmaxf would hide a NaN
+  if (SIZE == SWISH) EACH(i, CHUNK) x[i] *= sigmoid(x[i]);
+  store<WORKING>(p.out, row, col, x);
 }
 
-// A thread for each chunk of the partial sums, which become the bias's gradient.
-KERNEL(activate_backward, ActivateBackward) {
-  long long run, col;
-  if (!own_chunk(p.partials, run, col)) return;
-  float sum[CHUNK] = {}, g[CHUNK], x[CHUNK];
-  for (long long row = run * p.run_rows; row < min((run + 1) * p.run_rows, p.d_out.rows); row++) {
-    load(p.d_out, row, col, g);
-    if (p.activation != IDENTITY) {
-      load(p.forward, row, col, x);
-      if (p.activation == RELU) EACH(i, CHUNK) g[i] = x[i] > 0 ? g[i] : 0;
-      if (p.activation == SWISH) EACH(i, CHUNK) g[i] *= sigmoid(x[i]) * (1 + x[i] * (1 - sigmoid(x[i])));
-      store(p.d_out, row, col, g);
-    }
-    EACH(i, CHUNK) sum[i] += g[i];
-  }
-  store(p.partials, run, col, sum);
-}
-
-// Adds every row of src to the one row of dst, with a block for each SUM_COLUMNS.
-KERNEL(add_rows, Pair) {
-  __shared__ float sums[THREADS];
-  long long col = (long long)blockIdx.x * SUM_COLUMNS + threadIdx.x % SUM_COLUMNS;
-  bool inside = col < p.dst.cols;
-  float sum = 0;
-  for (long long row = threadIdx.x / SUM_COLUMNS; inside && row < p.src.rows; row += THREADS / SUM_COLUMNS) sum += get(p.src, row, col);
-  sums[threadIdx.x] = sum;
+// last_to_arrive is true in the last of so many blocks, which sees what the others have stored.
+DEVICE bool last_to_arrive(int& counter, unsigned blocks) {
+  __shared__ bool last;
+  __threadfence();
   __syncthreads();
-  if (threadIdx.x >= SUM_COLUMNS || !inside) return;
-  for (int i = threadIdx.x + SUM_COLUMNS; i < THREADS; i += SUM_COLUMNS) sum += sums[i];
-  put(p.dst, 0, col, get(p.dst, 0, col) + sum);
+  if (threadIdx.x == 0) last = atomicInc((unsigned*)&counter, blocks - 1) == blocks - 1;
+  __syncthreads();
+  if (last) __threadfence();
+  return last;
+}
+
+// A block for each slab of each run of rows. Whichever is last adds a slab's partial
+// sums to the bias's gradient, always in the same order.
+KERNEL(activate_backward, ActivateBackward, 4) {
+  constexpr int AT_ONCE = 4;
+  Slab at = own_slab(p.d_out.cols);
+  int end = min((at.task + 1) * p.run_rows, (int)p.d_out.rows);
+  float sum[CHUNK] = {};
+  for (int first = at.task * p.run_rows + at.row; first < end; first += AT_ONCE * SLAB_ROWS) {
+    float g[AT_ONCE][CHUNK], x[AT_ONCE][CHUNK];
+    auto cols = [&](int r) { return first + r * SLAB_ROWS < end ? p.d_out.cols : 0; };
+    EACH(r, AT_ONCE) {
+      load<WORKING>(p.d_out, first + r * SLAB_ROWS, at.col, cols(r), g[r]);
+      if (SIZE != IDENTITY) load<WORKING>(p.forward, first + r * SLAB_ROWS, at.col, cols(r), x[r]);
+    }
+    EACH(r, AT_ONCE) {
+      if (SIZE == RELU) EACH(i, CHUNK) g[r][i] = x[r][i] > 0 ? g[r][i] : 0;
+      if (SIZE == SWISH) EACH(i, CHUNK) g[r][i] *= sigmoid(x[r][i]) * (1 + x[r][i] * (1 - sigmoid(x[r][i])));
+      if (SIZE != IDENTITY) store<WORKING>(p.d_out, first + r * SLAB_ROWS, at.col, cols(r), g[r]);
+      EACH(i, CHUNK) sum[i] += g[r][i];
+    }
+  }
+  if (!p.d_bias.address) return;
+  if (slab_total(sum)) store<FLOATS>(p.partials, at.task, at.col, sum);
+  if (last_to_arrive(integer(p.arrivals, 0, at.number), p.partials.rows)) add_partials(p.d_bias, p.partials, at);
 }

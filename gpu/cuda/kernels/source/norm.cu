@@ -1,82 +1,123 @@
-// Layer norm with its residual and dropout. A warp has a row, and a lane always
-// the same chunks of it, so a lane reads back only what it wrote itself.
+// Layer norm with its residual and dropout. A row has at most SIZE chunks, a power of
+// two, and stays in the registers of the LANES threads that share it.
 
-#define LANE_CHUNKS(col, width) for (long long col = lane_number() * CHUNK; col < (width); col += WARP * CHUNK)
+constexpr int LANES = SIZE < THREADS ? SIZE : THREADS, PARTS = SIZE / LANES, GROUPS = THREADS / LANES;
+constexpr int FORWARD_BLOCKS = PARTS == 1 ? 8 : 2, BACKWARD_BLOCKS = PARTS == 1 ? NORM_BLOCKS : 2;
 
-KERNEL(add_norm, Norm) {
-  long long row = warp_number(), width = p.out.cols;
-  if (row >= p.out.rows) return;
-  float x[CHUNK], y[CHUNK], z[CHUNK], total = 0, squares = 0;
-  LANE_CHUNKS(col, width) {
-    load(p.residual, row, col, x);
-    if (p.branch.address) {
-      load(p.branch, row, col, y);
-      drop(p.dropout, row, col, y);
-      EACH(i, CHUNK) x[i] = stored(p.sum, x[i] + y[i]);
-      store(p.sum, row, col, x);
+typedef float Rows[NORM_ROWS][PARTS][CHUNK];
+
+#define EACH_CHUNK(r, c) EACH(r, NORM_ROWS) EACH(c, PARTS)
+
+DEVICE int own_col(int part) { return (part * LANES + threadIdx.x % LANES) * CHUNK; }
+
+// own_row is the first of this thread's rows in one turn of a block.
+DEVICE int own_row(int turn) { return (turn * GROUPS + threadIdx.x / LANES) * NORM_ROWS; }
+
+// A matrix that was left out has no rows, and gives zeros.
+DEVICE void load_rows(const Matrix& m, int first, Rows& x) {
+  EACH_CHUNK(r, c) load<WORKING>(m, first + r, own_col(c), first + r < m.rows ? m.cols : 0, x[r][c]);
+}
+
+DEVICE void store_rows(const Matrix& m, int first, const Rows& x) {
+  EACH_CHUNK(r, c) if (first + r < m.rows) store<WORKING>(m, first + r, own_col(c), x[r][c]);
+}
+
+// row_sums adds each of N numbers over the threads that share a row.
+template <int N>
+DEVICE void row_sums(float (&x)[N]) {
+  EACH(n, N) x[n] = lanes_sum(x[n], LANES < WARP ? LANES : WARP);
+  if (LANES <= WARP) return;
+  __shared__ float of_warp[WARPS][N];
+  if (lane_number() == 0) EACH(n, N) of_warp[threadIdx.x / WARP][n] = x[n];
+  __syncthreads();
+  int first = threadIdx.x / LANES * (LANES / WARP);
+  EACH(n, N) {
+    x[n] = 0;
+    EACH(warp, LANES / WARP) x[n] += of_warp[first + warp][n];
+  }
+  __syncthreads();
+}
+
+// A block for each turn.
+KERNEL(add_norm, Norm, FORWARD_BLOCKS) {
+  int first = own_row(blockIdx.x), rows = p.out.rows, width = p.out.cols, keys[NORM_ROWS];
+  Rows x, branch;
+  load_rows(p.residual, first, x);
+  load_rows(p.branch, first, branch);
+  EACH(r, NORM_ROWS) keys[r] = dropout_key(p.dropout, min(first + r, rows - 1));
+  if (p.branch.address) {
+    EACH_CHUNK(r, c) {
+      drop(p.dropout, keys[r], own_col(c), branch[r][c]);
+      EACH(i, CHUNK) x[r][c][i] = stored<WORKING>(p.sum, x[r][c][i] + branch[r][c][i]);
     }
-    EACH(i, CHUNK) total += x[i];
+    store_rows(p.sum, first, x);
   }
-  float mean = lanes_sum(total, WARP) / width;
-  LANE_CHUNKS(col, width) {
-    load(p.sum, row, col, x);
-    EACH(i, CHUNK) if (col + i < width) squares += (x[i] - mean) * (x[i] - mean);
+
+  float mean[NORM_ROWS] = {}, scale[NORM_ROWS] = {}, share = 1.0f / width;
+  EACH_CHUNK(r, c) EACH(i, CHUNK) mean[r] += x[r][c][i];
+  row_sums(mean);
+  EACH(r, NORM_ROWS) mean[r] *= share;
+  EACH_CHUNK(r, c) EACH(i, CHUNK) {
+    x[r][c][i] -= mean[r];
+    if (own_col(c) + (DENSE ? 0 : i) < width) scale[r] += x[r][c][i] * x[r][c][i];
   }
-  float scale = rsqrtf(lanes_sum(squares, WARP) / width + p.epsilon);
-  LANE_CHUNKS(col, width) {
-    load(p.sum, row, col, x);
-    load(p.gain, 0, col, y);
-    load(p.bias, 0, col, z);
-    EACH(i, CHUNK) x[i] = (x[i] - mean) * scale * y[i] + z[i];
-    store(p.out, row, col, x);
+  row_sums(scale);
+  EACH(r, NORM_ROWS) {
+    scale[r] = rsqrtf(scale[r] * share + p.epsilon);
+    if (own_col(0) == 0 && first + r < rows) real(p.moments, first + r, 0) = mean[r], real(p.moments, first + r, 1) = scale[r];
   }
-  if (lane_number() == 0) put(p.moments, row, 0, mean), put(p.moments, row, 1, scale);
+  EACH(c, PARTS) {
+    float gain[CHUNK], bias[CHUNK];
+    load<EXACT>(p.gain, 0, own_col(c), gain);
+    load<EXACT>(p.bias, 0, own_col(c), bias);
+    EACH(r, NORM_ROWS) EACH(i, CHUNK) x[r][c][i] = x[r][c][i] * scale[r] * gain[i] + bias[i];
+  }
+  store_rows(p.out, first, x);
 }
 
-// standardised loads a chunk as it was before the gain, and its output's gradient.
-DEVICE void standardised(const NormBackward& p, long long row, long long col, float* normal, float* g) {
-  float mean = get(p.moments, row, 0), scale = get(p.moments, row, 1);
-  load(p.sum, row, col, normal);
-  load(p.d_out, row, col, g);
-  EACH(i, CHUNK) normal[i] = (normal[i] - mean) * scale;
+// store_partial adds up a chunk over the block's groups of threads, in their order.
+DEVICE void store_partial(const Matrix& partials, int col, float* x) {
+  if (GROUPS > 1) {
+    __shared__ float of_thread[CHUNK][THREADS];
+    __syncthreads();
+    EACH(i, CHUNK) of_thread[i][threadIdx.x] = x[i];
+    __syncthreads();
+    if (threadIdx.x < LANES) EACH(group, GROUPS - 1) EACH(i, CHUNK) x[i] += of_thread[i][threadIdx.x + (group + 1) * LANES];
+  }
+  if (threadIdx.x < LANES) store<FLOATS>(partials, blockIdx.x, col, x);
 }
 
-// A thread for each chunk of the partial sums. It runs first, since
-// add_norm_backward may overwrite d_out.
-KERNEL(norm_partials, NormBackward) {
-  long long run, col;
-  if (!own_chunk(p.gain_partials, run, col)) return;
-  float gain[CHUNK] = {}, bias[CHUNK] = {}, normal[CHUNK], g[CHUNK];
-  for (long long row = run * p.run_rows; row < min((run + 1) * p.run_rows, p.sum.rows); row++) {
-    standardised(p, row, col, normal, g);
-    EACH(i, CHUNK) gain[i] += g[i] * normal[i], bias[i] += g[i];
-  }
-  store(p.gain_partials, run, col, gain);
-  store(p.bias_partials, run, col, bias);
-}
-
-KERNEL(add_norm_backward, NormBackward) {
-  long long row = warp_number(), width = p.sum.cols;
-  if (row >= p.sum.rows) return;
-  float normal[CHUNK], g[CHUNK], gain[CHUNK], total = 0, along = 0;
-  LANE_CHUNKS(col, width) {
-    standardised(p, row, col, normal, g);
-    load(p.gain, 0, col, gain);
-    EACH(i, CHUNK) total += g[i] * gain[i], along += g[i] * gain[i] * normal[i];
-  }
-  total = lanes_sum(total, WARP) / width;
-  along = lanes_sum(along, WARP) / width;
-  float scale = get(p.moments, row, 1);
-  LANE_CHUNKS(col, width) {
-    float dx[CHUNK] = {};
-    if (p.d_sum.address) load(p.d_sum, row, col, dx);
-    standardised(p, row, col, normal, g);
-    load(p.gain, 0, col, gain);
-    EACH(i, CHUNK) dx[i] += (g[i] * gain[i] - total - normal[i] * along) * scale;
-    store(p.d_residual, row, col, dx);
-    if (p.d_branch.address) {
-      drop(p.dropout, row, col, dx);
-      store(p.d_branch, row, col, dx);
+// The blocks take turns at the rows, and each leaves its sums in a row of the partials.
+KERNEL(add_norm_backward, NormBackward, BACKWARD_BLOCKS) {
+  int rows = p.sum.rows;
+  float sums[NORM_SUMS][PARTS][CHUNK] = {}, gain[PARTS][CHUNK], share = 1.0f / p.sum.cols;
+  EACH(c, PARTS) load<EXACT>(p.gain, 0, own_col(c), gain[c]);
+  for (int turn = blockIdx.x; turn * GROUPS * NORM_ROWS < rows; turn += gridDim.x) {
+    int first = own_row(turn), keys[NORM_ROWS];
+    float mean[NORM_ROWS], scale[NORM_ROWS], totals[2 * NORM_ROWS] = {};
+    Rows normal, g, dx;
+    load_rows(p.sum, first, normal);
+    load_rows(p.d_out, first, g);
+    load_rows(p.d_sum, first, dx);
+    EACH(r, NORM_ROWS) {
+      int row = min(first + r, rows - 1);
+      mean[r] = real(p.moments, row, 0), scale[r] = real(p.moments, row, 1), keys[r] = dropout_key(p.dropout, row);
     }
+    EACH_CHUNK(r, c) EACH(i, CHUNK) {
+      float n = normal[r][c][i] = (normal[r][c][i] - mean[r]) * scale[r];
+      sums[GAIN][c][i] += g[r][c][i] * n, sums[BIAS][c][i] += g[r][c][i];
+      g[r][c][i] *= gain[c][i];
+      totals[2 * r] += g[r][c][i], totals[2 * r + 1] += g[r][c][i] * n;
+    }
+    row_sums(totals);
+    EACH_CHUNK(r, c) EACH(i, CHUNK) dx[r][c][i] += (g[r][c][i] - totals[2 * r] * share - normal[r][c][i] * (totals[2 * r + 1] * share)) * scale[r];
+    store_rows(p.d_residual, first, dx);
+    if (!p.d_branch.address) continue;
+    EACH_CHUNK(r, c) {
+      drop(p.dropout, keys[r], own_col(c), dx[r][c]);
+      EACH(i, CHUNK) sums[BRANCH_BIAS][c][i] += dx[r][c][i];
+    }
+    store_rows(p.d_branch, first, dx);
   }
+  EACH(n, NORM_SUMS) EACH(c, PARTS) store_partial(p.partials[n], own_col(c), sums[n][c]);
 }

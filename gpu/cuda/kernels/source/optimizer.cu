@@ -1,7 +1,7 @@
 // The operations of a parameter server.
 
 // A thread for each chunk.
-KERNEL(add, Pair) {
+KERNEL(add, Pair, 8) {
   long long row, col;
   if (!own_chunk(p.dst, row, col)) return;
   float x[CHUNK], y[CHUNK];
@@ -12,17 +12,17 @@ KERNEL(add, Pair) {
 }
 
 // A thread for each chunk.
-KERNEL(round_to_bfloat16, Matrix) {
+KERNEL(round_to_bfloat16, Matrix, 8) {
   long long row, col;
   if (!own_chunk(p, row, col)) return;
   float x[CHUNK];
   load(p, row, col, x);
-  EACH(i, CHUNK) x[i] = __uint_as_float(to_bfloat16(x[i]) << 16);
+  EACH(i, CHUNK) x[i] = stored<BFLOAT16S>(p, x[i]);
   store(p, row, col, x);
 }
 
 // A block for each sum.
-KERNEL(square_sums, SquareSums) {
+KERNEL(square_sums, SquareSums, 8) {
   long long from = blockIdx.x * p.block, end = min(from + p.block, p.src.cols);
   float sum = 0, x[CHUNK];
   for (long long col = from + threadIdx.x * CHUNK; col < end; col += THREADS * CHUNK) {
@@ -35,7 +35,7 @@ KERNEL(square_sums, SquareSums) {
 
 // A thread for each chunk. Every fusing is spelt out, so that the compiler cannot
 // round the places of a chunk differently.
-KERNEL(adam, Adam) {
+KERNEL(adam, Adam, 8) {
   long long row, col;
   if (!own_chunk(p.weights, row, col)) return;
   float weights[CHUNK], gradient[CHUNK], mean[CHUNK], variance[CHUNK];

@@ -2,14 +2,15 @@
 // gpu/ops.go says what the operations compute.
 
 enum {
-  THREADS = 128,        // in every block
   WARP = 32,
-  WARPS = THREADS / WARP,
   CHUNK = 8,            // neighbouring elements that a thread moves at once
-  HEAD_PART = 32,       // elements of a head that one lane holds
+  SLAB = 64,            // columns that a block sums
+  HEAD_PART = 32,       // elements of a head that one lane holds in plain attention
   MAX_HEAD_LANES = 4,
+  TILE = 16,            // gpu.TileRows
   MAX_COMPONENTS = 256,
-  SUM_COLUMNS = 8,      // columns for each block of add_rows
+  NORM_ROWS = 2,        // rows of a norm that a thread holds at once
+  NORM_BLOCKS = 4,      // blocks of add_norm_backward on one multiprocessor
 };
 
 enum { IDENTITY, RELU, SWISH };
@@ -32,20 +33,28 @@ typedef struct {
 } Pair;
 
 typedef struct {
-  Matrix table, ids, sinusoids, positions, out;  // going backward, table and out are gradients
+  Matrix table, ids, sinusoids, positions, out;
   Dropout dropout;
   float scale;
 } Embed;
 
+// The rows are sorted by id, and cut into a segment for each id.
+typedef struct {
+  Matrix d_table, d_out, sorted_rows;
+  Matrix segments;  // each has its id and its first place in sorted_rows; one more marks the end
+  Dropout dropout;
+  float scale;
+} EmbedBackward;
+
 typedef struct {
   Matrix out, bias, raw;
-  int activation;
 } Activate;
 
-// A row of partials takes the column sums of run_rows rows.
+// Each row of partials takes the column sums of a run of rows.
 typedef struct {
-  Matrix d_out, forward, partials;  // forward is the output for ReLU, and the input for swish
-  int activation, run_rows;
+  Matrix d_out, forward, partials, d_bias;  // forward is the output for ReLU, and the input for swish
+  Matrix arrivals;                          // a counter for each slab, which is 0 between kernels
+  int run_rows;
 } ActivateBackward;
 
 typedef struct {
@@ -54,16 +63,23 @@ typedef struct {
   float epsilon;
 } Norm;
 
+// The sums over rows that a norm's backward pass makes.
+enum { GAIN, BIAS, BRANCH_BIAS, NORM_SUMS };
+
 typedef struct {
-  Matrix sum, gain, moments, d_out, d_sum, d_residual, d_branch, gain_partials, bias_partials;
+  Matrix sum, gain, moments, d_out, d_sum, d_residual, d_branch;
+  Matrix partials[NORM_SUMS];  // a row for each block
   Dropout dropout;
-  int run_rows;
 } NormBackward;
 
 typedef struct {
-  Matrix query, key, value, spans, key_rows, log_sum_exp, out;
+  Matrix dst[NORM_SUMS], src[NORM_SUMS];
+} AddRows;
+
+typedef struct {
+  Matrix query, key, value, spans, tiles, key_rows, log_sum_exp, out;
   Matrix d_out, d_query, d_key, d_value;
-  int heads, lanes, causal;  // lanes share one head of one row
+  int heads, lanes, causal;  // in plain attention, lanes share one head of one row
   float scale;
 } Attention;
 

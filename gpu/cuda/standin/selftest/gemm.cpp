@@ -1,5 +1,5 @@
 // The conventions that src/cublas.cpp lists.
-#include <cublas_v2.h>
+#include <cublasLt.h>
 
 #include <cmath>
 #include <cstdint>
@@ -13,21 +13,38 @@ using Floats = std::vector<float>;
 // Starts as the product in NVIDIA's GemmEx sample: [1 2; 3 4] [5 6; 7 8].
 struct Gemm {
   Card card;
-  cublasHandle_t handle;
+  cublasLtHandle_t handle;
   cublasOperation_t transa = CUBLAS_OP_N, transb = CUBLAS_OP_N;
   int m = 2, n = 2, k = 2, lda = 2, ldb = 2, ldc = 2;
   float alpha = 1, beta = 0;
   float *a = pinned({1, 3, 2, 4}), *b = pinned({5, 7, 6, 8}), *c = pinned({NAN, NAN, NAN, NAN});
   cudaDataType a_type = CUDA_R_32F, b_type = CUDA_R_32F, c_type = CUDA_R_32F;
 
-  Gemm() {
-    OK(cublasCreate(&handle));
-    OK(cublasSetStream(handle, card.stream));
+  cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  float *bias = nullptr, *workspace = nullptr;
+
+  Gemm() { OK(cublasLtCreate(&handle)); }
+
+  static cublasLtMatrixLayout_t layout(cudaDataType type, bool transposed, int rows, int columns, int ld) {
+    cublasLtMatrixLayout_t made;
+    OK(cublasLtMatrixLayoutCreate(&made, type, transposed ? columns : rows, transposed ? rows : columns, ld));
+    return made;
   }
 
   cublasStatus_t queue() const {
-    return cublasGemmEx(handle, transa, transb, m, n, k, &alpha, a, a_type, lda, b, b_type, ldb, &beta, c, c_type, ldc,
-                        CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    cublasLtMatmulDesc_t operation;
+    OK(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+    OK(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_TRANSA, &transa, sizeof transa));
+    OK(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_TRANSB, &transb, sizeof transb));
+    OK(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue));
+    OK(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias));
+    auto left = layout(a_type, transa, m, k, lda), right = layout(b_type, transb, k, n, ldb), out = layout(c_type, false, m, n, ldc);
+    cublasLtMatmulPreference_t preference;
+    OK(cublasLtMatmulPreferenceCreate(&preference));
+    cublasLtMatmulHeuristicResult_t best;
+    int found;
+    if (auto failure = cublasLtMatmulAlgoGetHeuristic(handle, operation, left, right, out, out, preference, 1, &best, &found)) return failure;
+    return cublasLtMatmul(handle, operation, &alpha, a, left, b, right, &beta, c, out, c, out, &best.algo, workspace, 0, card.stream);
   }
 
   Floats result(int count) const {
@@ -83,14 +100,22 @@ TEST(type_combinations) {
   EXPECT(g.result(4) == Floats({19, 43, 22, 50}));
 }
 
-TEST(workspace_is_aligned_and_dropped_with_the_stream) {
+TEST(a_bias_goes_down_the_columns_before_relu) {
   Gemm g;
-  float *workspace = on_device(8192);
-  EXPECT(cublasSetWorkspace(g.handle, workspace + 32, 16384) == CUBLAS_STATUS_INVALID_VALUE);
-  OK(cublasSetWorkspace(g.handle, workspace + 64, 1024));
-  EXPECT(g.queue() == CUBLAS_STATUS_ALLOC_FAILED);
-  OK(cublasSetStream(g.handle, g.card.stream));
+  g.epilogue = CUBLASLT_EPILOGUE_BIAS, g.bias = pinned({-20, 100});
+  EXPECT(g.result(4) == Floats({-1, 143, 2, 150}));
+  g.epilogue = CUBLASLT_EPILOGUE_RELU_BIAS;
+  EXPECT(g.result(4) == Floats({0, 143, 2, 150}));
+}
+
+TEST(the_workspace_and_a_methods_operands_are_aligned) {
+  Gemm g;
+  g.workspace = on_device(8192) + 32;
+  EXPECT(g.queue() == CUBLAS_STATUS_INVALID_VALUE);
+  g.workspace += 32;
   OK(g.queue());
+  g.a = pinned({0, 1, 3, 2, 4}) + 1;
+  EXPECT(g.queue() == CUBLAS_STATUS_NOT_SUPPORTED);
 }
 
 TEST(operand_past_the_end_faults) {

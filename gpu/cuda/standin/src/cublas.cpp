@@ -1,21 +1,22 @@
-// cuBLAS's matrix product, written from NVIDIA's documents and not from its caller:
+// cuBLASLt's matrix product, written from NVIDIA's documents and not from its caller:
 //
-//   [1] The cuBLAS manual (docs.nvidia.com/cuda/cublas), read in copies: cublasSetWorkspace() and the parameters and
-//       errors of cublas<t>gemm() in English, and cublasGemmEx() with its table of types in a Chinese translation.
-//   [2] cublas_api.h of CUDA 12.9, for signatures, enums and math modes.
+//   [1] The cuBLAS manual (docs.nvidia.com/cuda/cublas), read in copies: the parameters and errors of cublas<t>gemm()
+//       in English, and cublasGemmEx() with its table of types in a Chinese translation.
+//   [2] cublasLt.h of CUDA 12.9, for signatures, attributes, their sizes and their defaults.
 //   [3] NVIDIA/CUDALibrarySamples, cuBLAS/Extensions/GemmEx. The self-test repeats its worked example.
 //
-// C = alpha op(A) op(B) + beta C, where op(A) is m×k, op(B) is k×n and C is m×n.
+// D = epilogue(alpha op(A) op(B) + beta C), where op(A) is m×k, op(B) is k×n, and C and D are m×n.
 //   - Matrices are column-major: element (row, column) is at row + column × ld. [3]
-//   - A is stored m×k with CUBLAS_OP_N, and k×m otherwise. B is stored k×n with CUBLAS_OP_N, and n×k otherwise. [1]
-//   - A negative size, or a leading dimension below max(1, stored rows), is INVALID_VALUE. [1]
+//   - A layout describes a matrix as it is stored. A leading dimension below its rows is INVALID_VALUE. [1, 2]
 //   - With CUBLAS_COMPUTE_32F, alpha and beta are floats, and A and B have one type. bf16 inputs give bf16 or fp32,
 //     and fp32 inputs give only fp32. Other pairs of these types are NOT_SUPPORTED. [1]
 //   - If beta is 0, C is not read. [1]
-//   - A workspace is aligned to 256 bytes, under 16 KiB may be too small, and is dropped by cublasSetStream. [1]
+//   - A bias has D's type and an element for each of D's rows. ReLU comes after it. [2]
+//   - A method may count on the alignments that its preference gave, which are 256 bytes by default. [2]
+//   - A workspace is aligned to 256 bytes. [1]
 //
-// The stand-in adds rules of its own: bf16 needs capability 8.0, and C may not overlap A or B.
-#include <cublas_v2.h>
+// The stand-in adds rules of its own: bf16 needs capability 8.0, C is D and overlaps neither A nor B, and a method is given.
+#include <cublasLt.h>
 
 #include <algorithm>
 #include <cmath>
@@ -26,14 +27,11 @@
 
 using namespace standin;
 
-struct cublasContext : Owned {
-  CUstream stream = nullptr;
-  Range workspace;  // empty for the library's own
-};
+struct cublasLtContext : Owned {};
 
 namespace {
 
-constexpr size_t workspace_alignment = 256, least_workspace = 16 << 10;
+constexpr size_t workspace_alignment = 256, poisoned_workspace = 16 << 10;
 
 // A matrix as it is stored.
 struct Matrix {
@@ -77,8 +75,8 @@ struct Matrix {
 };
 
 struct Product {
-  Matrix a, b, c;
-  bool transpose_a, transpose_b;
+  Matrix a, b, c, bias;
+  bool transpose_a, transpose_b, relu;
   float alpha, beta;
 
   void multiply() const {
@@ -92,22 +90,25 @@ struct Product {
         float right = transpose_b ? b.get(j, l) : b.get(l, j);
         for (long i = 0; i < m; i++) sums[i] += left[i + l * m] * right;
       }
-      for (long i = 0; i < m; i++) c.set(i, j, alpha * sums[i] + (beta == 0 ? 0 : beta * c.get(i, j)));
+      for (long i = 0; i < m; i++) {
+        float x = alpha * sums[i] + (beta == 0 ? 0 : beta * c.get(i, j)) + (bias.columns ? bias.get(i, 0) : 0);
+        c.set(i, j, relu && x < 0 ? 0 : x);
+      }
     }
   }
 
   void run(CUcontext context, Range workspace) const {
-    for (auto [name, matrix] : {std::pair{"A", a}, {"B", b}, {"C", c}}) {
+    for (auto [name, matrix] : {std::pair{"A", a}, {"B", b}, {"C", c}, {"the bias", bias}}) {
       if (matrix.bytes() && !reachable(context, matrix.address, matrix.bytes()))
-        return fail(context, CUDA_ERROR_ILLEGAL_ADDRESS, std::string("cublasGemmEx: ") + name + " is outside this device's memory");
+        return fail(context, CUDA_ERROR_ILLEGAL_ADDRESS, std::string("cublasLtMatmul: ") + name + " is outside this device's memory");
       if (matrix.address % matrix.element_size())
-        return fail(context, CUDA_ERROR_MISALIGNED_ADDRESS, std::string("cublasGemmEx: ") + name + " is not aligned for its type");
+        return fail(context, CUDA_ERROR_MISALIGNED_ADDRESS, std::string("cublasLtMatmul: ") + name + " is not aligned for its type");
     }
-    if (c.overlaps(a) || c.overlaps(b)) return fail(context, CUDA_ERROR_LAUNCH_FAILED, "cublasGemmEx: C overlaps A or B");
-    if (workspace.begin) {
+    if (c.overlaps(a) || c.overlaps(b)) return fail(context, CUDA_ERROR_LAUNCH_FAILED, "cublasLtMatmul: C overlaps A or B");
+    if (workspace.end - workspace.begin >= poisoned_workspace) {
       if (!reachable(context, workspace.begin, workspace.end - workspace.begin))
-        return fail(context, CUDA_ERROR_ILLEGAL_ADDRESS, "cublasGemmEx: the workspace is outside this device's memory");
-      memset(reinterpret_cast<void *>(workspace.begin), poison, least_workspace);
+        return fail(context, CUDA_ERROR_ILLEGAL_ADDRESS, "cublasLtMatmul: the workspace is outside this device's memory");
+      memset(reinterpret_cast<void *>(workspace.begin), poison, poisoned_workspace);
     }
     multiply();
   }
@@ -121,79 +122,148 @@ bool supported(cudaDataType a, cudaDataType b, cudaDataType c) {
   return a == CUDA_R_32F && c == CUDA_R_32F;
 }
 
+struct Operation {
+  cublasOperation_t transa = CUBLAS_OP_N, transb = CUBLAS_OP_N;
+  cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  uintptr_t bias = 0;
+};
+
+// A method holds its preference's alignments.
+struct Preference {
+  uint64_t workspace = 0;
+  uint32_t reductions = CUBLASLT_REDUCTION_SCHEME_MASK, alignments[4] = {256, 256, 256, 256};
+};
+
+template <class T, class Handle> T &behind(Handle handle) { return *reinterpret_cast<T *>(handle); }
+
+template <class T, class Handle> cublasStatus_t create(Handle *handle, T value) {
+  *handle = reinterpret_cast<Handle>(new T(value));
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+template <class T, class Handle> cublasStatus_t destroy(Handle handle) {
+  delete &behind<T>(handle);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+template <class T> cublasStatus_t set(T &field, const void *value, size_t size) {
+  if (!value || size != sizeof field) return CUBLAS_STATUS_INVALID_VALUE;
+  memcpy(&field, value, size);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t describe(Product &p, cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
+                        cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d) {
+  const Operation &o = behind<Operation>(operation);
+  p.a = behind<Matrix>(a), p.b = behind<Matrix>(b), p.c = behind<Matrix>(c);
+  p.transpose_a = o.transa != CUBLAS_OP_N, p.transpose_b = o.transb != CUBLAS_OP_N, p.relu = o.epilogue == CUBLASLT_EPILOGUE_RELU_BIAS;
+  bool biased = p.relu || o.epilogue == CUBLASLT_EPILOGUE_BIAS;
+  p.bias = {biased ? o.bias : 0, p.c.type, p.c.rows, biased, p.c.rows};
+  auto shape = [](const Matrix &m, bool transposed) { return transposed ? std::pair{m.columns, m.rows} : std::pair{m.rows, m.columns}; };
+  auto [m, k] = shape(p.a, p.transpose_a);
+  if (!known(o.transa) || !known(o.transb) || !p.a.valid() || !p.b.valid() || !p.c.valid() || m != p.c.rows ||
+      shape(p.b, p.transpose_b) != std::pair{k, p.c.columns} || (biased && !o.bias))
+    return CUBLAS_STATUS_INVALID_VALUE;
+  bool possible = c == d && supported(p.a.type, p.b.type, p.c.type) && (biased || o.epilogue == CUBLASLT_EPILOGUE_DEFAULT);
+  return possible ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
+}
+
 }  // namespace
 
 #define ENTER_WITH(handle)          \
   std::lock_guard guard(the_lock); \
   if (!handle || !handle->live()) return CUBLAS_STATUS_NOT_INITIALIZED
 
-cublasStatus_t cublasCreate(cublasHandle_t *handle) {
+cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle) {
   std::lock_guard guard(the_lock);
   if (check_current()) return CUBLAS_STATUS_NOT_INITIALIZED;
-  *handle = new cublasContext;
+  *handle = new cublasLtContext;
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) {
   ENTER_WITH(handle);
   handle->destroyed = true;
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasGetVersion(cublasHandle_t, int *version) {
-  *version = CUBLAS_VERSION;
+size_t cublasLtGetVersion() { return CUBLAS_VERSION; }
+
+// Types that lower the precision are refused, because the stand-in would not show their error.
+cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *operation, cublasComputeType_t compute, cudaDataType_t scale) {
+  return compute == CUBLAS_COMPUTE_32F && scale == CUDA_R_32F ? create(operation, Operation{}) : CUBLAS_STATUS_NOT_SUPPORTED;
+}
+
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, const void *value, size_t size) {
+  Operation &o = behind<Operation>(operation);
+  switch (attribute) {
+    case CUBLASLT_MATMUL_DESC_TRANSA: return set(o.transa, value, size);
+    case CUBLASLT_MATMUL_DESC_TRANSB: return set(o.transb, value, size);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE: return set(o.epilogue, value, size);
+    case CUBLASLT_MATMUL_DESC_BIAS_POINTER: return set(o.bias, value, size);
+    default: return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
+}
+
+cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *layout, cudaDataType type, uint64_t rows, uint64_t columns, int64_t ld) {
+  return create(layout, Matrix{0, type, long(rows), long(columns), ld});
+}
+
+cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *preference) { return create(preference, Preference{}); }
+
+cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute,
+                                                    const void *value, size_t size) {
+  Preference &p = behind<Preference>(preference);
+  switch (attribute) {
+    case CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES: return set(p.workspace, value, size);
+    case CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK: return set(p.reductions, value, size);
+    case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES: return set(p.alignments[0], value, size);
+    case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES: return set(p.alignments[1], value, size);
+    case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES: return set(p.alignments[2], value, size);
+    case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES: return set(p.alignments[3], value, size);
+    default: return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
+}
+
+cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) { return destroy<Operation>(operation); }
+cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) { return destroy<Matrix>(layout); }
+cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t preference) { return destroy<Preference>(preference); }
+
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t a,
+                                              cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
+                                              cublasLtMatmulPreference_t preference, int wanted, cublasLtMatmulHeuristicResult_t *results, int *found) {
+  ENTER_WITH(handle);
+  Product product;
+  *found = 0;
+  if (wanted < 1) return CUBLAS_STATUS_INVALID_VALUE;
+  if (cublasStatus_t failure = describe(product, operation, a, b, c, d)) return failure;
+  results[(*found)++] = {};
+  behind<Preference>(&results->algo) = behind<Preference>(preference);
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, const void *alpha, const void *A, cublasLtMatrixLayout_t a,
+                              const void *B, cublasLtMatrixLayout_t b, const void *beta, const void *C, cublasLtMatrixLayout_t c, void *D,
+                              cublasLtMatrixLayout_t d, const cublasLtMatmulAlgo_t *method, void *workspace, size_t size, cudaStream_t stream) {
   ENTER_WITH(handle);
-  handle->stream = stream;
-  handle->workspace = {};
-  return CUBLAS_STATUS_SUCCESS;
-}
-
-cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t size) {
-  ENTER_WITH(handle);
-  uintptr_t address = reinterpret_cast<uintptr_t>(workspace);
-  if (address % workspace_alignment) return CUBLAS_STATUS_INVALID_VALUE;
-  handle->workspace = {address, address + size};
-  return CUBLAS_STATUS_SUCCESS;
-}
-
-// Modes that lower the precision are refused, because the stand-in would not show their error.
-cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
-  ENTER_WITH(handle);
-  int base = mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-  return base == CUBLAS_DEFAULT_MATH || base == CUBLAS_PEDANTIC_MATH ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
-}
-
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
-                            const void *alpha, const void *A, cudaDataType Atype, int lda, const void *B, cudaDataType Btype,
-                            int ldb, const void *beta, void *C, cudaDataType Ctype, int ldc, cublasComputeType_t compute,
-                            cublasGemmAlgo_t algorithm) {
-  ENTER_WITH(handle);
-  bool transpose_a = transa != CUBLAS_OP_N, transpose_b = transb != CUBLAS_OP_N;
-  Matrix a{reinterpret_cast<uintptr_t>(A), Atype, transpose_a ? k : m, transpose_a ? m : k, lda};
-  Matrix b{reinterpret_cast<uintptr_t>(B), Btype, transpose_b ? n : k, transpose_b ? k : n, ldb};
-  Matrix c{reinterpret_cast<uintptr_t>(C), Ctype, m, n, ldc};
-  if (!known(transa) || !known(transb) || !a.valid() || !b.valid() || !c.valid() || !alpha || !beta)
-    return CUBLAS_STATUS_INVALID_VALUE;
-  if (compute != CUBLAS_COMPUTE_32F || !supported(Atype, Btype, Ctype) ||
-      (algorithm != CUBLAS_GEMM_DEFAULT && algorithm != CUBLAS_GEMM_DEFAULT_TENSOR_OP))
-    return CUBLAS_STATUS_NOT_SUPPORTED;
-  Range workspace = handle->workspace;
-  if (workspace.begin && workspace.end - workspace.begin < least_workspace) return CUBLAS_STATUS_ALLOC_FAILED;
-  CUstream stream = handle->stream;
+  Product product;
+  if (cublasStatus_t failure = describe(product, operation, a, b, c, d)) return failure;
+  uintptr_t at = reinterpret_cast<uintptr_t>(workspace);
+  if (!alpha || !beta || at % workspace_alignment) return CUBLAS_STATUS_INVALID_VALUE;
+  if (C != D || !method) return CUBLAS_STATUS_NOT_SUPPORTED;
+  product.alpha = *static_cast<const float *>(alpha), product.beta = *static_cast<const float *>(beta);
+  const uint32_t *alignment = behind<const Preference>(method).alignments;
+  for (auto [matrix, address] : {std::pair{&product.a, A}, {&product.b, B}, {&product.c, C}, {&product.c, C}})
+    if ((matrix->address = reinterpret_cast<uintptr_t>(address)) % *alignment++) return CUBLAS_STATUS_NOT_SUPPORTED;
   if (check_current() || current != handle->context || resolve(stream) || stream->context != current)
     return CUBLAS_STATUS_EXECUTION_FAILED;
 
   counts.products++;
-  Product product{a, b, c, transpose_a, transpose_b, *static_cast<const float *>(alpha), *static_cast<const float *>(beta)};
-  if (m && n) stream->queue.push_back([=] { product.run(stream->context, workspace); });
+  if (product.c.bytes()) stream->queue.push_back([=] { product.run(stream->context, {at, at + size}); });
   return CUBLAS_STATUS_SUCCESS;
 }
 
-const char *cublasGetStatusString(cublasStatus_t status) {
+const char *cublasLtGetStatusString(cublasStatus_t status) {
   switch (status) {
     case CUBLAS_STATUS_SUCCESS: return "success";
     case CUBLAS_STATUS_NOT_INITIALIZED: return "the library was not initialized";

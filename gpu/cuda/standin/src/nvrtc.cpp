@@ -22,6 +22,7 @@ asm(R"(
 standin_prelude:
   .incbin "src/abi.h"
   .incbin "src/prelude.h"
+  .incbin "src/matrices.h"
   .byte 0
   .popsection
 )");
@@ -147,7 +148,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const ch
     std::cmatch match;
     if (std::regex_match(options[i], match, std::regex(R"(--gpu-architecture=(sm_\d+))"))) {
       architecture = match[1];
-    } else if (strcmp(options[i], "--std=c++17") != 0) {
+    } else if (strcmp(options[i], "--std=c++17") != 0 && strcmp(options[i], "--ptxas-options=--warn-on-spills") != 0) {
       program->log = std::string("the stand-in does not know the option ") + options[i];
       return NVRTC_ERROR_INVALID_OPTION;
     }

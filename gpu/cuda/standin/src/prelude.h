@@ -30,6 +30,9 @@ float expf(float), logf(float), sqrtf(float), fmaxf(float, float), fmaf(float, f
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 // A card's fast exponential rounds the product first, so its error grows with x.
 inline float __expf(float x) { return __builtin_exp2f(x * 1.44269504f); }
+inline float fast_exp2(float x) { return x < -126 ? 0 : __builtin_exp2f(x); }
+inline float __log2f(float x) { return __builtin_log2f(x); }
+inline float __fdividef(float a, float b) { return a / b; }
 
 inline int min(int a, int b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
@@ -39,7 +42,14 @@ inline long long max(long long a, long long b) { return a > b ? a : b; }
 template <class A, class B> void min(A, B) = delete;
 template <class A, class B> void max(A, B) = delete;
 
-inline void __threadfence_system() {}  // one host thread runs every fiber
+// One host thread runs every fiber.
+inline void __threadfence_system() {}
+inline void __threadfence() {}
+inline unsigned atomicInc(unsigned *counter, unsigned limit) {
+  unsigned old = *counter;
+  *counter = old >= limit ? 0 : old + 1;
+  return old;
+}
 #define __trap() standin_trap(__LINE__)
 #define __syncthreads() (void)standin_meet(standin::block_barrier, __LINE__, 0, 0, 0)
 #define __ballot_sync(mask, vote) standin_meet(standin::ballot, __LINE__, mask, bool(vote), 0)

@@ -1,0 +1,67 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+
+	"chorus/gpu"
+)
+
+// chooseAttention turns the tensor cores on if they agree with plain arithmetic. Their
+// kernels rely on which lane holds what, and most kinds of card have never run them.
+func (d *Device) chooseAttention() error {
+	want, err := d.smallAttention()
+	if err != nil {
+		return err
+	}
+	d.tiles = true
+	got, err := d.smallAttention()
+	if err != nil {
+		return err
+	}
+	for i := range want {
+		// They may round in opposite directions.
+		if !(math.Abs(float64(got[i]-want[i])) <= 0.02*(1+math.Abs(float64(want[i])))) {
+			d.tiles, d.info.Arithmetic = false, d.info.Arithmetic+"/plain-attention"
+			fmt.Fprintf(os.Stderr, "chorus: attention on the tensor cores of %s gave %g for %g, so the plain kernel is used, which is slower\n", d.info.Name, got[i], want[i])
+			break
+		}
+	}
+	return nil
+}
+
+// smallAttention returns the output and the gradients of a fixed case, with two tiles each way.
+func (d *Device) smallAttention() ([]float32, error) {
+	const rows, width = gpu.TileRows + 3, 64
+	random, values := rand.New(rand.NewPCG(1, 1)), make(gpu.HostBuffer, 4*rows*width*gpu.BFloat16.Size())
+	for i := 0; i < len(values); i += 2 {
+		binary.NativeEndian.PutUint16(values[i:], gpu.ToBFloat16(float32(random.NormFloat64())))
+	}
+	host, pad := gpu.Tensor{Buffer: values, Kind: gpu.BFloat16, Rows: 4 * rows, Cols: width, Stride: width}, d.newScratchpad()
+	upload := func(host gpu.Tensor) gpu.Tensor {
+		t := pad.take(host.Kind, host.Rows, host.Cols)
+		d.Copy(t, host)
+		return t
+	}
+	part := func(t gpu.Tensor, n int) gpu.Tensor { return t.RowRange(n*rows, (n+1)*rows) }
+	spans := []int32{0, rows, 0, rows}
+	tiles, in, out := gpu.Tiles(spans), upload(host), upload(host)
+	op := gpu.Attention{
+		Query: part(in, 0), Key: part(in, 1), Value: part(in, 2), Out: part(out, 3), LogSumExp: pad.take(gpu.Float32, rows, 1),
+		Spans: upload(gpu.Ints(spans)), Tiles: upload(gpu.Ints(tiles).Reshape(len(tiles)/2, 2)), MaxQueries: rows, MaxKeys: rows, Heads: 1,
+	}
+	d.Attention(op)
+	d.AttentionBackward(op, gpu.AttentionGrad{Out: part(in, 3), Query: part(out, 0), Key: part(out, 1), Value: part(out, 2)})
+	d.Copy(host, out)
+	err := d.Record().Wait()
+	results := make([]float32, host.Len())
+	for i := range results {
+		results[i] = gpu.FromBFloat16(binary.NativeEndian.Uint16(values[2*i:]))
+	}
+	return results, err
+}

@@ -1,0 +1,68 @@
+// Package trace records when each kernel of a CUDA device ran, beside the least that
+// it had to do. Recording needs a program that was built with the tag cupti.
+package trace
+
+import "fmt"
+
+// FileVariable names the file that gets a trace, as a JSON list of Span.
+const FileVariable = "CHORUS_CUDA_TRACE"
+
+// The names of all cuBLAS's kernels, and of the kernel that ends a training step.
+const (
+	Products = "cuBLAS"
+	Update   = "adam"
+)
+
+// Steps is the most training steps in a trace.
+const Steps = 32
+
+// Work is a kernel or product that was queued.
+type Work struct {
+	Name string
+	// Bytes counts each operand once for reading and once for writing, as it is used.
+	Bytes, FLOPs int
+}
+
+// A Span is a kernel, or all the products between two kernels, as the card ran it.
+type Span struct {
+	Work
+	// In nanoseconds. Busy leaves out the gaps between products.
+	Start, End, Busy int64
+	Launches         int
+}
+
+// A Tracer is told of one device's work, in order. It writes its file when it is
+// closed, or has seen enough.
+type Tracer interface {
+	Queued(Work)
+	Close() error
+}
+
+// Match joins the work that was queued with the kernels that ran, both in order. A
+// product may take several kernels, whose names are cuBLAS's own.
+func Match(queued []Work, runs []Span) (spans []Span, _ error) {
+	ours := map[string]bool{}
+	for _, work := range queued {
+		ours[work.Name] = true
+		if last := len(spans) - 1; work.Name == Products && last >= 0 && spans[last].Name == Products {
+			spans[last].Bytes += work.Bytes
+			spans[last].FLOPs += work.FLOPs
+		} else {
+			spans = append(spans, Span{Work: work})
+		}
+	}
+	for i := range spans {
+		s := &spans[i]
+		for len(runs) > 0 && ((s.Name == Products && !ours[runs[0].Name]) || (s.Name == runs[0].Name && s.Launches == 0)) {
+			if s.Launches++; s.Launches == 1 {
+				s.Start = runs[0].Start
+			}
+			s.Busy += runs[0].End - max(runs[0].Start, min(s.End, runs[0].End))
+			s.End, runs = max(s.End, runs[0].End), runs[1:]
+		}
+		if s.Launches == 0 {
+			return nil, fmt.Errorf("the trace has no run of %s, which was queued in place %d", s.Name, i)
+		}
+	}
+	return spans, nil
+}
