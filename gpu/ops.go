@@ -107,6 +107,7 @@ type Attention struct {
 type AttentionGrad struct {
 	Out               Tensor // given
 	Query, Key, Value Tensor // written
+	Scratch           Tensor // [T, Heads], undefined afterwards
 }
 
 // CrossEntropy scores one target for each row of logits. With Weights it also

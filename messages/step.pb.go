@@ -1628,6 +1628,8 @@ type Task struct {
 	Component int32     `protobuf:"varint,2,opt,name=component,proto3" json:"component,omitempty"`
 	Weights   []*Vector `protobuf:"bytes,3,rep,name=weights,proto3" json:"weights,omitempty"`
 	Pairs     []*Pair   `protobuf:"bytes,4,rep,name=pairs,proto3" json:"pairs,omitempty"`
+	// The pairs are left out, since the worker's node has them under this name.
+	PairsLoan string `protobuf:"bytes,10,opt,name=pairs_loan,json=pairsLoan,proto3" json:"pairs_loan,omitempty"`
 	// For a gradient: each pair's weight in the loss, and the place of the first
 	// pair in its component's batch, which keys dropout.
 	PairWeights []float32 `protobuf:"fixed32,5,rep,packed,name=pair_weights,json=pairWeights,proto3" json:"pair_weights,omitempty"`
@@ -1696,6 +1698,13 @@ func (x *Task) GetPairs() []*Pair {
 		return x.Pairs
 	}
 	return nil
+}
+
+func (x *Task) GetPairsLoan() string {
+	if x != nil {
+		return x.PairsLoan
+	}
+	return ""
 }
 
 func (x *Task) GetPairWeights() []float32 {
@@ -2535,12 +2544,15 @@ const file_step_proto_rawDesc = "" +
 	"\x04node\x18\x04 \x01(\tR\x04node\"9\n" +
 	"\aTraffic\x12\x14\n" +
 	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\x12\x18\n" +
-	"\aseconds\x18\x02 \x01(\x01R\aseconds\"\x8b\x03\n" +
+	"\aseconds\x18\x02 \x01(\x01R\aseconds\"\xaa\x03\n" +
 	"\x04Task\x12%\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x11.chorus.Task.KindR\x04kind\x12\x1c\n" +
 	"\tcomponent\x18\x02 \x01(\x05R\tcomponent\x12(\n" +
 	"\aweights\x18\x03 \x03(\v2\x0e.chorus.VectorR\aweights\x12\"\n" +
-	"\x05pairs\x18\x04 \x03(\v2\f.chorus.PairR\x05pairs\x12!\n" +
+	"\x05pairs\x18\x04 \x03(\v2\f.chorus.PairR\x05pairs\x12\x1d\n" +
+	"\n" +
+	"pairs_loan\x18\n" +
+	" \x01(\tR\tpairsLoan\x12!\n" +
 	"\fpair_weights\x18\x05 \x03(\x02R\vpairWeights\x12\x1d\n" +
 	"\n" +
 	"first_pair\x18\x06 \x01(\x05R\tfirstPair\x12\x10\n" +

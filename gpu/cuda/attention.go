@@ -39,13 +39,17 @@ func (d *Device) attention(op *gpu.Attention) *C.Attention {
 	return p
 }
 
-const warps = threads / C.WARP
+const (
+	warps = threads / C.WARP
+	// splitItems is the most heads of tiles, for each multiprocessor, that split_attention is faster for.
+	splitItems = 16
+)
 
 // tileKernel returns a kernel on tensor cores and its blocks, if there is one for the operands.
-func (d *Device) tileKernel(name string, p *C.Attention) (k kernel, blocks int, ok bool) {
+func (d *Device) tileKernel(file, name string, p *C.Attention) (k kernel, blocks int, ok bool) {
 	size := int(p.query.cols) / int(p.heads)
 	ok = d.tiles && size%32 == 0 && dense(p.query, p.key, p.value, p.out, p.d_out, p.d_query, p.d_key, p.d_value)
-	return kernelOf("tiles", name, size, true), ceilDiv(int(p.tiles.rows)*int(p.heads), warps), ok
+	return kernelOf(file, name, size, true), ceilDiv(int(p.tiles.rows)*int(p.heads), warps), ok
 }
 
 // launchPlain gives each head of each span enough warps for so many rows.
@@ -61,7 +65,13 @@ func (d *Device) Attention(op gpu.Attention) {
 	}
 	defer d.end()
 	p := d.attention(&op)
-	if k, blocks, ok := d.tileKernel("tile_attention", p); ok {
+	if k, blocks, ok := d.tileKernel("tiles", "tile_attention", p); ok {
+		if items := int(p.tiles.rows) * op.Heads; op.MaxKeys > 2*gpu.TileRows && items <= splitItems*d.multiprocessors {
+			k.name, blocks = "split_attention", items
+			if k.Size <= 64 { // or else they would not fit the shared memory
+				k.Threads *= 2
+			}
+		}
 		launch(d, k, blocks, p, p.query, p.key, p.value, p.out)
 	} else {
 		d.launchPlain("attention", p, op.MaxQueries, p.query, p.key, p.value, p.out)
@@ -78,12 +88,14 @@ func (d *Device) AttentionBackward(op gpu.Attention, grad gpu.AttentionGrad) {
 		panic("cuda: AttentionBackward needs LogSumExp, and takes no KeyRows")
 	}
 	p, width := d.attention(&op), op.Query.Cols
+	p.expected = d.floats("AttentionGrad.Scratch", grad.Scratch, op.Query.Rows, op.Heads)
 	p.d_out = d.values("AttentionGrad.Out", grad.Out, op.Query.Rows, width)
 	p.d_query = d.values("AttentionGrad.Query", grad.Query, op.Query.Rows, width)
 	p.d_key = d.values("AttentionGrad.Key", grad.Key, op.Key.Rows, width)
 	p.d_value = d.values("AttentionGrad.Value", grad.Value, op.Key.Rows, width)
-	if k, blocks, ok := d.tileKernel("tile_attention_backward", p); ok {
-		launch(d, k, blocks, p, p.query, p.key, p.value, p.out, p.d_out, p.d_query, p.d_key, p.d_value)
+	if k, blocks, ok := d.tileKernel("tilesbackward", "tile_attention_backward", p); ok {
+		launch(d, kernel{k.Unit, "attention_expected"}, ceilDiv(4*op.Query.Rows*op.Heads, threads), p, p.out, p.d_out)
+		launch(d, k, blocks, p, p.query, p.key, p.value, p.d_out, p.d_query, p.d_key, p.d_value)
 	} else {
 		d.launchPlain("attention_backward_queries", p, op.MaxQueries, p.query, p.key, p.value, p.out, p.d_out, p.d_query)
 		d.launchPlain("attention_backward_keys", p, op.MaxKeys, p.query, p.key, p.value, p.out, p.d_out, p.d_key, p.d_value)

@@ -21,9 +21,11 @@ import (
 )
 
 const (
-	// With these, products are large enough to fill a card.
-	logitRows        = 4096
-	microBatchTokens = 32768
+	// With these, products are large enough to fill a card. One with fewer than
+	// largeCard multiprocessors takes a quarter of the logits, which spares its memory.
+	logitRows        = 16384
+	largeCard        = 100
+	microBatchTokens = 65536
 	hypotheses       = 8192
 	// A search may take one part in decodingShare of the card's memory.
 	decodingShare = 8
@@ -141,6 +143,9 @@ func (d *Device) start() error {
 		MicroBatchTokens: microBatchTokens,
 		Hypotheses:       hypotheses,
 		DecodingBytes:    int(memory) / decodingShare,
+	}
+	if d.multiprocessors < largeCard {
+		d.info.LogitRows /= 4
 	}
 	return nil
 }

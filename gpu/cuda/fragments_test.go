@@ -67,7 +67,7 @@ func TestWrongTensorCoresAreNotUsed(t *testing.T) {
 	if device := open(t, 0); !device.tiles && device.Info().BFloat16 {
 		t.Fatal("the tensor cores are not used as they are")
 	}
-	device := openWithSource(t, "tiles.cu", func(source string) string { return "#define movmatrix(pair) (pair)\n" + source })
+	device := openWithSource(t, "tiles.cuh", func(source string) string { return "#define movmatrix(pair) (pair)\n" + source })
 	if device.tiles || !strings.HasSuffix(device.Info().Arithmetic, "/plain-attention") {
 		t.Errorf("a kernel that does not transpose is used by %s", device.Info().Arithmetic)
 	}

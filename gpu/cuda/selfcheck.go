@@ -50,13 +50,13 @@ func (d *Device) smallAttention() ([]float32, error) {
 	}
 	part := func(t gpu.Tensor, n int) gpu.Tensor { return t.RowRange(n*rows, (n+1)*rows) }
 	spans := []int32{0, rows, 0, rows}
-	tiles, in, out := gpu.Tiles(spans), upload(host), upload(host)
+	tiles, in, out := gpu.Tiles(spans, true), upload(host), upload(host)
 	op := gpu.Attention{
 		Query: part(in, 0), Key: part(in, 1), Value: part(in, 2), Out: part(out, 3), LogSumExp: pad.take(gpu.Float32, rows, 1),
 		Spans: upload(gpu.Ints(spans)), Tiles: upload(gpu.Ints(tiles).Reshape(len(tiles)/2, 2)), MaxQueries: rows, MaxKeys: rows, Heads: 1,
 	}
 	d.Attention(op)
-	d.AttentionBackward(op, gpu.AttentionGrad{Out: part(in, 3), Query: part(out, 0), Key: part(out, 1), Value: part(out, 2)})
+	d.AttentionBackward(op, gpu.AttentionGrad{Out: part(in, 3), Query: part(out, 0), Key: part(out, 1), Value: part(out, 2), Scratch: pad.take(gpu.Float32, rows, 1)})
 	d.Copy(host, out)
 	err := d.Record().Wait()
 	results := make([]float32, host.Len())

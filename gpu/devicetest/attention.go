@@ -123,7 +123,7 @@ func (a *attention) forward(c *trial, keepLogSumExp bool) (out *operand) {
 	a.compute()
 	out, totals := c.workingOutput(a.queries, a.columns), c.output(a.queries, a.op.Heads)
 	a.op.Query, a.op.Spans, a.op.Out = c.workingInput(a.query).Tensor, c.ints(a.spans).Tensor, out.Tensor
-	tiles := gpu.Tiles(a.spans.int32s())
+	tiles := gpu.Tiles(a.spans.int32s(), keepLogSumExp)
 	a.op.Tiles = c.ints(fill(len(tiles)/2, 2, func(r, col int) float64 { return float64(tiles[2*r+col]) })).Tensor
 	both := c.workingInput(fill(len(a.key), 2*a.columns, func(r, col int) float64 {
 		return []matrix{a.key, a.value}[col/a.columns][r][col%a.columns]
@@ -162,7 +162,9 @@ func (a *attention) forwardAndBackward(c *trial) {
 		a.compute()
 	}
 	dQuery, dKey, dValue := c.workingOutput(a.queries, a.columns), c.workingOutput(a.places, a.columns), c.workingOutput(a.places, a.columns)
-	c.device.AttentionBackward(a.op, gpu.AttentionGrad{Out: c.workingInput(a.dOut).Tensor, Query: dQuery.Tensor, Key: dKey.Tensor, Value: dValue.Tensor})
+	c.device.AttentionBackward(a.op, gpu.AttentionGrad{
+		Out: c.workingInput(a.dOut).Tensor, Query: dQuery.Tensor, Key: dKey.Tensor, Value: dValue.Tensor, Scratch: c.output(a.queries, a.op.Heads).Tensor,
+	})
 	c.expect("the gradient of Query", dQuery, a.dQuery)
 	c.expect("the gradient of Key", dKey, a.dKey)
 	c.expect("the gradient of Value", dValue, a.dValue)

@@ -30,6 +30,7 @@ type coordinator struct {
 	placement placement
 	calls     calls
 	tasks     []*task
+	ahead     *batchRequest // for the next step, or nil
 	workers   []*workerSlot
 	// pace is the seconds that a token has lately taken, in each kind of task.
 	pace map[messages.Task_Kind]float64
@@ -226,6 +227,7 @@ func (c *coordinator) feed(feed *messages.Feed, then func(pairs []*messages.Pair
 func (c *coordinator) since(start time.Time) time.Duration { return c.job.Now().Sub(start) }
 
 func (c *coordinator) Close() {
+	c.job.Host.pairs.Clear()
 	c.recallLent()
 	if c.restoring != nil {
 		c.restoring.Close()

@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"time"
 
 	"chorus/gpu"
@@ -23,6 +24,7 @@ type Host struct {
 	Now  func() time.Time
 
 	loans loans
+	pairs sync.Map // those of the tasks under way, by the name of their loan
 }
 
 // A Stage runs actors.

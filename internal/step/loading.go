@@ -24,7 +24,7 @@ func (c *coordinator) restore() error {
 	c.phase, c.finished, c.placement, c.roster.placed = restoring, nil, placement{}, nil
 	c.calls.open, c.calls.outbox, c.tasks, c.workers = map[uint64]*call{}, nil, nil, nil
 	c.nonFinite, c.slowNetwork = make([]int, job.Settings.Components), 0
-	c.idle = false
+	c.idle, c.ahead = false, nil
 	if c.Close(); job.Teaching != nil {
 		return c.restoreTeaching()
 	}

@@ -198,6 +198,9 @@ func (n *network) passOne() {
 	if message = proto.CloneOf(message); message.GetTick() == nil {
 		n.now = n.now.Add(n.latency)
 	}
+	if task := message.GetTask(); task != nil {
+		task.Pairs, _ = to.host.PairsOf(task) // for tests to read; a stale task has none
+	}
 	if !n.chance(n.drop) && from.side == to.side {
 		n.tamper(message)
 		to.receive(message)

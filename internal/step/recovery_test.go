@@ -108,7 +108,7 @@ func TestAPanicIsToldEvenIfItsLossWasFeltFirst(t *testing.T) {
 		n.restart(n.holder.address("shard-1-0"))
 		late, n.queue = n.queue[len(n.queue)-1], n.queue[:len(n.queue)-1]
 	})
-	n.once(at(6, (*messages.Envelope).GetFeed), func() { n.queue = append(n.queue, late) })
+	n.once(at(6, (*messages.Envelope).GetTask), func() { n.queue = append(n.queue, late) })
 	n.complete()
 	n.wantNotices(1, "cannot go on")
 	n.wantNotices(1, "was restarted after a panic: killed")

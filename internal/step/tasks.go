@@ -3,6 +3,7 @@ package step
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"chorus/internal/run"
@@ -90,9 +91,13 @@ func (c *coordinator) dispatch() {
 }
 
 func (c *coordinator) startTask(t *task, worker *workerSlot) {
-	release := func() { worker.call = nil }
+	message, recall := c.taskFor(worker, t.message)
+	release := sync.OnceFunc(func() {
+		recall()
+		worker.call = nil
+	})
 	t.running = append(t.running, worker)
-	request := &messages.Envelope{Body: &messages.Envelope_Task{Task: t.message}}
+	request := &messages.Envelope{Body: &messages.Envelope_Task{Task: message}}
 	worker.call = c.call(worker.address, request, func(reply *messages.Envelope) error {
 		if !slices.Contains(c.tasks, t) {
 			release()

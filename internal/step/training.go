@@ -50,7 +50,7 @@ func (c *coordinator) takeStep() {
 		c.progress.Topics = nil
 	}
 	cursors := c.cursors()
-	c.feed(&messages.Feed{Cursors: cursors}, func(pairs []*messages.Pair) error {
+	c.readBatch(cursors, func(pairs []*messages.Pair) {
 		watch.lap(&watch.Feed)
 		c.deal(pairs, cursors, watch, func(shares []*share, assigned run.Assignments) {
 			c.reinforce(pairs, shares, watch, func(reward float64) {
@@ -60,7 +60,6 @@ func (c *coordinator) takeStep() {
 				})
 			})
 		})
-		return nil
 	})
 }
 
@@ -113,10 +112,13 @@ func (c *coordinator) computeGradients(shares []*share, then func() error) {
 }
 
 // computeGradient keeps the worker until the shards have its gradient, since it
-// has one buffer for that.
+// has one buffer for that, unless it has computed in the shard's.
 func (c *coordinator) computeGradient(message *messages.Task, share *share, replica int, collected func() error) {
 	c.submit(message, replica, func(result *messages.TaskResult, worker *workerSlot, release func()) error {
 		share.logProbs[replica] = result.LogProb
+		if result.Gradient.Loans[0].Name == inboxName(shardName(int(message.Component), 0), c.job.Term.Number(), c.progress.Step) {
+			release()
+		}
 		collect := &messages.Collect{Replica: int32(replica), Gradient: result.Gradient}
 		request := &messages.Envelope{Body: &messages.Envelope_Collect{Collect: collect}}
 		collecting := c.call(c.placement.component(int(message.Component)), request, func(reply *messages.Envelope) error {

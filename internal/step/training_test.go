@@ -70,7 +70,7 @@ func TestComponentsBeginAsCopiesOfTheSharedModel(t *testing.T) {
 	dir := t.TempDir()
 	n := newNetwork(t, fixture.Data(t), dir, "-k 3 --shards 2 --shared-steps 2 --checkpoint-epochs 100")
 	n.tamper = func(message *messages.Envelope) {
-		if message.Step == 2 && message.GetFeed() != nil {
+		if message.Step == 2 && message.GetTask() != nil {
 			n.stop()
 		}
 	}
@@ -227,9 +227,10 @@ func TestWhenCheckpointsAreSaved(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		n := newNetwork(t, data, dir, "--steps 13 --keep-checkpoints 100 "+test.arguments)
+		var begun int64
 		n.tamper = func(message *messages.Envelope) {
-			if message.GetFeed() != nil {
-				n.now = n.now.Add(test.stepTime)
+			if message.GetTask() != nil && message.Step == begun {
+				n.now, begun = n.now.Add(test.stepTime), begun+1
 			}
 		}
 		n.mustEnd(messages.Finished_REASON_COMPLETE)

@@ -90,6 +90,10 @@ func (w *worker) allocate(vector *gpu.Tensor) (err error) {
 
 func (w *worker) run(ctx context.Context, in *messages.Envelope, traffic *messages.Traffic) (*messages.TaskResult, error) {
 	task := in.GetTask()
+	pairs, err := w.host.PairsOf(task)
+	if err != nil {
+		return nil, err
+	}
 	weights := make([]gpu.Tensor, len(task.GetWeights()))
 	for i, vector := range task.GetWeights() {
 		tensor, release, err := w.borrowWeights(ctx, int(task.Component)+i, vector, traffic)
@@ -102,9 +106,9 @@ func (w *worker) run(ctx context.Context, in *messages.Envelope, traffic *messag
 
 	switch task.GetKind() {
 	case messages.Task_KIND_SCORE:
-		return w.score(ctx, weights[0], task)
+		return w.score(ctx, weights[0], pairs)
 	case messages.Task_KIND_GRADIENT:
-		return w.differentiate(ctx, weights[0], in)
+		return w.differentiate(ctx, weights[0], pairs, in)
 	case messages.Task_KIND_DECODE:
 		return w.decode(ctx, weights, task)
 	case messages.Task_KIND_SAMPLE:
@@ -147,8 +151,8 @@ func examples(pairs []*messages.Pair) []transformer.Example {
 	return examples
 }
 
-func (w *worker) score(ctx context.Context, weights gpu.Tensor, task *messages.Task) (*messages.TaskResult, error) {
-	scores, err := w.runner.Score(ctx, weights, examples(task.Pairs))
+func (w *worker) score(ctx context.Context, weights gpu.Tensor, pairs []*messages.Pair) (*messages.TaskResult, error) {
+	scores, err := w.runner.Score(ctx, weights, examples(pairs))
 	if err != nil {
 		return nil, err
 	}
@@ -163,9 +167,9 @@ func (w *worker) score(ctx context.Context, weights gpu.Tensor, task *messages.T
 	return result, nil
 }
 
-func (w *worker) differentiate(ctx context.Context, weights gpu.Tensor, in *messages.Envelope) (*messages.TaskResult, error) {
+func (w *worker) differentiate(ctx context.Context, weights gpu.Tensor, pairs []*messages.Pair, in *messages.Envelope) (*messages.TaskResult, error) {
 	task, s := in.GetTask(), w.Settings
-	batch := examples(task.Pairs)
+	batch := examples(pairs)
 	for i := range batch {
 		batch[i].Weight = task.PairWeights[i]
 		batch[i].DropoutKey = randomKey(s.Seed, keyDropout, in.Step, int64(task.Component), int64(task.FirstPair)+int64(i))

@@ -218,11 +218,20 @@ func (p Product) columnMajor() C.Product {
 	return c
 }
 
-// typical stands for the products that differ from p only in their addresses, and by a few
-// percent in their tokens, which are the rows that A has in memory.
+// roundUp gives few classes to small products, since each new method costs milliseconds
+// to load. A large one is changed by an eighth at most.
+func roundUp(tokens int) int {
+	const leastBits, large = 6, 4096
+	free := max(leastBits, bits.Len(uint(tokens)))
+	if tokens >= large {
+		free -= 4
+	}
+	return tokens | (1<<free - 1)
+}
+
+// typical stands for the products that differ from p only in their addresses, and a little
+// in their tokens, which are the rows that A has in memory.
 func (p Product) typical() C.Product {
-	const leadingBits = 5
-	roundUp := func(tokens int) int { return tokens | (1<<max(0, bits.Len(uint(tokens))-leadingBits) - 1) }
 	if !p.A.transposed {
 		p.A.Rows, p.Out.Rows = roundUp(p.A.Rows), roundUp(p.A.Rows)
 	} else if !p.B.transposed {

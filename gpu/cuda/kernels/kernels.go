@@ -67,8 +67,8 @@ func Source() fs.FS {
 // tuning a kernel needs no new build. Its params.h must be this program's.
 const FolderVariable = "CHORUS_CUDA_KERNELS"
 
-// headers precede every file, in this order.
-var headers = []string{"params.h", "ptx.cuh", "common.cuh", "slabs.cuh", "spans.cuh", "softmax.cuh"}
+// common precede every file, in this order. After them come the headers that it includes.
+var common = []string{"params.h", "ptx.cuh", "common.cuh"}
 
 // A Unit is a file of kernels, and the constants for which it is compiled.
 type Unit struct {
@@ -128,9 +128,9 @@ func NewCompiler(capability, newest int) (*Compiler, error) {
 }
 
 func readSource(folder fs.FS) (map[string]string, error) {
-	names, _ := fs.Glob(folder, "*.cu") // the pattern is valid
+	names, _ := fs.Glob(folder, "*.*") // the pattern is valid
 	files := map[string]string{}
-	for _, name := range append(names, headers...) {
+	for _, name := range names {
 		text, err := fs.ReadFile(folder, name)
 		if err != nil {
 			return nil, err
@@ -146,16 +146,28 @@ func (c *Compiler) Compile(unit Unit) (Image, error) {
 	return once.(func() (Image, error))()
 }
 
-var kernelName = regexp.MustCompile(`(?m)^KERNEL\((\w+),`)
+var (
+	kernelName = regexp.MustCompile(`(?m)^KERNEL\((\w+),`)
+	include    = regexp.MustCompile(`(?m)^#include "(.*)"$`)
+)
 
 func (c *Compiler) compile(unit Unit) (image Image, _ error) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "#define THREADS %d\n#define SIZE %d\n#define DENSE %t\n", unit.Threads, unit.Size, unit.Dense)
-	for _, name := range append(slices.Clone(headers), unit.File+".cu") {
-		fmt.Fprintf(&text, "#line 1 %q\n%s", name, c.files[name])
+	names := slices.Clone(common)
+	for _, match := range include.FindAllStringSubmatch(c.files[unit.File+".cu"], -1) {
+		names = append(names, match[1])
+	}
+	for _, name := range append(names, unit.File+".cu") {
+		fmt.Fprintf(&text, "#line 1 %q\n%s", name, include.ReplaceAllString(c.files[name], ""))
 	}
 	for _, match := range kernelName.FindAllStringSubmatch(text.String(), -1) {
 		image.Kernels = append(image.Kernels, match[1])
+	}
+
+	cache := cacheFile(c.Name, c.capability, text.String())
+	if cached, found := readCache(cache); found {
+		return cached, nil
 	}
 
 	source, architecture := C.CString(text.String()), C.CString(fmt.Sprintf("--gpu-architecture=sm_%d", c.capability))
@@ -170,5 +182,6 @@ func (c *Compiler) compile(unit Unit) (image Image, _ error) {
 		return Image{}, fmt.Errorf("%s cannot compile %s.cu for sm_%d: %s: %s", c.Name, unit.File, c.capability, C.GoString(failure), image.Log)
 	}
 	image.Code = C.GoStringN(output, C.int(size))
+	writeCache(cache, image)
 	return image, nil
 }

@@ -22,12 +22,21 @@ var hot = []Unit{
 	{"linear", 128, 0, true}, {"linear", 128, 1, true}, {"linear", 128, 2, true},
 	{"norm", 128, 16, true}, {"norm", 128, 64, true}, {"norm", 128, 128, true},
 	{"crossentropy", 128, 0, true}, {"crossentropy", 512, 0, true}, {"topk", 128, 0, true}, {"topk", 512, 0, true},
-	{"tiles", 128, 32, true}, {"tiles", 128, 64, true},
+	{"tiles", 128, 32, true}, {"tiles", 128, 64, true}, {"tiles", 256, 64, true}, {"tilesbackward", 128, 32, true}, {"tilesbackward", 128, 64, true},
 }
 
 var others = []Unit{
 	{"attention", 128, 0, false}, {"embed", 128, 0, false}, {"sums", 128, 0, false}, {"linear", 128, 2, false},
 	{"norm", 128, 256, false}, {"crossentropy", 128, 0, false}, {"topk", 128, 0, false},
+}
+
+func TestMain(m *testing.M) {
+	cache, err := os.MkdirTemp("", "chorus-kernels-")
+	if err != nil || os.Setenv("XDG_CACHE_HOME", cache) != nil {
+		panic("cannot make a cache folder")
+	}
+	defer func() { _ = os.RemoveAll(cache) }()
+	m.Run()
 }
 
 func newCompiler(t *testing.T, capability int) *Compiler {
@@ -47,7 +56,7 @@ func TestEveryKernelCompilesAndNoHotOneSpills(t *testing.T) {
 		}
 	}
 	// Turing stands for the cards that have no bfloat16.
-	for capability, units := range map[int][]Unit{75: others, 80: hot, 90: append(all, Unit{"tiles", 128, 128, true})} {
+	for capability, units := range map[int][]Unit{75: others, 80: hot, 90: append(all, Unit{"tiles", 128, 128, true}, Unit{"tilesbackward", 128, 128, true})} {
 		t.Run(fmt.Sprintf("sm_%d", capability), func(t *testing.T) {
 			t.Parallel()
 			compiler := newCompiler(t, capability)
@@ -76,6 +85,30 @@ func TestEveryKernelCompilesAndNoHotOneSpills(t *testing.T) {
 func TestAnUnknownCardIsNamed(t *testing.T) {
 	if _, err := newCompiler(t, 11).Compile(hot[0]); err == nil || !strings.Contains(err.Error(), "sm_11") {
 		t.Fatalf("got %v", err)
+	}
+}
+
+func TestTheCacheGivesOnlyWholeImages(t *testing.T) {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	compile := func() string {
+		image, err := newCompiler(t, 90).Compile(hot[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		return image.Code
+	}
+	want := compile()
+	files, _ := filepath.Glob(filepath.Join(filepath.Dir(cacheFile("", 0, "")), "*"))
+	if len(files) != 1 {
+		t.Fatalf("the cache holds %v", files)
+	}
+	writeCache(files[0], Image{Code: elf.ELFMAG + "planted"})
+	if compile() != elf.ELFMAG+"planted" {
+		t.Error("the cache is not read")
+	}
+	data, _ := os.ReadFile(files[0])
+	if err := os.WriteFile(files[0], []byte(strings.Replace(string(data), "planted", "damaged", 1)), 0o600); err != nil || compile() != want {
+		t.Errorf("a damaged image is not compiled again: %v", err)
 	}
 }
 

@@ -73,6 +73,10 @@ func Start(mix Mix, logPrior []float64) Prefix {
 // Extend returns the prefix one token longer, given each component's
 // log-probability of that token.
 func (p Prefix) Extend(logProbs []float32) Prefix {
+	if len(p.LogWeights) == 1 && p.LogWeights[0] == 0 { // one model, whose weight stays 1
+		p.LogProb += float64(logProbs[0])
+		return p
+	}
 	joint := make([]float64, len(p.LogWeights))
 	for z, logWeight := range p.LogWeights {
 		joint[z] = logWeight + float64(logProbs[z])

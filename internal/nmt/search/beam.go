@@ -12,12 +12,16 @@ import (
 type beam struct {
 	*decoder
 	outcome
+	place   int // of its source in the batch
 	longest int // tokens in a translation that ends in EOS
 	length  int // tokens in each live hypothesis
 	open    int // places that no finished hypothesis holds
 
-	live       []hypothesis
-	candidates []candidate // scratch
+	live     []hypothesis
+	firstRow int // of the live hypotheses, in the step at hand
+	// Scratch.
+	spare                []hypothesis
+	candidates, siblings []candidate
 }
 
 type hypothesis struct {
@@ -43,10 +47,10 @@ type candidate struct {
 // byMerit puts the best first. Ties go to the earlier parent and pick.
 func byMerit(x, y candidate) int { return cmp.Or(cmp.Compare(y.merit, x.merit), x.pick-y.pick) }
 
-// advance extends the live hypotheses, whose picks begin at firstRow.
-func (b *beam) advance(picks transformer.Picks, firstRow int) {
-	var live []hypothesis
-	for _, c := range b.bestCandidates(picks, firstRow) {
+// advance extends the live hypotheses.
+func (b *beam) advance(picks *transformer.Picks) {
+	live := b.spare[:0]
+	for _, c := range b.bestCandidates(picks) {
 		h := b.live[c.parent]
 		k := len(h.prefix.LogWeights)
 		h.prefix, h.lmLogProb = h.prefix.Extend(picks.LogProbs[c.pick*k:][:k]), h.lmLogProb+lmLogProb(picks, c.pick)
@@ -56,20 +60,20 @@ func (b *beam) advance(picks transformer.Picks, firstRow int) {
 			continue
 		}
 		previous := h.last
-		h.last, h.parentRow = link{token, &previous}, firstRow+c.parent
+		h.last, h.parentRow = link{token, &previous}, b.firstRow+c.parent
 		if b.length == b.longest { // an exact draw, which is cut
 			b.finish(h, b.length+1)
 		} else {
 			live = append(live, h)
 		}
 	}
-	b.live, b.length = live, b.length+1
+	b.live, b.spare, b.length = live, b.live, b.length+1
 	if !slices.ContainsFunc(b.live, b.canStillPlace) {
 		b.live = nil
 	}
 }
 
-func lmLogProb(picks transformer.Picks, pick int) float64 {
+func lmLogProb(picks *transformer.Picks, pick int) float64 {
 	if picks.Fused == nil {
 		return 0
 	}
@@ -90,25 +94,29 @@ func (b *beam) allowed(n int) (from, to int) {
 }
 
 // bestCandidates returns a candidate for each open place.
-func (b *beam) bestCandidates(picks transformer.Picks, firstRow int) []candidate {
+func (b *beam) bestCandidates(picks *transformer.Picks) []candidate {
 	from, to := b.allowed(picks.N)
-	b.candidates = b.candidates[:0]
+	best := b.candidates[:0]
 	for parent, h := range b.live {
+		b.siblings = b.siblings[:0]
 		for n := from; n < to; n++ {
-			pick := (firstRow+parent)*picks.N + n
+			pick := (b.firstRow+parent)*picks.N + n
 			merit := b.Fuse(h.prefix.LogProb+float64(picks.Scores[pick]), h.lmLogProb+lmLogProb(picks, pick))
-			b.candidates = append(b.candidates, candidate{parent, pick, merit})
+			b.siblings = append(b.siblings, candidate{parent, pick, merit})
 		}
 		if b.Diversity > 0 {
-			siblings := b.candidates[parent*(to-from):]
-			slices.SortFunc(siblings, byMerit) // for the rank of EOS
-			for rank := range siblings {
-				siblings[rank].merit -= b.Diversity * float64(rank)
+			slices.SortFunc(b.siblings, byMerit) // for the rank of EOS
+		}
+		for rank, c := range b.siblings {
+			c.merit -= b.Diversity * float64(rank)
+			if len(best) < b.open || byMerit(c, best[b.open-1]) < 0 { // most fail this
+				place, _ := slices.BinarySearchFunc(best, c, byMerit)
+				best = slices.Insert(best[:min(len(best), b.open-1)], place, c)
 			}
 		}
 	}
-	slices.SortFunc(b.candidates, byMerit)
-	return b.candidates[:min(b.open, len(b.candidates))]
+	b.candidates = best
+	return best
 }
 
 func (b *beam) finish(h hypothesis, length int) {

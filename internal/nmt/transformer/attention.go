@@ -34,7 +34,7 @@ func (a attention) attend(p *pass, op gpu.Attention, s spans, keyValue, out gpu.
 	p.device.Attention(op)
 	joinBackward := a.join.forward(p, op.Out, out)
 	return func(dOut, dQuery, dKeyValue gpu.Tensor) {
-		grad := gpu.AttentionGrad{Out: p.like(op.Out), Query: dQuery}
+		grad := gpu.AttentionGrad{Out: p.like(op.Out), Query: dQuery, Scratch: p.like(op.LogSumExp)}
 		grad.Key, grad.Value = halves(dKeyValue)
 		joinBackward(dOut, grad.Out, overwrite)
 		p.device.AttentionBackward(op, grad)

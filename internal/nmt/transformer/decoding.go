@@ -12,25 +12,34 @@ const BatchHypotheses = 512
 // A Decoding extends hypotheses for a batch of sources, a token at a time, with
 // every component of a mixture. It lasts until its runner does anything else.
 //
-// The cache of keys and values only grows: a hypothesis lists the rows of its
-// ancestors in it, so that reordering a beam moves nothing on the device.
+// The cache of keys and values only grows. It holds those of the sources too. A
+// hypothesis lists the rows of its ancestors in it, so that reordering a beam moves
+// nothing on the device. There is room for each source's longest translation, and
+// what a shorter one leaves goes to later sources.
 type Decoding struct {
 	runner     *Runner
 	components []decodingComponent
-	sources    []int32 // the spans of the sources
+	sources    []decodingSource
+	room       decodingLoad // that of the first sources
 	picks      int
 
 	fused       *Decoding // nil for none
 	fusedWeight float32
 
-	cached    int     // rows in each cache
-	position  int     // steps so far
-	ancestors []int32 // [hypotheses, position], as of the last step
+	cached int // rows in each cache
+	// ancestors lists those of the last step's hypotheses, each from its start on.
+	ancestors, starts           []int32
+	spareAncestors, spareStarts []int32
 }
 
 type decodingComponent struct {
-	weights       weights
-	memory, cache gpu.Tensor
+	weights weights
+	cache   gpu.Tensor
+}
+
+type decodingSource struct {
+	firstRow, rows  int // in the cache
+	steps, maxSteps int
 }
 
 // A Source is a sentence to translate.
@@ -45,7 +54,7 @@ type Hypothesis struct {
 	// Source is its place in the batch. A source's hypotheses stand together.
 	Source int
 	// Parent is the hypothesis of the last step that it extends, and Token what
-	// it adds. The first step reads neither.
+	// it adds. A source's first step reads neither.
 	Parent int
 	Token  int32
 }
@@ -87,27 +96,55 @@ func (r *Runner) BatchSize(components int, sources []Source, beam int) int {
 // Decode encodes the sources with each component. In a step, a source may have up
 // to beam hypotheses, and each is offered EOS and up to beam other tokens.
 func (r *Runner) Decode(weights []gpu.Tensor, sources []Source, beam int) (*Decoding, error) {
-	m := r.model
-	var host hostTokens
 	load := decodingLoad{components: len(weights), beam: beam}
 	for _, source := range sources {
-		host.addSource(source.Tokens, 0)
 		load.add(source)
 	}
-	d := &Decoding{runner: r, sources: host.self.table, picks: 1 + min(beam, m.Shape.TargetVocab-firstOutputToken)}
+	d := &Decoding{runner: r, room: load, picks: 1 + min(beam, r.model.Shape.TargetVocab-firstOutputToken)}
 	if err := r.reserve(r.plan.decodingBytes(load), load.longest); err != nil {
 		return nil, err
 	}
 
 	for _, exact := range weights {
 		p := r.newPass(r.round(exact))
-		component := decodingComponent{p.weights, p.take(load.sourceRows, m.memoryWidth()), p.take(load.cacheRows, m.memoryWidth())}
-		d.components = append(d.components, component)
+		d.components = append(d.components, decodingComponent{p.weights, p.take(load.sourceRows+load.cacheRows, r.model.memoryWidth())})
+	}
+	d.Add(sources)
+	return d, nil
+}
+
+// Room returns how many of the first sources can join those that the hypotheses go on with.
+func (d *Decoding) Room(hypotheses []Hypothesis, sources []Source) int {
+	load := decodingLoad{beam: d.room.beam, cacheRows: d.cached}
+	for i, h := range hypotheses {
+		if s := d.sources[h.Source]; i == 0 || hypotheses[i-1].Source != h.Source {
+			load.hypotheses, load.cacheRows = load.hypotheses+load.beam, load.cacheRows+load.beam*(s.maxSteps-s.steps)
+		}
+	}
+	for n, source := range sources {
+		load.add(source)
+		if load.hypotheses > d.room.hypotheses || load.sourceRows > d.room.sourceRows || load.longest > d.room.longest ||
+			load.sourceRows+load.cacheRows > d.room.sourceRows+d.room.cacheRows {
+			return n
+		}
+	}
+	return len(sources)
+}
+
+// Add encodes sources for which there is Room. They take the next places in the batch.
+func (d *Decoding) Add(sources []Source) {
+	r, first := d.runner, d.cached
+	host := r.source.emptied()
+	for _, source := range sources {
+		host.addSource(source.Tokens, 0)
+		d.sources = append(d.sources, decodingSource{firstRow: d.cached, rows: len(source.Tokens) + 1, maxSteps: source.MaxSteps})
+		d.cached += len(source.Tokens) + 1
+	}
+	for _, component := range d.components {
 		mark := r.arena.Mark()
-		m.encode(p, host.upload(r.arena), component.memory)
+		r.model.encode(r.newPass(component.weights), host.upload(r.arena, false), component.cache.RowRange(first, d.cached))
 		r.arena.Release(mark)
 	}
-	return d, nil
 }
 
 // Fuse makes d choose tokens by their score plus weight times their log-probability in
@@ -116,13 +153,9 @@ func (r *Runner) Decode(weights []gpu.Tensor, sources []Source, beam int) (*Deco
 func (d *Decoding) Fuse(other *Decoding, weight float32) { d.fused, d.fusedWeight = other, weight }
 
 // Step feeds each hypothesis its newest token and offers it the next ones.
-// logWeights [hypotheses, K] weighs the components.
-func (d *Decoding) Step(hypotheses []Hypothesis, logWeights []float32) (Picks, error) {
-	return d.Draw(hypotheses, logWeights, nil)
-}
-
-// Draw is Step for a beam of 1, with the pick after EOS drawn if there is a lottery.
-func (d *Decoding) Draw(hypotheses []Hypothesis, logWeights []float32, lottery *Lottery) (Picks, error) {
+// logWeights [hypotheses, K] weighs the components. With a lottery the beam is 1,
+// and the pick after EOS is drawn.
+func (d *Decoding) Step(hypotheses []Hypothesis, logWeights []float32, lottery *Lottery) (Picks, error) {
 	r := d.runner
 	defer r.arena.Release(r.arena.Mark())
 	rows, k, n := len(hypotheses), len(d.components), d.picks
@@ -170,7 +203,8 @@ func (d *Decoding) logits(hypotheses []Hypothesis) gpu.Tensor {
 	for z, component := range d.components {
 		mark := r.arena.Mark()
 		p := r.newPass(component.weights)
-		target.memory, target.cache = component.memory, component.cache.RowRange(0, d.cached)
+		target.cache = component.cache.RowRange(0, d.cached)
+		target.memory = target.cache
 		states, _ := m.decode(p, target)
 		m.logits(p, states, logits.RowRange(z*rows, (z+1)*rows))
 		r.arena.Release(mark)
@@ -180,31 +214,26 @@ func (d *Decoding) logits(hypotheses []Hypothesis) gpu.Tensor {
 
 // advance gives each hypothesis a new row in the cache, and uploads its token.
 func (d *Decoding) advance(hypotheses []Hypothesis) *tokens {
-	host := newHostTokens(len(hypotheses), len(hypotheses))
-	length := d.position + 1
-	ancestors := make([]int32, 0, len(hypotheses)*length)
+	host, ancestors, starts := d.runner.target.emptied(), d.spareAncestors[:0], d.spareStarts[:0]
 	for i, h := range hypotheses {
-		token := int32(noToken)
-		if d.position > 0 {
+		s, token := &d.sources[h.Source], int32(noToken)
+		starts = append(starts, int32(len(ancestors)))
+		host.self.add(1, len(ancestors), s.steps+1)
+		if s.steps > 0 {
 			token = h.Token
-			ancestors = append(ancestors, d.ancestors[h.Parent*d.position:][:d.position]...)
+			ancestors = append(ancestors, d.ancestors[d.starts[h.Parent]:][:s.steps]...)
 		}
 		ancestors = append(ancestors, int32(d.cached+i))
-		host.ids, host.positions = append(host.ids, token), append(host.positions, int32(d.position))
-		host.self.add(1, i*length, length)
-	}
-	host.dropoutKeys = make([]int32, len(hypotheses))
-
-	cross := &host.cross
-	for first := 0; first < len(hypotheses); first = cross.queries {
-		source, queries := hypotheses[first].Source, 1
-		for first+queries < len(hypotheses) && hypotheses[first+queries].Source == source {
-			queries++
+		host.ids, host.positions = append(host.ids, token), append(host.positions, int32(s.steps))
+		if last := i+1 == len(hypotheses) || hypotheses[i+1].Source != h.Source; last {
+			host.cross.add(i+1-host.cross.queries, s.firstRow, s.rows)
+			s.steps++
 		}
-		cross.add(queries, int(d.sources[4*source]), int(d.sources[4*source+1]))
 	}
 
-	d.ancestors, d.position, d.cached = ancestors, length, d.cached+len(hypotheses)
-	host.keyRows = ancestors
-	return host.upload(d.runner.arena)
+	d.ancestors, d.spareAncestors, d.starts, d.spareStarts = ancestors, d.ancestors, starts, d.starts
+	d.cached += len(hypotheses)
+	target := host.upload(d.runner.arena, false)
+	target.keyRows = d.runner.arena.Upload(gpu.Ints(ancestors))
+	return target
 }

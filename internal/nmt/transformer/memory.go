@@ -17,16 +17,17 @@ func newPlan(model *Model, info gpu.Info, kind gpu.Kind) plan {
 	return plan{model, kind, info.LogitRows, gpu.Float32.Size() / kind.Size(), info.Hypotheses, info.DecodingBytes}
 }
 
-// indexesPerToken covers ids, positions, dropout keys, two spans with their tiles, and the
-// target, weight, log-probability and loss of a row, or its lottery ticket.
-const indexesPerToken = 19
+// Each attention of a stack has a span and its tiles for a row. The indexes cover the id,
+// position and dropout key, and in the decoder the target, weight, log-probability and
+// loss, or the lottery ticket.
+const spanWords, indexWords = 6, 4
 
 // stack bounds what one row keeps on its way through an embedding and a stack, in
 // which each layer has that many attentions.
 func (p plan) stack(layers, attentions int, training bool) int {
 	s := p.Shape
 	block := 2*s.Width + 2*p.word // a sum, its norm and the norm's moments
-	start := indexesPerToken*p.word + block
+	start := attentions*(spanWords+indexWords)*p.word + block
 	if !training {
 		return start + 2*block // the blocks take turns
 	}
@@ -39,7 +40,13 @@ func (p plan) stack(layers, attentions int, training bool) int {
 
 // scratch bounds what one row needs only while a sublayer runs: the gradients
 // within it in training, and otherwise the values.
-func (p plan) scratch() int { return max(4*p.Shape.Width, p.Shape.Inner) }
+func (p plan) scratch(training bool) int {
+	attention := 4 * p.Shape.Width
+	if training {
+		attention += p.Shape.Heads * p.word
+	}
+	return max(attention, p.Shape.Inner)
+}
 
 // pairBytes bounds a micro-batch of whole pairs.
 func (p plan) pairBytes(sourceRows, targetRows int, training bool) int {
@@ -50,7 +57,7 @@ func (p plan) pairBytes(sourceRows, targetRows int, training bool) int {
 	}
 	return p.bytes(1, sourceRows*(p.stack(s.EncoderLayers, 1, training)+memory)+
 		targetRows*p.stack(s.DecoderLayers, 2, training)+
-		max(max(sourceRows, targetRows)*p.scratch(), min(targetRows, p.logitRows)*logits))
+		max(max(sourceRows, targetRows)*p.scratch(training), min(targetRows, p.logitRows)*logits))
 }
 
 // A decodingLoad is the size of a batch of sources in a search.
@@ -70,9 +77,9 @@ func (l *decodingLoad) add(source Source) {
 func (p plan) decodingBytes(l decodingLoad) int {
 	s, k := p.Shape, l.components
 	lasting := k * (l.sourceRows + l.cacheRows) * p.memoryWidth()
-	encoding := l.sourceRows * (p.stack(s.EncoderLayers, 1, false) + p.scratch())
-	hypothesis := p.stack(s.DecoderLayers, 2, false) + p.scratch() + p.word*(k*(p.logitStride()+1)+(l.beam+1)*(k+2))
-	return p.bytes(k, lasting+max(encoding, l.hypotheses*hypothesis+l.cacheRows*p.word))
+	encoding := l.sourceRows * (p.stack(s.EncoderLayers, 1, false) + p.scratch(false))
+	hypothesis := p.stack(s.DecoderLayers, 2, false) + p.scratch(false) + p.word*(k*(p.logitStride()+1)+(l.beam+1)*(k+2))
+	return p.bytes(k, lasting+max(encoding, l.hypotheses*hypothesis+(l.sourceRows+l.cacheRows)*p.word))
 }
 
 // bytes adds the rounded weights of so many components, and the gaps that align

@@ -91,7 +91,7 @@ func TestArenaFitsFullBeams(t *testing.T) {
 		decoding, err := r.runner.Decode(components, sources, beam)
 		must(t, err)
 		for range steps {
-			_, err := decoding.Step(hypotheses, make([]float32, len(hypotheses)*len(components)))
+			_, err := decoding.Step(hypotheses, make([]float32, len(hypotheses)*len(components)), nil)
 			must(t, err)
 		}
 		checkSnug(t, r, gapless)

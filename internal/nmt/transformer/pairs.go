@@ -97,7 +97,7 @@ func (r *Runner) run(ctx context.Context, weights, gradient gpu.Tensor, examples
 		r.arena.Release(mark)
 		p := r.newPass(rounded)
 		p.gradient, p.dropout = gradient, regularisation.Dropout
-		results, backward := r.model.forward(p, batch, regularisation.Smoothing)
+		results, backward := r.forward(p, batch, regularisation.Smoothing)
 
 		to := from + batch.targetRows
 		r.device.Copy(gpu.Floats(logProbs[from:to]), results.LogProbs)
@@ -111,12 +111,13 @@ func (r *Runner) run(ctx context.Context, weights, gradient gpu.Tensor, examples
 }
 
 // forward packs each side only when it is needed, so that the device has work sooner.
-func (m *Model) forward(p *pass, batch microBatch, smoothing float32) (_ gpu.CrossEntropy, backward func()) {
+func (r *Runner) forward(p *pass, batch microBatch, smoothing float32) (_ gpu.CrossEntropy, backward func()) {
+	m := r.model
 	memory := p.take(batch.sourceRows, m.memoryWidth())
-	encodeBackward := m.encode(p, batch.packSources().upload(p.arena), memory)
+	encodeBackward := m.encode(p, batch.packSources(&r.source).upload(p.arena, p.training()), memory)
 
-	host, labels, weights := batch.packTargets(m.Shape.RightToLeft)
-	target := host.upload(p.arena)
+	labels, weights := batch.packTargets(&r.target, m.Shape.RightToLeft)
+	target := r.target.upload(p.arena, p.training())
 	target.causal, target.memory = true, memory
 	op := gpu.CrossEntropy{Targets: p.arena.Upload(gpu.Ints(labels)), LogProbs: p.takeExact(1, len(labels))}
 	states, decodeBackward := m.decode(p, target)
@@ -163,17 +164,18 @@ func fill(examples []Example, budget int) (batches []microBatch) {
 	return batches
 }
 
-func (b microBatch) packSources() *hostTokens {
-	host := newHostTokens(b.sourceRows, len(b.examples))
+func (b microBatch) packSources(host *hostTokens) *hostTokens {
+	host.emptied()
 	for _, example := range b.examples {
 		host.addSource(example.Source, example.DropoutKey)
 	}
 	return host
 }
 
-// packTargets also returns the token that each row predicts, and its weight.
-func (b microBatch) packTargets(rightToLeft bool) (host *hostTokens, labels []int32, weights []float32) {
-	host, labels, weights = newHostTokens(b.targetRows, len(b.examples)), make([]int32, 0, b.targetRows), make([]float32, 0, b.targetRows)
+// packTargets returns the token that each row predicts, and its weight.
+func (b microBatch) packTargets(host *hostTokens, rightToLeft bool) (labels []int32, weights []float32) {
+	host.emptied()
+	labels, weights = make([]int32, 0, b.targetRows), make([]float32, 0, b.targetRows)
 	sourceRow := 0
 	for _, example := range b.examples {
 		if rightToLeft {
@@ -188,5 +190,5 @@ func (b microBatch) packTargets(rightToLeft bool) (host *hostTokens, labels []in
 			weights = append(weights, example.weightAt(i))
 		}
 	}
-	return host, labels, weights
+	return labels, weights
 }

@@ -132,8 +132,9 @@ func TestMicroBatchesAreFewestAndWithinTheBudget(t *testing.T) {
 			t.Errorf("%d even batches hold %d pairs, and %d full ones %d", len(even), len(evenPairs), len(full), len(rest))
 		}
 		for _, cut := range full {
-			target, _, _ := cut.packTargets(false)
-			pairs, sources, targets := len(target.cross.table)/4, len(cut.packSources().ids), len(target.ids)
+			var source, target hostTokens
+			cut.packTargets(&target, false)
+			pairs, sources, targets := len(target.cross.table)/4, len(cut.packSources(&source).ids), len(target.ids)
 			if pairs > 1 && max(sources, targets) > budget {
 				t.Errorf("%d and %d tokens exceed a budget of %d", sources, targets, budget)
 			}

@@ -17,6 +17,8 @@ type Runner struct {
 	microTokens int
 	// outputs holds the packed output layer of each frozen component.
 	outputs map[gpu.Buffer]gpu.Tensor
+	// Where each side of a batch is packed.
+	source, target hostTokens
 }
 
 // NewRunner returns a runner that cuts its work into micro-batches of at most

@@ -1,10 +1,6 @@
 package transformer
 
-import (
-	"slices"
-
-	"chorus/gpu"
-)
+import "chorus/gpu"
 
 // noToken starts the decoder: its embedding is a zero vector.
 const noToken = -1
@@ -51,9 +47,8 @@ func (s *hostSpans) on(table, tiles gpu.Tensor) spans {
 type hostTokens struct {
 	ids, positions, dropoutKeys []int32
 	self                        hostSpans
-	// What only the decoder has.
-	cross   hostSpans
-	keyRows []int32
+	cross                       hostSpans // only the decoder has these
+	joined                      []int32   // all the above, for the upload
 }
 
 // addSource adds a sentence and its EOS.
@@ -82,21 +77,24 @@ func (h *hostTokens) endSentence(dropoutKey uint64) {
 }
 
 // upload makes one copy of it all, since each costs a GPU a launch.
-func (h *hostTokens) upload(arena *gpu.Arena) *tokens {
-	lists := [][]int32{h.ids, h.positions, h.dropoutKeys, h.self.table, gpu.Tiles(h.self.table), h.cross.table, gpu.Tiles(h.cross.table), h.keyRows}
-	rest, on := arena.Upload(gpu.Ints(slices.Concat(lists...))), make([]gpu.Tensor, len(lists))
+func (h *hostTokens) upload(arena *gpu.Arena, backward bool) *tokens {
+	lists := [][]int32{h.ids, h.positions, h.dropoutKeys, h.self.table, gpu.Tiles(h.self.table, backward), h.cross.table, gpu.Tiles(h.cross.table, backward)}
+	h.joined = h.joined[:0]
+	for _, list := range lists {
+		h.joined = append(h.joined, list...)
+	}
+	rest, on := arena.Upload(gpu.Ints(h.joined)), make([]gpu.Tensor, len(lists))
 	for i, list := range lists {
 		on[i], rest = rest.ColRange(0, len(list)).Reshape(1, len(list)), rest.ColRange(len(list), rest.Cols)
 	}
-	t := &tokens{ids: on[0], hostIDs: h.ids, positions: on[1], dropoutKeys: on[2], self: h.self.on(on[3], on[4]), cross: h.cross.on(on[5], on[6])}
-	if h.keyRows != nil {
-		t.keyRows = on[7]
-	}
-	return t
+	return &tokens{ids: on[0], hostIDs: h.ids, positions: on[1], dropoutKeys: on[2], self: h.self.on(on[3], on[4]), cross: h.cross.on(on[5], on[6])}
 }
 
-// newHostTokens makes room for so many rows in so many spans.
-func newHostTokens(rows, spans int) *hostTokens {
-	list := func(n int) []int32 { return make([]int32, 0, n) }
-	return &hostTokens{ids: list(rows), positions: list(rows), dropoutKeys: list(rows), self: hostSpans{table: list(4 * spans)}}
+// emptied keeps the memory, since fresh pages can stall the host for milliseconds.
+func (h *hostTokens) emptied() *hostTokens {
+	*h = hostTokens{
+		ids: h.ids[:0], positions: h.positions[:0], dropoutKeys: h.dropoutKeys[:0], joined: h.joined,
+		self: hostSpans{table: h.self.table[:0]}, cross: hostSpans{table: h.cross.table[:0]},
+	}
+	return h
 }

@@ -4,6 +4,7 @@ package translator
 
 import (
 	"fmt"
+	"runtime"
 
 	"chorus/gpu"
 	"chorus/internal/corpus/vocab"
@@ -53,6 +54,7 @@ func Load(model *run.Model, device gpu.Device, kind gpu.Kind, component int) (*T
 			return nil, err
 		}
 	}
+	runtime.GC() // or a search's garbage would take as many fresh pages as the weights just read
 	return t, nil
 }
 

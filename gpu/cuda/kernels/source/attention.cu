@@ -1,3 +1,5 @@
+#include "spans.cuh"
+
 // Plain attention, for any kind, head size and alignment. tiles.cu is the fast one.
 //
 // A warp has one head of a few rows of one span: queries, or keys for their
@@ -52,7 +54,12 @@ DEVICE void stage(Tile* tiles, const Matrix& a, const Matrix& b, const Place& at
 
 DEVICE void stage_keys(Tile* tiles, const Attention& p, const Trail& trail, const Place& at, int first) {
   bool there = first + at.slot < at.keys;
-  stage(tiles, p.key, p.value, at, there ? key_row(p, trail, at.first_key + first + at.slot) : 0, there);
+  long long row = at.first_key + first + at.slot;
+  if (there && p.key_rows.address) {
+    row = integer(p.key_rows, 0, row);
+    require(trail, row >= 0 && row < p.key.rows);
+  }
+  stage(tiles, p.key, p.value, at, row, there);
 }
 
 // head_dot multiplies x with the row in a slot of a tile, over the whole head.
@@ -70,6 +77,10 @@ DEVICE void add_scaled(const Attention& p, const Place& at, float* sum, float sc
     float4 y = tile[slot * p.lanes + at.part][i];
     sum[4 * i] += scale * y.x, sum[4 * i + 1] += scale * y.y, sum[4 * i + 2] += scale * y.z, sum[4 * i + 3] += scale * y.w;
   }
+}
+
+DEVICE bool sees(const Attention& p, const Place& at, int query, int key) {
+  return query < at.queries && key < at.keys && (!p.causal || key <= query);
 }
 
 // seen_keys is how many keys any of the warp's queries sees.

@@ -31,6 +31,8 @@ constexpr float LOWEST = -3.402823466e38f, LOG2_E = 1.442695041f;
 DEVICE float minus_infinity() { return __uint_as_float(0xff800000u); }
 DEVICE float fast_exp(float x) { return fast_exp2(x * LOG2_E); }
 DEVICE long long thread_number() { return (long long)blockIdx.x * THREADS + threadIdx.x; }
+// A kernel that follows a product starts with the rows that were written last, which are still in the cache.
+DEVICE unsigned block_from_end() { return gridDim.x - 1 - blockIdx.x; }
 DEVICE long long warp_number() { return thread_number() / WARP; }
 DEVICE int lane_number() { return threadIdx.x % WARP; }
 DEVICE long long ceil_div(long long a, long long b) { return (a + b - 1) / b; }
@@ -64,16 +66,20 @@ DEVICE unsigned long long address(const Matrix& m, long long row, long long col)
   return m.address + ((row * m.stride + col) << (is_bfloat16<L>(m) ? 1 : 2));
 }
 
-DEVICE int& integer(const Matrix& m, long long row, long long col) { return *(int*)address<FLOATS>(m, row, col); }
-DEVICE float& real(const Matrix& m, long long row, long long col) { return *(float*)address<FLOATS>(m, row, col); }
+// A plain cast would leave the card to find out at each access that it is not to shared memory.
+template <class T>
+DEVICE T* global(unsigned long long address) { return (T*)__cvta_global_to_generic(address); }
+
+DEVICE int& integer(const Matrix& m, long long row, long long col) { return *global<int>(address<FLOATS>(m, row, col)); }
+DEVICE float& real(const Matrix& m, long long row, long long col) { return *global<float>(address<FLOATS>(m, row, col)); }
 
 DEVICE float get(const Matrix& m, long long row, long long col) {
-  return m.bfloat16 ? low_of(*(const unsigned short*)address(m, row, col)) : real(m, row, col);
+  return m.bfloat16 ? low_of(*global<unsigned short>(address(m, row, col))) : real(m, row, col);
 }
 
 DEVICE void put(const Matrix& m, long long row, long long col, float x) {
   if (m.bfloat16) {
-    *(unsigned short*)address(m, row, col) = round_pair(x, 0);
+    *global<unsigned short>(address(m, row, col)) = round_pair(x, 0);
   } else {
     real(m, row, col) = x;
   }
@@ -88,13 +94,13 @@ DEVICE void load(const Matrix& m, long long row, long long col, long long end, f
     EACH(i, CHUNK) x[i] = col + i < end ? get(m, row, col + i) : 0;
   } else if (is_bfloat16<L>(m)) {
     uint4 v = {};
-    if (col < end) v = *(const uint4*)at;
+    if (col < end) v = *global<uint4>(at);
     unsigned words[] = {v.x, v.y, v.z, v.w};
     EACH(i, 4) x[2 * i] = low_of(words[i]), x[2 * i + 1] = high_of(words[i]);
   } else {
     EACH(i, 2) {
       float4 v = {};
-      if (col < end) v = ((const float4*)at)[i];
+      if (col < end) v = global<float4>(at)[i];
       x[4 * i] = v.x, x[4 * i + 1] = v.y, x[4 * i + 2] = v.z, x[4 * i + 3] = v.w;
     }
   }
@@ -107,9 +113,9 @@ DEVICE void store(const Matrix& m, long long row, long long col, long long end, 
   if (L == ANY && (col + CHUNK > end || at % 16 != 0)) {
     EACH(i, CHUNK) if (col + i < end) put(m, row, col + i, x[i]);
   } else if (is_bfloat16<L>(m)) {
-    *(uint4*)at = uint4{round_pair(x[0], x[1]), round_pair(x[2], x[3]), round_pair(x[4], x[5]), round_pair(x[6], x[7])};
+    *global<uint4>(at) = uint4{round_pair(x[0], x[1]), round_pair(x[2], x[3]), round_pair(x[4], x[5]), round_pair(x[6], x[7])};
   } else {
-    EACH(i, 2) ((float4*)at)[i] = float4{x[4 * i], x[4 * i + 1], x[4 * i + 2], x[4 * i + 3]};
+    EACH(i, 2) global<float4>(at)[i] = float4{x[4 * i], x[4 * i + 1], x[4 * i + 2], x[4 * i + 3]};
   }
 }
 

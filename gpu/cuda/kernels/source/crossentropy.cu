@@ -1,6 +1,8 @@
+#include "softmax.cuh"
+
 // Few, large blocks run at once, so that a row is still in the cache when it is read again.
 KERNEL(cross_entropy, CrossEntropy, 1024 / THREADS) {
-  long long row = blockIdx.x;
+  long long row = block_from_end();
   int vocabulary = p.logits.cols, target = integer(p.targets, 0, row);
   require(trail, target >= 0 && target < vocabulary);
   float logit = get(p.logits, row, target), weight = p.weights.address ? real(p.weights, 0, row) : 0, total = 0;

@@ -1,3 +1,5 @@
+#include "slabs.cuh"
+
 // A thread for each chunk of the output.
 KERNEL(embed, Embed, 8) {
   long long row, col;
@@ -15,7 +17,7 @@ KERNEL(embed, Embed, 8) {
 // A block for each slab of each segment, so no two write one element.
 KERNEL(embed_backward, EmbedBackward, 8) {
   constexpr int AT_ONCE = 2;
-  Slab at = own_slab(p.d_out.cols);
+  Slab at = own_slab(p.d_out.cols, blockIdx.x);
   int id = integer(p.segments, at.task, 0), end = integer(p.segments, at.task + 1, 1);
   float sum[CHUNK] = {};
   for (int first = integer(p.segments, at.task, 1) + at.row; first < end; first += AT_ONCE * SLAB_ROWS) {

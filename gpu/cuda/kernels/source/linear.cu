@@ -1,3 +1,5 @@
+#include "slabs.cuh"
+
 // What a linear layer does around cuBLAS's products. SIZE is the activation.
 
 DEVICE float sigmoid(float x) { return __fdividef(1, 1 + fast_exp(-x)); }
@@ -31,7 +33,7 @@ DEVICE bool last_to_arrive(int& counter, unsigned blocks) {
 // sums to the bias's gradient, always in the same order.
 KERNEL(activate_backward, ActivateBackward, 4) {
   constexpr int AT_ONCE = 4;
-  Slab at = own_slab(p.d_out.cols);
+  Slab at = own_slab(p.d_out.cols, block_from_end());
   int end = min((at.task + 1) * p.run_rows, (int)p.d_out.rows);
   float sum[CHUNK] = {};
   for (int first = at.task * p.run_rows + at.row; first < end; first += AT_ONCE * SLAB_ROWS) {

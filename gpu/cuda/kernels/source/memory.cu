@@ -6,9 +6,9 @@ KERNEL(copy, Pair, 8) {
   if (p.src.bfloat16) {  // a store would round, and so change a NaN
     unsigned long long to = address(p.dst, row, col), from = address(p.src, row, col);
     if (col + CHUNK <= p.dst.cols && (to | from) % 16 == 0) {
-      *(uint4*)to = *(const uint4*)from;
+      *global<uint4>(to) = *global<uint4>(from);
     } else {
-      EACH(i, CHUNK) if (col + i < p.dst.cols) ((unsigned short*)to)[i] = ((const unsigned short*)from)[i];
+      EACH(i, CHUNK) if (col + i < p.dst.cols) global<unsigned short>(to)[i] = global<unsigned short>(from)[i];
     }
     return;
   }

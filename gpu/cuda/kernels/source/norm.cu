@@ -40,7 +40,7 @@ DEVICE void row_sums(float (&x)[N]) {
 
 // A block for each turn.
 KERNEL(add_norm, Norm, FORWARD_BLOCKS) {
-  int first = own_row(blockIdx.x), rows = p.out.rows, width = p.out.cols, keys[NORM_ROWS];
+  int first = own_row(block_from_end()), rows = p.out.rows, width = p.out.cols, keys[NORM_ROWS];
   Rows x, branch;
   load_rows(p.residual, first, x);
   load_rows(p.branch, first, branch);
@@ -87,12 +87,12 @@ DEVICE void store_partial(const Matrix& partials, int col, float* x) {
   if (threadIdx.x < LANES) store<FLOATS>(partials, blockIdx.x, col, x);
 }
 
-// The blocks take turns at the rows, and each leaves its sums in a row of the partials.
+// The blocks take turns at the rows, from the end, and each leaves its sums in a row of the partials.
 KERNEL(add_norm_backward, NormBackward, BACKWARD_BLOCKS) {
   int rows = p.sum.rows;
   float sums[NORM_SUMS][PARTS][CHUNK] = {}, gain[PARTS][CHUNK], share = 1.0f / p.sum.cols;
   EACH(c, PARTS) load<EXACT>(p.gain, 0, own_col(c), gain[c]);
-  for (int turn = blockIdx.x; turn * GROUPS * NORM_ROWS < rows; turn += gridDim.x) {
+  for (int turn = (rows - 1) / (GROUPS * NORM_ROWS) - blockIdx.x; turn >= 0; turn -= gridDim.x) {
     int first = own_row(turn), keys[NORM_ROWS];
     float mean[NORM_ROWS], scale[NORM_ROWS], totals[2 * NORM_ROWS] = {};
     Rows normal, g, dx;

@@ -78,7 +78,7 @@ typedef struct {
 
 typedef struct {
   Matrix query, key, value, spans, tiles, key_rows, log_sum_exp, out;
-  Matrix d_out, d_query, d_key, d_value;
+  Matrix d_out, d_query, d_key, d_value, expected;  // expected is each head of out times its gradient
   int heads, lanes, causal;  // in plain attention, lanes share one head of one row
   float scale;
 } Attention;

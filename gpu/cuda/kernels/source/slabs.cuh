@@ -8,9 +8,9 @@ struct Slab {
   int col, row;      // this thread's first
 };
 
-DEVICE Slab own_slab(long long cols) {
-  unsigned slabs = ceil_div(cols, SLAB), number = blockIdx.x % slabs;
-  return {(int)number, (int)(blockIdx.x / slabs), (int)(number * SLAB + threadIdx.x % SLAB_LANES * CHUNK), (int)(threadIdx.x / SLAB_LANES)};
+DEVICE Slab own_slab(long long cols, unsigned block) {
+  unsigned slabs = ceil_div(cols, SLAB), number = block % slabs;
+  return {(int)number, (int)(block / slabs), (int)(number * SLAB + threadIdx.x % SLAB_LANES * CHUNK), (int)(threadIdx.x / SLAB_LANES)};
 }
 
 // slab_total adds up the threads' chunks, and is true in the threads that get the totals.

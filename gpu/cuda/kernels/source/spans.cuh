@@ -6,19 +6,7 @@ struct Span {
 
 DEVICE Span span_at(const Attention& p, const Trail& trail, long long n) {
   Span s = {integer(p.spans, n, 0), integer(p.spans, n, 1), integer(p.spans, n, 2), integer(p.spans, n, 3)};
-  require(trail, s.first_query >= 0 && s.queries <= p.query.rows - s.first_query && s.first_key >= 0 &&
+  require(trail, s.queries > 0 && s.keys > 0 && s.first_query >= 0 && s.queries <= p.query.rows - s.first_query && s.first_key >= 0 &&
           s.keys <= (p.key_rows.address ? p.key_rows.cols : p.key.rows) - s.first_key);
   return s;
-}
-
-// key_row is the row of Key and Value that holds the key in a place.
-DEVICE int key_row(const Attention& p, const Trail& trail, int place) {
-  if (!p.key_rows.address) return place;
-  int row = integer(p.key_rows, 0, place);
-  require(trail, row >= 0 && row < p.key.rows);
-  return row;
-}
-
-DEVICE bool sees(const Attention& p, const Span& s, int query, int key) {
-  return query < s.queries && key < s.keys && (!p.causal || key <= query);
 }

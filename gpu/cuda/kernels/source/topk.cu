@@ -1,3 +1,5 @@
+#include "softmax.cuh"
+
 // Picks the next tokens. Here DENSE is about the logits, which are floats.
 
 DEVICE float own_log_prob(const TopK& p, const Normaliser* normalisers, int z, int id) {

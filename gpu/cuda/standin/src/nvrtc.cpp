@@ -129,7 +129,7 @@ nvrtcResult get_text(nvrtcProgram program, std::string _nvrtcProgram::*field, ch
 
 nvrtcResult nvrtcVersion(int *major, int *minor) {
   *major = 12;
-  *minor = 9;
+  *minor = 99;  // no real one's, so that it finds none of their images in the cache
   return NVRTC_SUCCESS;
 }
 

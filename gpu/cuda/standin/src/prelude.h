@@ -22,6 +22,7 @@ inline uint4 make_uint4(unsigned x, unsigned y, unsigned z, unsigned w) { return
 
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
+inline void *__cvta_global_to_generic(unsigned long address) { return reinterpret_cast<void *>(address); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 
 extern "C" {
