@@ -13,7 +13,7 @@ import (
 )
 
 func newInspectCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, pairs bool
 	command := &cobra.Command{
 		Use:   "inspect DATA|RUN|MODEL",
 		Short: "Show what prepared data, a run or a model holds",
@@ -22,6 +22,8 @@ func newInspectCommand() *cobra.Command {
 			var found report
 			var err error
 			switch path := args[0]; {
+			case pairs:
+				return printPairs(path, asJSON)
 			case store.IsData(path):
 				err = found.addData(path)
 			case run.IsRun(path):
@@ -36,6 +38,7 @@ func newInspectCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().BoolVar(&pairs, "pairs", false, "print the pairs of DATA as source, tab, target: those for training, then those for development")
 	return command
 }
 

@@ -15,7 +15,8 @@ import (
 var (
 	surveyFiles = flag.String("pairs", "", "glob of clean TSV files, the source first and English second, for TestSurvey")
 	surveyFrom  = flag.String("from", "zh", "the source language of -pairs")
-	surveyShow  = flag.Bool("show", false, "print each pair of -pairs that is dropped")
+	surveyNTREX = flag.String("ntrex", "", "a checkout of NTREX, for TestNTREX")
+	surveyShow  = flag.Bool("show", false, "print each pair that is dropped")
 )
 
 type pair struct{ source, target string }
@@ -100,6 +101,37 @@ func TestSurvey(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %.1f%% of %d caught", c.name, 100*float64(caught)/float64(changed), changed)
+	}
+}
+
+// TestNTREX fails if the language rules drop 1% of any language's pairs with English.
+func TestNTREX(t *testing.T) {
+	if *surveyNTREX == "" {
+		t.Skip("needs -ntrex")
+	}
+	lines := func(path string) []string {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
+	}
+	english := lines(filepath.Join(*surveyNTREX, "NTREX-128", "newstest2019-src.eng.txt"))
+	paths, _ := filepath.Glob(filepath.Join(*surveyNTREX, "*", "newstest2019-ref.*.txt"))
+	for _, path := range paths {
+		tag := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(path), "newstest2019-ref."), ".txt")
+		filter, counts := NewFilter(tag, "en", Options{}), map[string]int{}
+		for i, line := range lines(path) {
+			reason := filter.Reason(strings.TrimSpace(line), strings.TrimSpace(english[i]))
+			if counts[reason]++; reason != "" && *surveyShow {
+				fmt.Printf("%s\t%s\t%s\t%s\n", tag, reason, strings.TrimSpace(line), strings.TrimSpace(english[i]))
+			}
+		}
+		delete(counts, "")
+		t.Logf("%s: dropped %v", tag, counts)
+		if lost := counts[OtherLanguage] + counts[Swapped]; 100*lost >= len(english) {
+			t.Errorf("%s loses %d of %d pairs to the language rules", tag, lost, len(english))
+		}
 	}
 }
 
