@@ -132,7 +132,7 @@ func (d *dataFlags) prepare(ctx context.Context, files []string, seed uint64, di
 		status.show(0, fmt.Sprintf("%s: %d %s", stage, pairs, options.Unit()))
 	}
 	options.Notice = status.print
-	manifest, err := corpus.Prepare(ctx, options, dir)
+	manifest, err := corpus.Prepare(ctx, options, dir, d.vocabFrom)
 	if err != nil {
 		return manifest, err
 	}

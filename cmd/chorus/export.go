@@ -35,6 +35,9 @@ that writes from left to right: chorus distill makes such a model of any other.`
 				return err
 			}
 			defer model.Close()
+			if err := run.KeepPrivate(output, args[0]); err != nil {
+				return err
+			}
 			if err := marian.Export(model, component, output); err != nil {
 				return err
 			}

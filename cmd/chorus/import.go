@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chorus/internal/marian"
+	"chorus/internal/run"
 )
 
 func newImportCommand() *cobra.Command {
@@ -22,6 +23,9 @@ nothing in them is executed. A model that Chorus cannot compute is refused.`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if output == "" {
 				return errors.New("name a new folder for the model with -o MODEL")
+			}
+			if err := run.KeepPrivate(output, args[0]); err != nil {
+				return err
 			}
 			d, err := marian.Import(args[0], output, from, to)
 			if err != nil {

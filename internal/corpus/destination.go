@@ -82,6 +82,9 @@ func (s *staging) publish(ctx context.Context, made store.Manifest, stamp string
 			return store.Manifest{}, err
 		}
 	}
+	if err := s.denied.Apply(data); err != nil {
+		return store.Manifest{}, err
+	}
 	// No journal may outlive the shards that it counts on.
 	if err := errors.Join(syncFolder(data), os.RemoveAll(filepath.Join(s.root, journalFile))); err != nil {
 		return store.Manifest{}, err

@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,28 +14,29 @@ import (
 // inputs are the corpora that the options name.
 type inputs struct{ train, dev, exclude []read.Corpus }
 
-func (o Options) findInputs() (in inputs, err error) {
-	find := func(files []string, source, target string) ([]read.Corpus, error) {
-		return read.Find(read.Input{
+func (o Options) findInputs(ctx context.Context) (in inputs, err error) {
+	find := func(files []string, source, target string, whole bool) ([]read.Corpus, error) {
+		return read.FindContext(ctx, read.Input{
 			Files: files, Source: source, Target: target, From: o.From, To: o.To,
 			DocumentColumn: o.DocumentColumn, Columns: o.Columns, Encoding: o.Encoding, Monolingual: o.Monolingual,
+			Whole: whole, Notice: o.Notice,
 		})
 	}
-	if paths := o.paths(); slices.Contains(paths[slices.Index(paths, "-")+1:], "-") {
+	if paths := o.Paths(); slices.Contains(paths[slices.Index(paths, "-")+1:], "-") {
 		return in, errors.New("stdin (-) is named twice, but can be read only once: save it to a file")
 	}
-	in.train, err = find(o.Files, o.Source, o.Target)
+	in.train, err = find(o.Files, o.Source, o.Target, false)
 	if err == nil && len(o.Dev) > 0 {
-		in.dev, err = find(o.Dev, "", "")
+		in.dev, err = find(o.Dev, "", "", false)
 	}
 	if err == nil && len(o.Exclude) > 0 {
-		in.exclude, err = find(o.Exclude, "", "")
+		in.exclude, err = find(o.Exclude, "", "", true)
 	}
 	return in, err
 }
 
-// paths returns every file and folder that the options name for reading.
-func (o Options) paths() []string {
+// Paths returns every file and folder that the options name for reading.
+func (o Options) Paths() []string {
 	all := slices.Concat(o.Files, o.Dev, o.Exclude, []string{o.Source, o.Target, o.WordDictionary})
 	return slices.DeleteFunc(all, func(path string) bool { return path == "" })
 }

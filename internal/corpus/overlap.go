@@ -16,12 +16,19 @@ var errMemory = errors.New("raise --memory")
 // A fence holds the hashes of the text that must stay out of training.
 type fence struct {
 	bySide bool
+	// loose stops copies that were tokenised or lower-cased too.
+	loose  bool
 	hashes map[pairHash]struct{}
 }
 
-func newFence(overlap string) fence { return fence{overlap == OverlapSide, map[pairHash]struct{}{}} }
+func newFence(overlap string, loose bool) fence {
+	return fence{overlap == OverlapSide, loose, map[pairHash]struct{}{}}
+}
 
 func (f fence) keys(pair read.Pair) [2]pairHash {
+	if f.loose {
+		pair.Source, pair.Target = skeleton(pair.Source), skeleton(pair.Target)
+	}
 	if f.bySide {
 		return [2]pairHash{xxh3.HashString128(pair.Source), xxh3.HashString128(pair.Target)}
 	}

@@ -19,6 +19,7 @@ import (
 	"chorus/internal/corpus/read"
 	"chorus/internal/corpus/store"
 	"chorus/internal/corpus/vocab"
+	"chorus/internal/private"
 )
 
 // ErrOtherData refuses to prepare into a folder that holds something else.
@@ -29,12 +30,14 @@ var ErrOtherData = errors.New("already holds data prepared from other text or wi
 // It succeeds if dir is missing or empty, or already holds this very data, which takes no reading if the files and
 // options are as they were. On any error dir is as it was. After cancellation, a crash or a full disk, the work stays
 // in a hidden folder beside dir, and the same call goes on with it.
-func Prepare(ctx context.Context, options Options, dir string) (store.Manifest, error) {
+//
+// The data is no more open to other users than the inputs are, or the origins: where the vocabularies came from.
+func Prepare(ctx context.Context, options Options, dir string, origins ...string) (store.Manifest, error) {
 	options, err := options.complete()
 	if err != nil {
 		return store.Manifest{}, err
 	}
-	in, err := options.findInputs()
+	in, err := options.findInputs(ctx)
 	if err != nil {
 		return store.Manifest{}, err
 	}
@@ -50,10 +53,12 @@ func Prepare(ctx context.Context, options Options, dir string) (store.Manifest, 
 		stage.removeLeftovers(options.Notice)
 		return stage.existing(ctx, options.Verify)
 	}
+	origins = append(options.Paths(), origins...)
+	stage.denied = private.Of(dir, origins...)
 	if err := stage.claim(ctx, options.Notice); err != nil {
 		return store.Manifest{}, err
 	}
-	manifest, err := prepareIn(ctx, stage, options, in, stamp)
+	manifest, err := prepareIn(ctx, stage, options, in, stamp, origins)
 	return manifest, stage.release(err)
 }
 
@@ -74,7 +79,7 @@ type preparation struct {
 	nearHeld     fence
 }
 
-func prepareIn(ctx context.Context, stage *staging, options Options, in inputs, stamp string) (store.Manifest, error) {
+func prepareIn(ctx context.Context, stage *staging, options Options, in inputs, stamp string, origins []string) (store.Manifest, error) {
 	journal, resumed, err := openJournal(stage, stamp, options.saveEvery)
 	if err != nil {
 		return store.Manifest{}, err
@@ -84,7 +89,7 @@ func prepareIn(ctx context.Context, stage *staging, options Options, in inputs, 
 	}
 	p := preparation{
 		Options: options, journal: journal, inputs: in, sample: newSample(sampleBytes, options.DevPairs), heldPlaces: map[pairHash]int{},
-		inDev: newFence(options.Overlap), excluded: newFence(options.Overlap), nearHeld: newFence(options.Overlap),
+		inDev: newFence(options.Overlap, true), excluded: newFence(options.Overlap, true), nearHeld: newFence(options.Overlap, false),
 	}
 	defer p.closeWriter()
 	var manifest store.Manifest
@@ -95,7 +100,7 @@ func prepareIn(ctx context.Context, stage *staging, options Options, in inputs, 
 	case isInterruption(err) && p.Seen > 0:
 		return manifest, errors.Join(err, p.save())
 	case err == nil, errors.As(err, new(lossError)):
-		err = errors.Join(err, p.writeRejects())
+		err = errors.Join(err, p.writeRejects(private.Of(p.Rejects, origins...)))
 	}
 	if err != nil {
 		return store.Manifest{}, err

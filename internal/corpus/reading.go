@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"context"
+	"fmt"
 	"math/bits"
 
 	"chorus/internal/corpus/clean"
@@ -176,6 +177,9 @@ func (p *preparation) countBatch(b *batch) error {
 	}
 	for reason, n := range p.Cleaned {
 		b.report.RejectN(reason, n)
+	}
+	if n := b.report.Stripped; n > 0 {
+		p.Notice(fmt.Sprintf("%s: %d pairs were read without their inline codes, since their two sides have different ones", b.report.Name, n))
 	}
 	p.Reports, p.Rows, p.Cleaned = append(p.Reports, *b.report), 0, nil
 	return p.checkLoss(*b.report)

@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
+
+	"chorus/internal/private"
 )
 
 const (
@@ -59,11 +61,11 @@ func (o Options) checkRejects(dir string) error {
 	}
 	refuse := func(why string) error { return fmt.Errorf("--rejects %s %s: name another file", o.Rejects, why) }
 	parent := filepath.Dir(o.Rejects)
-	for _, path := range o.paths() {
+	for _, path := range o.Paths() {
 		switch {
 		case sameFile(path, o.Rejects), path == "-" && sameFile("/dev/stdin", o.Rejects):
 			return refuse("is an input")
-		case sameFile(path, parent):
+		case isBelow(parent, path):
 			return refuse("is in a folder of inputs, and would be read as one")
 		}
 	}
@@ -101,6 +103,17 @@ func sameFile(a, b string) bool {
 	return firstErr == nil && secondErr == nil && a == b
 }
 
+// isBelow reports whether a folder is root, or is searched as a part of it.
+func isBelow(dir, root string) bool {
+	dir, err := filepath.Abs(dir)
+	for ; err == nil && !sameFile(dir, root); dir = filepath.Dir(dir) {
+		if dir == filepath.Dir(dir) || strings.HasPrefix(filepath.Base(dir), ".") {
+			return false
+		}
+	}
+	return err == nil
+}
+
 func holdsRejects(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false // opening a pipe would wait
@@ -114,11 +127,11 @@ func holdsRejects(path string) bool {
 	return errors.Join(err, file.Close()) == nil && string(head) == rejectsHeader
 }
 
-func (p *preparation) writeRejects() error {
+func (p *preparation) writeRejects(denied private.Denied) error {
 	if p.Rejects == "" {
 		return nil
 	}
-	file, err := os.OpenFile(p.Rejects, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	file, err := denied.OpenFile(p.Rejects, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err == nil {
 		_, err = io.Copy(file, io.MultiReader(strings.NewReader(rejectsHeader), p.tape(rejectsName).reader(0)))
 		err = errors.Join(err, file.Close())

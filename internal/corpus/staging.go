@@ -13,6 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/zeebo/xxh3"
+
+	"chorus/internal/private"
 )
 
 const (
@@ -30,6 +32,7 @@ type staging struct {
 	destination string
 	root        string
 	lock        *flock.Flock
+	denied      private.Denied // to the finished data
 }
 
 // newStaging refuses a destination that could not take the data, before any work is done. It makes nothing.

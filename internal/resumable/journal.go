@@ -15,6 +15,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
+
+	"chorus/internal/private"
 )
 
 const version = 1
@@ -40,8 +42,8 @@ func (m mark) check(output *xxh3.Hasher) uint64 {
 var errLocked = errors.New("locked")
 
 // lockJournal opens or makes a journal, which is the caller's until it closes that or dies.
-func lockJournal(path string) (*os.File, error) {
-	journal, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND|unix.O_NOFOLLOW, 0o666)
+func lockJournal(path string, denied private.Denied) (*os.File, error) {
+	journal, err := denied.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND|unix.O_NOFOLLOW)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 
 	"github.com/zeebo/xxh3"
+
+	"chorus/internal/private"
 )
 
 // An output is the files of one job, held by one process.
@@ -21,6 +23,7 @@ type output struct {
 	journal  *os.File
 	partial  *os.File // nil if the output was finished
 	finished bool
+	denied   private.Denied
 }
 
 func partialPath(path string) string { return path + ".partial" }
@@ -31,19 +34,19 @@ func journalPath(path string) string {
 }
 
 // open changes nothing if it refuses.
-func open(ctx context.Context, path string, settings map[string]string) (*output, error) {
+func open(ctx context.Context, path string, settings map[string]string, denied private.Denied) (*output, error) {
 	for _, name := range []string{path, partialPath(path)} {
 		if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
 			return nil, foreign(name)
 		}
 	}
-	journal, err := lockJournal(journalPath(path))
+	journal, err := lockJournal(journalPath(path), denied)
 	if errors.Is(err, errLocked) {
 		return nil, fmt.Errorf("%s is in use: another command is writing it", path)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot write beside %s: %w", path, err)
 	}
-	o := &output{path: path, journal: journal, replay: replay{hash: xxh3.New()}}
+	o := &output{path: path, journal: journal, denied: denied, replay: replay{hash: xxh3.New()}}
 	if err := o.recover(ctx, settings); err != nil {
 		return nil, errors.Join(err, o.close())
 	}
@@ -126,7 +129,7 @@ func (o *output) begin(settings map[string]string) error {
 
 // cutBack opens the partial file, and drops what follows the last good mark.
 func (o *output) cutBack() (err error) {
-	if o.partial, err = os.OpenFile(partialPath(o.path), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+	if o.partial, err = o.denied.OpenFile(partialPath(o.path), os.O_WRONLY|os.O_CREATE|os.O_APPEND); err != nil {
 		return err
 	}
 	return errors.Join(o.journal.Truncate(o.journalBytes), o.partial.Truncate(o.last.Bytes))

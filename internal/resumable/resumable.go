@@ -16,6 +16,8 @@ import (
 	"fmt"
 
 	"github.com/zeebo/xxh3"
+
+	"chorus/internal/private"
 )
 
 // batchBytes ends a batch of long items early.
@@ -30,6 +32,8 @@ type Job struct {
 	// Answer returns the output for a batch that follows so many items. Batches are cut alike whatever the interruptions.
 	Answer     func(first int64, batch []string) ([]byte, error)
 	BatchItems int
+	// Inputs are the files and folders that the output is made from. It is no more open to other users than they are.
+	Inputs []string
 }
 
 // A Result counts the items of a finished file.
@@ -42,7 +46,7 @@ type Result struct {
 // Write makes the file at path, or goes on with it. It reads the items that are done only to see that they are the same.
 // After an error path is as it was, and every batch that was answered is kept for the next call.
 func Write(ctx context.Context, path string, job Job) (_ Result, err error) {
-	out, err := open(ctx, path, job.Settings)
+	out, err := open(ctx, path, job.Settings, private.Of(path, job.Inputs...))
 	if err != nil {
 		return Result{}, err
 	}

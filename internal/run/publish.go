@@ -6,7 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
+
+	"chorus/internal/private"
 )
 
 // CheckVacant reports an error unless dir is absent, or is or links to an empty folder other than the current one.
@@ -41,6 +44,16 @@ func resolveVacant(dir string) (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
+// KeepPrivate closes the folder of a new run or model to whoever may not read all of its inputs. What is later written
+// there, by any process, takes after it. It leaves a folder that holds settings or other files as it is.
+func KeepPrivate(dir string, inputs ...string) error {
+	list, err := entries(dir)
+	if err != nil || exists(filepath.Join(dir, SettingsFile)) || slices.ContainsFunc(list, isForeign) && !IsRun(dir) {
+		return nil // it is resumed, or will be refused with a better reason
+	}
+	return private.Of(dir, inputs...).MakeFolder(dir)
+}
+
 // SaveModel writes a model folder outside any run, as PublishFolder does.
 func SaveModel(dir string, d Description, source Source) error {
 	return PublishFolder(dir, func(staged string) error { return writeFolder(systemDisk{}, staged, d, nil, source) })
@@ -67,6 +80,9 @@ func PublishFolder(dir string, create func(staged string) error) (err error) {
 	}
 	if info, err := os.Stat(dir); err == nil { // an empty folder may have been made private on purpose
 		if err := os.Chmod(staged, info.Mode()); err != nil {
+			return err
+		}
+		if err := private.Like(dir).Apply(staged); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"chorus/internal/private"
 )
 
 // A stage is the staging folder of one term, through which it changes the run.
@@ -149,6 +151,10 @@ func (s *stage) publishFolder(name string, d Description, progress []byte, sourc
 	scratch := s.scratch()
 	defer s.remove(scratch)
 	if err := writeFolder(s.disk, scratch, d, progress, source); err != nil {
+		return err
+	}
+	// A model is copied out of its run, and a copy keeps these permissions.
+	if err := private.Like(s.run).Apply(scratch); err != nil {
 		return err
 	}
 	if err := s.settle(name); err != nil {

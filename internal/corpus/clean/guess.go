@@ -4,8 +4,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/abadojack/whatlanggo"
+	"golang.org/x/text/unicode/norm"
 
 	"chorus/internal/corpus/language"
 )
@@ -14,6 +17,8 @@ const (
 	// Trigrams say little of fewer words than minGuessWords, and no more after maxGuessBytes.
 	minGuessWords = 5
 	maxGuessBytes = 400
+	// In a rival's own prose at least one word in so many is a function word.
+	wordsPerFunctionWord = 8
 )
 
 // functionWords are common in their language and rare in most others. These languages are the rivals: the ones that
@@ -33,6 +38,14 @@ var functionWords = map[whatlanggo.Lang]string{
 	whatlanggo.Ind: "yang dan tidak untuk dengan ini dari",
 	whatlanggo.Rus: "что это как или он она они был было если только быть из его вы мы и с",
 	whatlanggo.Ukr: "і що це як або є від з якщо",
+}
+
+// alphabets has the letters of each rival beyond a to z, with those of its common loans.
+var alphabets = map[whatlanggo.Lang]string{
+	whatlanggo.Eng: "éïè", whatlanggo.Deu: "äöüßé", whatlanggo.Fra: "àâæçéèêëîïôœùûüÿ", whatlanggo.Spa: "áéíóúüñºª",
+	whatlanggo.Por: "áàâãçéêíóôõúüºª", whatlanggo.Ita: "àèéìíîòóùú", whatlanggo.Nld: "áéèëíïóöúüê", whatlanggo.Pol: "ąćęłńóśźż",
+	whatlanggo.Swe: "åäöé", whatlanggo.Tur: "çğıöşüâîû", whatlanggo.Ind: "é",
+	whatlanggo.Rus: "абвгдеёжзийклмнопрстуфхцчшщъыьэюя", whatlanggo.Ukr: "абвгґдеєжзиіїйклмнопрстуфхцчшщьюя",
 }
 
 // rivalSet has a bit for each rival, by its place in rivals.
@@ -78,7 +91,9 @@ func newGuesser(tag string) *guesser {
 	return nil
 }
 
-// refuses reports whether a text has function words of a rival and none of its own, and its trigrams agree.
+// refuses reports whether a text has the function words and the spelling of a rival and no function word of its own,
+// and its trigrams agree. Those alone only show that the rival fits better, which means little for a language that
+// whatlanggo knows badly.
 func (g *guesser) refuses(text string) bool {
 	if strings.Count(text, " ") < minGuessWords-1 {
 		return false
@@ -97,11 +112,31 @@ func (g *guesser) refuses(text string) bool {
 		}
 	}
 	for place, rival := range rivals {
-		if count >= minGuessWords && suspects&(1<<place) != 0 && g.surelyPrefers(rival, string(words)) {
+		if count >= minGuessWords && suspects&(1<<place) != 0 && resembles(place, string(words)) && g.surelyPrefers(rival, string(words)) {
 			return true
 		}
 	}
 	return false
+}
+
+// resembles reports whether words are spelt in a rival's alphabet, names apart, and enough of them are its function words.
+func resembles(place int, words string) bool {
+	isForeign := func(r rune) bool {
+		return r > unicode.MaxASCII && r != '’' && !strings.ContainsRune(alphabets[rivals[place]], r)
+	}
+	var all, functional int
+	for word := range strings.FieldsSeq(norm.NFC.String(words)) {
+		if first, _ := utf8.DecodeRuneInString(word); unicode.IsUpper(first) {
+			continue
+		}
+		if strings.ContainsFunc(word, isForeign) && all > 0 { // the first word may be a name too
+			return false
+		}
+		if all++; rivalsOfWord[word]&(1<<place) != 0 {
+			functional++
+		}
+	}
+	return functional*wordsPerFunctionWord >= all
 }
 
 func (g *guesser) surelyPrefers(rival whatlanggo.Lang, text string) bool {

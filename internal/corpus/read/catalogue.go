@@ -27,8 +27,9 @@ const (
 )
 
 var (
-	charsetField  = regexp.MustCompile(`(?im)^Content-Type:.*charset=([^\s;]+)`)
-	languageField = regexp.MustCompile(`(?im)^Language:[ \t]*([\w-]+)`)
+	charsetField          = regexp.MustCompile(`(?im)^Content-Type:.*charset=([^\s;]+)`)
+	languageField         = regexp.MustCompile(`(?im)^Language:[ \t]*([\w-]+)`)
+	originalLanguageField = regexp.MustCompile(`(?i)X-Source-Language:[ \t]*([\w-]+)`)
 
 	errDamagedCatalogue = errors.New("the gettext catalogue is damaged or cut short: install or compile it again")
 )
@@ -41,7 +42,7 @@ type catalogue struct {
 
 type catalogueMessage struct{ original, translation string }
 
-// readCatalogue reads a .mo file, whose originals are English.
+// readCatalogue reads a .mo file.
 func (c Corpus) readCatalogue(f *file, out *collector) error {
 	data, err := io.ReadAll(io.LimitReader(f, maxCatalogueBytes+1))
 	if err != nil {
@@ -76,28 +77,38 @@ func (c Corpus) readCatalogue(f *file, out *collector) error {
 	return nil
 }
 
+// originalLanguage returns the language that a header says is translated, which by custom is English.
+func originalLanguage(header string) string {
+	if field := originalLanguageField.FindStringSubmatch(header); field != nil && language.Known(field[1]) {
+		return field[1]
+	}
+	return "en"
+}
+
 // messageAdder checks a catalogue's header, and returns a function that takes the pairs of a message.
 func (c Corpus) messageAdder(header string, out *collector) (func(catalogueMessage) error, error) {
-	add, other := out.add, c.to
-	if !language.Same(c.from, "en") {
-		add, other = func(english, translation string) error { return out.add(translation, english) }, c.from
-		if !language.Same(c.to, "en") {
-			return nil, errors.New("a gettext catalogue translates English, so --from or --to must be en")
+	add, other, own := out.add, c.to, originalLanguage(header)
+	if !language.Same(c.from, own) {
+		add, other = func(original, translation string) error { return out.add(translation, original) }, c.from
+		if !language.Same(c.to, own) {
+			return nil, fmt.Errorf("the catalogue translates %s, so --from or --to must be %[1]s; X-Source-Language in its header names another", own)
 		}
 	}
+	rule := pluralRuleOf(header)
 	return func(m catalogueMessage) (err error) {
-		for _, form := range m.forms() {
-			english, translation := oneLine(form.original), oneLine(form.translation)
-			if translation == "" || translation == english || english == "translator-credits" {
-				err = out.skip(Untranslated, english+"\t"+translation)
-			} else {
-				err = add(english, translation)
-			}
-			if err != nil {
-				return err
+		forms, further := m.forms(rule)
+		for i := 0; i < len(forms) && err == nil; i++ {
+			original, translation := oneLine(forms[i].original), oneLine(forms[i].translation)
+			switch {
+			case translation == "" || translation == original || original == "translator-credits":
+				err = out.skip(Untranslated, original+"\t"+translation)
+			case i >= len(forms)-further:
+				err = out.skip(FurtherPlural, original+"\t"+translation)
+			default:
+				err = add(original, translation)
 			}
 		}
-		return nil
+		return err
 	}, checkCatalogueLanguage(header, other, c.source.path)
 }
 
@@ -177,19 +188,26 @@ func checkCatalogueLanguage(header, want, path string) error {
 	return fmt.Errorf("the catalogue's language is %s, not %s: give it with --from or --to", field[1], printable(want))
 }
 
-// forms drops the context and pairs the plural forms. A language's last form, which for Chinese is the only one,
-// answers the English plural. Its first is sure to be the singular only where there are two.
-func (m catalogueMessage) forms() []catalogueMessage {
+// forms drops the context and pairs the plural forms. The last so many are neither for one thing nor for many. A form
+// that is for both, as in Chinese, answers the plural.
+func (m catalogueMessage) forms(rule pluralRule) (forms []catalogueMessage, further int) {
 	original := m.original[strings.IndexByte(m.original, '\x04')+1:]
 	singular, plural, hasPlural := strings.Cut(original, "\x00")
 	if !hasPlural {
-		return []catalogueMessage{{original, m.translation}}
+		return []catalogueMessage{{original, m.translation}}, 0
 	}
 	translations := strings.Split(m.translation, "\x00")
-	if len(translations) == 2 {
-		return []catalogueMessage{{singular, translations[0]}, {plural, translations[1]}}
+	one, many := rule.among(len(translations))
+	if one != many {
+		forms = append(forms, catalogueMessage{singular, translations[one]})
 	}
-	return []catalogueMessage{{plural, translations[len(translations)-1]}}
+	forms = append(forms, catalogueMessage{plural, translations[many]})
+	for i, translation := range translations {
+		if i != one && i != many {
+			forms, further = append(forms, catalogueMessage{plural, translation}), further+1
+		}
+	}
+	return forms, further
 }
 
 // oneLine closes up the line breaks and runs of spaces that lay a message out on a terminal.

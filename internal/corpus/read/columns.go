@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"chorus/internal/corpus/clean"
 	"chorus/internal/corpus/language"
 )
 
@@ -103,9 +104,20 @@ func (t table) sideOf(column int, from, to string) language.Side {
 	return language.Neither
 }
 
-// swapped reports whether the scripts show that the source's column holds the target, and the target's the source.
+// swapped reports whether the source's column clearly holds the target, and the target's the source: by their scripts,
+// or else by the many cells that are in the wrong language as they stand, and the few that would be if exchanged.
 func (t table) swapped(columns [2]int, from, to string) bool {
-	return t.sideOf(columns[0], from, to) == language.To && t.sideOf(columns[1], from, to) == language.From
+	if language.Teller(from, to) != nil {
+		return t.sideOf(columns[0], from, to) == language.To && t.sideOf(columns[1], from, to) == language.From
+	}
+	const clear, enough = 5, 50
+	var asGiven, exchanged int
+	for i := 0; i < len(t) && asGiven+exchanged < enough; i++ {
+		a, b := cellAt(t[i], columns[0]), cellAt(t[i], columns[1])
+		asGiven += count(clean.WrongLanguage(a, from, to) || clean.WrongLanguage(b, to, from))
+		exchanged += count(clean.WrongLanguage(b, from, to) || clean.WrongLanguage(a, to, from))
+	}
+	return asGiven >= clear*(exchanged+1)
 }
 
 // checkScripts refuses text in other languages than those given, as when --from is left at its default.

@@ -2,6 +2,7 @@ package read
 
 import (
 	"bufio"
+	"compress/bzip2"
 	"context"
 	"errors"
 	"fmt"
@@ -35,16 +36,25 @@ var compressions = []struct {
 	{"xz", ".xz", []string{"\xfd7zXZ\x00"}, func(r io.Reader) (io.Reader, error) {
 		return xz.ReaderConfig{DictCap: maxWindowBytes}.NewReader(r)
 	}},
+	{"bzip2", ".bz2", bzip2Magic(), func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+}
+
+// bzip2Magic includes the mark of the first block, or of the end, since a text could begin with the rest.
+func bzip2Magic() (magic []string) {
+	for level := 1; level <= 9; level++ {
+		magic = append(magic, fmt.Sprintf("BZh%d1AY&SY", level), fmt.Sprintf("BZh%d\x17rE8P\x90", level))
+	}
+	return magic
 }
 
 // decompress undoes the compression that the first bytes name, if any.
 func decompress(ctx context.Context, raw io.Reader, l location) (*bufio.Reader, error) {
 	packed := &watchedReader{ctx: ctx, in: raw}
 	if l.entry != nil {
-		packed.format = "zip"
+		packed.format = l.entry.format
 	}
 	in := bufio.NewReaderSize(packed, headBytes)
-	head, _ := in.Peek(8)
+	head, _ := in.Peek(10)
 	for _, c := range compressions {
 		if !hasPrefix(head, c.magic...) {
 			continue
@@ -55,7 +65,7 @@ func decompress(ctx context.Context, raw io.Reader, l location) (*bufio.Reader, 
 		}
 		limit := func() int64 { return freeBytes + maxExpansion*(packed.count-int64(in.Buffered())) }
 		if l.entry != nil {
-			limit = func() int64 { return l.archive.freeBytes + maxExpansion*int64(l.entry.CompressedSize64) }
+			limit = func() int64 { return l.entry.maxBytes }
 		}
 		return bufio.NewReaderSize(&watchedReader{ctx: ctx, in: unpacked, format: c.name, limit: limit}, headBytes), nil
 	}
@@ -94,6 +104,16 @@ func explainDamage(format string, err error) error {
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.As(err, &dictionary) {
 		return fmt.Errorf("its %s window is larger than the limit of %d MiB: unpack it into a pipe, and give - as the file", format, maxWindowBytes>>20)
 	}
+	if errors.Is(err, errChanged) {
+		return err
+	}
 	// The cause is not wrapped, lest an EOF in it pass for the end of the file.
 	return fmt.Errorf("the %s file is damaged or cut short, so fetch it again: %s", format, err.Error())
+}
+
+// catchDamage turns a panic of a format's library, which a damaged file can cause, into an error. It must be deferred.
+func catchDamage(f *file, format string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = f.failed(explainDamage(format, fmt.Errorf("%v", cause)))
+	}
 }

@@ -25,9 +25,14 @@ func (f fields) add(r record, out *collector) error {
 	if reason != "" {
 		return out.skip(reason, unbroken(r.text))
 	}
+	return f.addValue(value, func() string { return unbroken(r.text) }, out)
+}
+
+// addValue takes the pair of a record, whose text is needed only if it has none.
+func (f fields) addValue(value any, text func() string, out *collector) error {
 	source, target := f.sides[language.From].in(value), f.sides[language.To].in(value)
 	if trim(source) == "" && trim(target) == "" {
-		return out.skip(EmptySide, unbroken(r.text))
+		return out.skip(EmptySide, text())
 	}
 	return out.addToDocument(source, target, trim(f.document.in(value)))
 }
@@ -96,7 +101,12 @@ func (c Corpus) chooseFields(names []string, found map[string]field, body table)
 		}
 	}
 	columns, err := body.findColumns(len(names), c.from, c.to)
-	if err == nil && len(names) >= 2 && (body.swapped([2]int{columns[1], columns[0]}, c.from, c.to) || slices.Equal(names, []string{"1", "2"})) {
+	isArray := slices.Equal(names, []string{"1", "2"})
+	if isArray && body.swapped(columns, c.from, c.to) {
+		columns[0], columns[1] = columns[1], columns[0]
+	}
+	scriptsTell := body.sideOf(columns[0], c.from, c.to) == language.From && body.sideOf(columns[1], c.from, c.to) == language.To
+	if err == nil && (scriptsTell || isArray) {
 		return columns, body.checkScripts(c.from, c.to)
 	}
 	return columns, fmt.Errorf("its fields (%s) do not tell which are %s and %s: give its languages with --from and --to, or two fields with --columns",

@@ -1,12 +1,12 @@
 package read
 
 import (
-	"archive/zip"
 	"bufio"
 	"bytes"
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -24,11 +24,11 @@ const (
 	headBytes = 1 << 16
 )
 
-// location is a file, stdin, or an entry of a zip archive.
+// location is a file, stdin, or an entry of an archive.
 type location struct {
-	path    string // of an entry, the archive's path and its name: a label that is never opened
-	archive *archive
-	entry   *zip.File
+	path  string      // of an entry, the archive's path and its name: a label that is never opened
+	found fs.FileInfo // as Find saw the file, or nil
+	entry *entry
 }
 
 func (l location) name() string {
@@ -41,17 +41,21 @@ func (l location) name() string {
 func (l location) openRaw() (io.ReadCloser, error) {
 	switch {
 	case l.entry != nil:
-		return openEntry(l)
+		return l.entry.open()
 	case l.path == stdin:
 		// A read of stdin cannot be interrupted, but one of this pipe can.
 		r, w := io.Pipe()
 		go func(in io.Reader) {
 			_, err := io.Copy(w, in)
 			w.CloseWithError(err)
-		}(os.Stdin)
+		}(watch(os.Stdin, nil))
 		return r, nil
 	}
-	return os.Open(l.path)
+	f, err := os.Open(l.path)
+	if err != nil {
+		return nil, err
+	}
+	return watch(f, l.found), nil
 }
 
 // file is an open file, decompressed.
@@ -94,16 +98,18 @@ func lookUpEncoding(name string) (encoding.Encoding, error) {
 	return found, err
 }
 
-// decode turns the file into UTF-8 with no byte-order mark. given may be nil.
+// decode turns the file into UTF-8 with no byte-order mark, and with LF where its lines end with CR. given may be nil.
 func (f *file) decode(given encoding.Encoding) {
 	marked := hasPrefix(f.head(), byteOrderMark, "\xff\xfe", "\xfe\xff")
-	if f.decoded = marked || given != nil; !f.decoded {
-		return
+	if f.decoded = marked || given != nil; f.decoded {
+		if given == nil || surelyUTF8(f.head()) {
+			given = encoding.Nop
+		}
+		f.Reader = bufio.NewReaderSize(transform.NewReader(f.Reader, unicode.BOMOverride(given.NewDecoder())), headBytes)
 	}
-	if given == nil || surelyUTF8(f.head()) {
-		given = encoding.Nop
+	if endsLinesWithCR(f.head()) {
+		f.Reader = bufio.NewReaderSize(&crToLF{in: f.Reader}, headBytes)
 	}
-	f.Reader = bufio.NewReaderSize(transform.NewReader(f.Reader, unicode.BOMOverride(given.NewDecoder())), headBytes)
 }
 
 // surelyUTF8 reports whether the start of a file has too much valid UTF-8 above ASCII to be in another encoding.
@@ -118,25 +124,9 @@ func surelyUTF8(head []byte) bool {
 	return valid >= enough && invalid <= valid/enough
 }
 
-// lines splits at LF, or at CR in a file whose lines end so.
 func (f *file) lines() *Lines {
-	head := f.head()
-	if bytes.Count(head, []byte("\r")) > 1+10*bytes.Count(head, []byte("\n")) {
-		return NewLines(crLines{f}, MaxLineBytes)
-	}
-	return NewLines(f, MaxLineBytes)
-}
-
-type crLines struct{ io.Reader }
-
-func (r crLines) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	for i, b := range p[:n] {
-		if b == '\r' {
-			p[i] = '\n'
-		}
-	}
-	return n, err
+	f.head() // so that the line ends are judged from all of it, even in a pipe
+	return NewLines(f.Reader, MaxLineBytes)
 }
 
 // failed names the file in an error. It keeps nil.

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,9 +10,9 @@ import (
 
 // Input names the files that hold pairs, and their languages.
 type Input struct {
-	// Files are files, folders, zip archives and "-" for stdin. Each file is a corpus, except that two whose paths
+	// Files are files, folders, archives and "-" for stdin. Each file is a corpus, except that two whose paths
 	// differ only in a language tag and compression are the sides of one. A folder or an archive stands for the files
-	// in it that hold pairs, by name.
+	// below it that hold pairs, by name.
 	Files []string
 	// Source and Target are the sides of one more corpus, or are both empty.
 	Source, Target string
@@ -27,10 +28,19 @@ type Input struct {
 	Encoding string
 	// Monolingual has each of Files read as text in the language To, a sentence a line.
 	Monolingual bool
+	// Whole says that no text may be missed, as of a test set that must stay out of training. A folder's files are then
+	// read whatever their names, and one that may hold sentences and gives no pairs is an error.
+	Whole bool
+	// Notice, unless it is nil, is told which files of a folder or an archive are passed over.
+	Notice func(text string)
 }
 
-// Find returns the corpora of an input in the order given. It takes nothing from a pipe.
-func Find(input Input) ([]Corpus, error) {
+// Find is FindContext with nothing to stop it.
+func Find(input Input) ([]Corpus, error) { return FindContext(context.Background(), input) }
+
+// FindContext returns the corpora of an input in the order given. It takes nothing from a pipe. A file that changes
+// from now on is an error when it is read.
+func FindContext(ctx context.Context, input Input) ([]Corpus, error) {
 	if (input.Source == "") != (input.Target == "") {
 		return nil, errors.New("--source and --target name the two sides of one corpus: give both")
 	}
@@ -44,7 +54,7 @@ func Find(input Input) ([]Corpus, error) {
 	}
 	var corpora []Corpus
 	for _, path := range input.Files {
-		found, err := input.findAt(path, like)
+		found, err := input.findAt(ctx, path, like)
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +66,7 @@ func Find(input Input) ([]Corpus, error) {
 		}
 	}
 	if input.Source != "" {
-		like.source, like.target = location{path: input.Source}, location{path: input.Target}
+		like.source, like.target = locate(input.Source), locate(input.Target)
 		corpora = append(corpora, like)
 	}
 	if len(corpora) == 0 {
@@ -80,17 +90,30 @@ func (input Input) settings() (c Corpus, err error) {
 	return c, err
 }
 
-func (input Input) findAt(path string, like Corpus) ([]Corpus, error) {
+// locate leaves it to the reading to say why a file cannot be found.
+func locate(path string) location {
+	l := location{path: path}
 	if path != stdin {
-		switch info, err := os.Stat(path); {
-		case err != nil:
+		l.found, _ = os.Stat(path)
+	}
+	return l
+}
+
+func (input Input) findAt(ctx context.Context, path string, like Corpus) (_ []Corpus, err error) {
+	if like.source.path = path; path == stdin {
+		return []Corpus{like}, nil
+	}
+	switch like.source.found, err = os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case like.source.found.IsDir():
+		return input.findInFolder(ctx, path, like)
+	case like.source.found.Mode().IsRegular():
+		if entries, isArchive, err := input.listArchive(ctx, like.source); err != nil {
 			return nil, err
-		case info.IsDir():
-			return input.findInFolder(path, like)
-		case info.Mode().IsRegular() && isArchive(path):
-			return input.findInArchive(path, like)
+		} else if isArchive {
+			return input.findInArchive(path, entries, like)
 		}
 	}
-	like.source = location{path: path}
 	return []Corpus{like}, nil
 }

@@ -3,7 +3,6 @@ package read
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,104 +11,109 @@ import (
 	"chorus/internal/corpus/language"
 )
 
-// findInFolder returns the corpora of a folder's files and zip archives.
-func (input Input) findInFolder(dir string, like Corpus) ([]Corpus, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
+// findInFolder returns the corpora of the files and archives below a folder.
+func (input Input) findInFolder(ctx context.Context, dir string, like Corpus) ([]Corpus, error) {
+	w := walk{ctx: ctx, input: input, seen: map[string]bool{}}
+	w.isRepeat(dir)
+	if err := w.folder(dir); err != nil {
 		return nil, err
 	}
-	var files []location
-	targets := map[string]bool{} // locale folders link old names to their catalogues
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		target, err := filepath.EvalSymlinks(path)
-		if err != nil || targets[target] || strings.HasPrefix(entry.Name(), ".") {
-			continue
-		}
-		if info, err := os.Stat(target); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		targets[target] = true
-		inside := []location{{path: path}}
-		if extension(path) == ".zip" {
-			if inside, err = listArchive(path); err != nil {
-				return nil, err
-			}
-		}
-		files = append(files, inside...)
-	}
-	corpora, err := input.findAmong(files, like)
-	if err == nil && len(corpora) == 0 {
-		err = fmt.Errorf("the folder %s has %s; folders inside it are not searched", printable(dir), input.noCorpora())
-	}
-	return corpora, err
+	slices.SortStableFunc(w.files, func(a, b location) int { return strings.Compare(a.path, b.path) })
+	return input.findAmong("the folder", dir, w.files, w.unusable, like)
 }
 
-func (input Input) findInArchive(path string, like Corpus) ([]Corpus, error) {
-	entries, err := listArchive(path)
-	if err != nil {
-		return nil, err
-	}
+func (input Input) findInArchive(path string, entries []location, like Corpus) ([]Corpus, error) {
 	if len(entries) == 1 { // whatever its name
 		like.source = entries[0]
 		return []Corpus{like}, nil
 	}
-	corpora, err := input.findAmong(entries, like)
-	if err == nil && len(corpora) == 0 {
-		err = fmt.Errorf("the archive %s has %s", printable(path), input.noCorpora())
-	}
-	return corpora, err
+	return input.findAmong("the archive", path, entries, nil, like)
 }
 
 func (input Input) noCorpora() string {
 	if input.Monolingual {
 		return input.noTexts()
 	}
-	return fmt.Sprintf("no .tsv, .csv, .jsonl, .tmx, .xlf, .po or .mo files, nor two such as train.%s and train.%s", printable(input.From), printable(input.To))
+	return fmt.Sprintf("no .tsv, .csv, .xlsx, .jsonl, .parquet, .tmx, .xlf, .po or .mo files, nor two such as train.%s and train.%s",
+		printable(input.From), printable(input.To))
 }
 
-// findAmong picks the files that hold pairs.
-func (input Input) findAmong(files []location, like Corpus) ([]Corpus, error) {
+// findAmong picks the files of a folder or an archive that hold pairs, and accounts for the others.
+func (input Input) findAmong(kind, path string, files []location, unread []string, like Corpus) (corpora []Corpus, err error) {
 	if input.Monolingual {
-		return input.findTexts(files, like), nil
+		corpora = input.findTexts(files, like)
+	} else if corpora, err = input.findPairs(files, like); err != nil {
+		return nil, err
 	}
-	var corpora []Corpus
+	if len(corpora) == 0 {
+		return nil, fmt.Errorf("%s %s has %s", kind, printable(path), input.noCorpora())
+	}
+	taken := map[string]bool{}
+	for i, c := range corpora {
+		corpora[i].inFolder, taken[c.source.path], taken[c.target.path] = len(corpora) > 1, true, true
+	}
+	for _, l := range files {
+		if !taken[l.path] {
+			unread = append(unread, l.path)
+		}
+	}
+	return corpora, input.accountFor(path, unread, corpora)
+}
+
+// mayRead reports whether a file of a folder is worth opening, by its name.
+func (input Input) mayRead(path string) bool {
+	if input.Monolingual {
+		return input.namesText(plainName(filepath.Base(path)))
+	}
+	return input.namesPairs(path) || input.Whole
+}
+
+func (input Input) namesPairs(path string) bool {
+	return formatOfName(path) != unknownFormat || extension(path) == ".txt" || extension(path) == ".xml" || isSideName(path, input.From, input.To)
+}
+
+func (input Input) findPairs(files []location, like Corpus) ([]Corpus, error) {
+	var corpora, unknown []Corpus
 	for _, like.source = range files {
-		if path := like.source.path; formatOfName(path) != unknownFormat || extension(path) == ".txt" || isSideName(path, input.From, input.To) {
+		switch path := like.source.path; {
+		case strings.HasPrefix(filepath.Base(path), "~$"): // Excel's lock on an open workbook
+		case input.namesPairs(path):
 			corpora = append(corpora, like)
+		case input.Whole:
+			unknown = append(unknown, like)
 		}
 	}
 	corpora, err := input.joinSides(corpora)
 	if err != nil {
 		return nil, err
 	}
+	isHarmless := input.harmless(corpora)
+	corpora = append(corpora, slices.DeleteFunc(unknown, func(c Corpus) bool { return isHarmless(c.source.path) })...)
 	corpora = slices.DeleteFunc(corpora, func(c Corpus) bool { return !c.twoSided() && c.isBystander() })
-	if corpora, err = input.chooseCatalogues(corpora); err != nil {
-		return nil, err
-	}
-	for i := range corpora {
-		corpora[i].inFolder = len(corpora) > 1
-	}
-	return corpora, nil
+	return input.chooseCatalogues(corpora)
 }
 
-// isBystander tells a README.txt or a dataset_info.json from a corpus, and finds WMT sets of other languages. A file
-// that cannot be read is kept, so that reading it reports why.
+var severalRecords = regexp.MustCompile(`\A\s*\[\s*[{\[]|\}\s*\n\s*\{`)
+
+// isBystander tells a README.txt, a dataset_info.json or a pom.xml from a corpus, and finds WMT sets and subtitles
+// that lack their other side. A file that cannot be read is kept, so that reading it reports why.
 func (c Corpus) isBystander() bool {
 	kind := extension(c.source.path)
-	if kind != ".txt" && kind != ".json" {
-		return formatOfName(c.source.path) == sgmFormat
+	if named := formatOfName(c.source.path); named != unknownFormat && kind != ".json" || isSideName(c.source.path, c.from, c.to) {
+		return named.isOneSide()
 	}
-	f, err := open(context.Background(), c.source)
+	f, format, err := c.open(context.Background(), c.source)
 	if err != nil {
 		return false
 	}
 	defer f.close()
-	if f.decode(c.encoding); kind == ".json" {
+	switch {
+	case kind == ".json":
 		return !severalRecords.Match(f.head())
-	}
-	if formatOfText("", f.head()) != tableFormat {
-		return false
+	case kind == ".xml", format == xmlFormat:
+		return !knownRoot.Match(f.head())
+	case format != tableFormat:
+		return format.isOneSide()
 	}
 	in := &lookahead{lines: f.lines()}
 	separator, err := c.findSeparator(in.window())
@@ -120,32 +124,55 @@ func (c Corpus) isBystander() bool {
 	return in.lines.Err() == nil && (err != nil || 2*pairs < lines || separator != tab && lines < fewRows)
 }
 
-var (
-	severalRecords = regexp.MustCompile(`\A\s*\[\s*\{|\}\s*\n\s*\{`)
-	// A project's po folder has a catalogue for each language. Three letters are more often a program's name.
-	catalogueTag = regexp.MustCompile(`^[a-z]{2}([_-]\w+)?$`)
-)
-
-// chooseCatalogues leaves out the .po files that are named for another language or variant, beside one that fits.
-func (input Input) chooseCatalogues(corpora []Corpus) ([]Corpus, error) {
-	side, want := language.From, input.From
-	if language.Same(want, "en") {
-		side, want = language.To, input.To
-	}
-	tagOf := func(c Corpus) string {
-		tag, isPO := strings.CutSuffix(plainName(filepath.Base(c.source.path)), ".po")
-		if !isPO || !catalogueTag.MatchString(tag) || !language.Known(tag) {
-			return ""
+// accountFor names the files that are not read. Where the input must be whole, it refuses any that could hold its text.
+func (input Input) accountFor(root string, unread []string, corpora []Corpus) error {
+	names := func(paths []string) string {
+		const most = 8
+		var shown []string
+		for _, path := range paths[:min(len(paths), most)] {
+			shown = append(shown, printable(strings.TrimPrefix(strings.TrimPrefix(path, filepath.Clean(root)), "/")))
 		}
-		return tag
+		if len(paths) > most {
+			shown = append(shown, "and "+withCommas(int64(len(paths)-most))+" more")
+		}
+		return strings.Join(shown, ", ")
 	}
-	var tags []string
+	if doubtful := slices.DeleteFunc(slices.Clone(unread), input.harmless(corpora)); input.Whole && len(doubtful) > 0 {
+		return fmt.Errorf("%s holds what cannot be read as pairs, and so would not be kept out of training: %s. "+
+			"Name two sides by their languages (test.%s, test.%s), or name only the files of pairs",
+			printable(root), names(doubtful), printable(input.From), printable(input.To))
+	}
+	if len(unread) > 0 && input.Notice != nil {
+		input.Notice(fmt.Sprintf("%s: passed over %s (to read such a file, name it)", printable(root), names(unread)))
+	}
+	return nil
+}
+
+var aboutTheCorpus = regexp.MustCompile(`^((readme|licen[cs]e|copying|citation|changelog)\b|(dataset_\w+|state)\.json$|~\$)`)
+
+// harmless returns a test for the files whose names show that they have no pairs beyond those of the corpora: notes
+// about a corpus, the indexes of an OPUS download, and text in other languages.
+func (input Input) harmless(corpora []Corpus) func(path string) bool {
+	stem := func(path string) string { return strings.TrimSuffix(plainName(path), extension(path)) }
+	sides, wmtFolders := map[string]bool{}, map[string]bool{}
 	for _, c := range corpora {
-		tags = append(tags, tagOf(c))
+		sides[stem(c.source.path)] = sides[stem(c.source.path)] || c.twoSided()
+		if formatOfName(c.source.path) == sgmFormat {
+			wmtFolders[filepath.Dir(c.source.path)] = true
+		}
 	}
-	chosen, err := chooseVariant(tags, want, side)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", printable(filepath.Dir(corpora[0].source.path)), err)
+	isOther := func(tag string) bool {
+		return shortTag.MatchString(tag) && language.Known(tag) && fit(tag, input.To) == 0 && (input.Monolingual || fit(tag, input.From) == 0)
 	}
-	return slices.DeleteFunc(corpora, func(c Corpus) bool { return chosen >= 0 && tagOf(c) != "" && tagOf(c) != tags[chosen] }), nil
+	return func(path string) bool {
+		switch format := formatOfName(path); {
+		case aboutTheCorpus.MatchString(plainName(filepath.Base(path))), format == poFormat, format == moFormat:
+			return true
+		case format == sgmFormat: // sets come with every language pair of their year
+			return wmtFolders[filepath.Dir(path)]
+		case format == subtitleFormat, extension(path) == ".txt":
+			return isOther(strings.TrimPrefix(filepath.Ext(stem(path)), "."))
+		}
+		return sides[stem(path)] || isOther(strings.TrimPrefix(extension(path), "."))
+	}
 }

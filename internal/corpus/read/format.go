@@ -1,6 +1,7 @@
 package read
 
 import (
+	"bytes"
 	"errors"
 	"path/filepath"
 	"regexp"
@@ -13,17 +14,26 @@ const (
 	unknownFormat format = iota
 	tableFormat
 	jsonFormat
-	xmlFormat // TMX or XLIFF
+	xmlFormat // TMX, XLIFF or a WMT set
 	poFormat
 	moFormat
 	sgmFormat
+	subtitleFormat
+	workbookFormat
+	parquetFormat
 )
+
+// isOneSide reports whether a file of the format holds one language, so that it takes two to make pairs.
+func (f format) isOneSide() bool { return f == sgmFormat || f == subtitleFormat }
+
+const parquetMagic = "PAR1"
 
 var formatsByExtension = map[string]format{
 	".tsv": tableFormat, ".tab": tableFormat, ".csv": tableFormat,
 	".jsonl": jsonFormat, ".ndjson": jsonFormat, ".json": jsonFormat,
 	".tmx": xmlFormat, ".xlf": xmlFormat, ".xliff": xmlFormat, ".sdlxliff": xmlFormat, ".mqxliff": xmlFormat, ".mxliff": xmlFormat,
 	".po": poFormat, ".mo": moFormat, ".gmo": moFormat, ".sgm": sgmFormat, ".sgml": sgmFormat,
+	".srt": subtitleFormat, ".vtt": subtitleFormat, ".xlsx": workbookFormat, ".xlsm": workbookFormat, ".parquet": parquetFormat,
 }
 
 var officeExtensions = []string{".xlsx", ".xlsm", ".ods", ".docx", ".odt"}
@@ -33,11 +43,15 @@ var openings = []struct {
 	*regexp.Regexp
 }{
 	{sgmFormat, regexp.MustCompile(`(?i)\A\s*(<\?xml[^>]*>\s*)?<(srcset|refset|tstset|mteval)\b`)},
-	{xmlFormat, regexp.MustCompile(`(?i)\A\s*(<!--(?s:.*?)-->\s*)*<(\?xml|(!DOCTYPE\s+)?(tmx|xliff))\b`)},
+	{xmlFormat, regexp.MustCompile(`(?i)\A\s*(<!--(?s:.*?)-->\s*)*<(\?xml|(!DOCTYPE\s+)?(tmx|xliff|dataset))\b`)},
 	{jsonFormat, regexp.MustCompile(`\A\s*(\[\s*)?\{\s*"[^"\n]*"\s*:`)},
 	{jsonFormat, regexp.MustCompile(`\A\s*(\[\s*)?\[\s*"[^\t\n]*",\s*"[^\t\n]*"\s*\]`)},
 	{poFormat, regexp.MustCompile(`\A(\s*#.*\n)*\s*msg(id|ctxt)\s+"`)},
+	{subtitleFormat, regexp.MustCompile(`\A\s*(WEBVTT\s|\d+\s*\n\s*` + timeCode + `\s*-->)`)},
 }
+
+// knownRoot finds the XML that holds pairs.
+var knownRoot = regexp.MustCompile(`(?i)<(\w+:)?(tmx|xliff)[\s>]|<dataset[\s>](?s:.*?)<src[\s>]`)
 
 func formatOfName(path string) format { return formatsByExtension[extension(path)] }
 
@@ -59,22 +73,29 @@ func formatOfText(path string, head []byte) format {
 	return tableFormat
 }
 
-// checkKind names the kinds of file that people try, and that would otherwise pass for text in another encoding.
-func checkKind(head []byte) error {
-	const tarMagicAt = 257
-	switch {
-	case hasPrefix(head, zipMagic, "\xd0\xcf\x11\xe0"):
-		return errors.New("it is an office document, or a zip archive inside a pipe or another archive: " +
-			"save a spreadsheet as CSV, give documents to chorus align, and name an archive as a file")
+var errOffice = errors.New("it is an office document other than .xlsx, or an archive inside a pipe or another archive: " +
+	"save a spreadsheet as .xlsx with no password or as CSV, give documents to chorus align, and name an archive as a file")
+
+// binaryFormat tells the formats that are not text. It refuses the kinds of file that people try, and that would
+// otherwise pass for text in another encoding.
+func binaryFormat(path string, head []byte) (format, error) {
+	switch named := formatOfName(path); {
+	case catalogueOrder(head) != nil:
+		return moFormat, nil
+	case hasPrefix(head, parquetMagic+"\x15"), named == parquetFormat:
+		return parquetFormat, nil
+	case hasPrefix(head, zipMagic) && (named == workbookFormat || bytes.Contains(head, []byte("xl/work"))):
+		return workbookFormat, nil
+	case hasPrefix(head, zipMagic, "\xd0\xcf\x11\xe0"), isTar(head):
+		return unknownFormat, errOffice
+	case named == workbookFormat:
+		return unknownFormat, errors.New("it is no Excel workbook: give it the extension of its real format")
 	case hasPrefix(head, "%PDF-"):
-		return errors.New("it is a PDF: make pairs of it and its translation with chorus align")
-	case hasPrefix(head, "PAR1\x15"):
-		return errors.New("it is a Parquet file: export it as JSON lines")
-	case hasPrefix(head[min(len(head), tarMagicAt):], "ustar\x00", "ustar  \x00"), hasPrefix(head, "7z\xbc\xaf", "Rar!\x1a"),
-		hasPrefix(head, "BZh") && hasPrefix(head[min(len(head), 4):], "1AY&SY"):
-		return errors.New("it is packed by tar, bzip2, 7-Zip or RAR: unpack it first")
+		return unknownFormat, errors.New("it is a PDF: make pairs of it and its translation with chorus align")
+	case hasPrefix(head, "7z\xbc\xaf", "Rar!\x1a"):
+		return unknownFormat, errors.New("it is packed by 7-Zip or RAR: unpack it first")
 	}
-	return nil
+	return unknownFormat, nil
 }
 
 // plainName returns a path in lower case and without the extension of its compression.

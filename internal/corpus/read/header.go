@@ -2,9 +2,9 @@ package read
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"chorus/internal/corpus/language"
 )
@@ -38,25 +38,35 @@ type candidate struct {
 // columnNamer reads headers.
 type columnNamer struct {
 	tags  [2]string
-	names [2][]string
+	names [2]map[string]string
 }
 
 func newColumnNamer(from, to string) columnNamer {
-	return columnNamer{[2]string{from, to}, [2][]string{language.Names(from), language.Names(to)}}
+	return columnNamer{[2]string{from, to}, [2]map[string]string{language.Tags(from, to), language.Tags(to, from)}}
 }
 
 // candidates returns the columns that could be each side, if row is a header that names both: by their languages, by
 // their roles, or one by its language and the other by a role.
 func (n columnNamer) candidates(row []string) ([2][]candidate, bool) {
-	var byLanguage, byRole [2][]candidate
+	var byLanguage, byPart, byRole [2][]candidate
 	for column, text := range row[:min(len(row), maxNamedColumns)] {
 		if len(text) > maxNameBytes {
 			continue
 		}
-		words := strings.FieldsFunc(chineseFillers.Replace(strings.ToLower(text)), func(r rune) bool { return !unicode.IsLetter(r) })
+		words := headerWords(text)
 		if side, tag := n.languageOf(words); side != language.Neither {
 			byLanguage[side] = append(byLanguage[side], candidate{column: column, tag: tag})
 			continue
+		}
+		// "Spanish (Latin America)" and "Title [de-DE]" name their language with one part.
+		if parts := bracketed.FindStringSubmatch(text); parts != nil {
+			side, tag := n.languageOf(headerWords(parts[2]))
+			if outer, outerTag := n.languageOf(headerWords(parts[1])); outer != language.Neither && outer != side {
+				side, tag = outer, outerTag
+			}
+			if side != language.Neither {
+				byPart[side] = append(byPart[side], candidate{column: column, tag: tag})
+			}
 		}
 		if len(words) > 1 {
 			words = without(words, fillerWords)
@@ -64,6 +74,11 @@ func (n columnNamer) candidates(row []string) ([2][]candidate, bool) {
 		role := strings.Join(words, " ")
 		if side := sideOfName(role, roleWords); side != language.Neither {
 			byRole[side] = append(byRole[side], candidate{column: column, rank: slices.Index(roleWords[side], role)})
+		}
+	}
+	for side := range byLanguage {
+		if len(byLanguage[side]) == 0 {
+			byLanguage[side] = byPart[side]
 		}
 	}
 	anyRole := slices.Concat(byRole[0], byRole[1])
@@ -75,17 +90,22 @@ func (n columnNamer) candidates(row []string) ([2][]candidate, bool) {
 	return [2][]candidate{}, false
 }
 
+var bracketed = regexp.MustCompile(`\A([^(\[（]*)[(\[（](.*)[)\]）]\s*\z`)
+
+func headerWords(text string) []string { return language.Words(chineseFillers.Replace(text)) }
+
 func (n columnNamer) languageOf(words []string) (language.Side, string) {
 	name := strings.Join(without(words, fillerWords, roleWords[0], roleWords[1]), " ")
 	tag := strings.ReplaceAll(name, " ", "-")
 	if side := sideOfTag(tag, n.tags[0], n.tags[1]); side != language.Neither {
 		return side, tag
 	}
-	side := sideOfName(name, n.names)
+	side := language.Side(slices.IndexFunc(n.names[:], func(names map[string]string) bool { return names[name] != "" }))
 	if side == language.Neither {
 		return side, ""
 	}
-	switch tag = language.Base(n.tags[side]); {
+	switch tag = n.names[side][name]; {
+	case tag != language.Base(tag):
 	case slices.Contains(words, "simplified"):
 		tag += "-Hans"
 	case slices.Contains(words, "traditional"):
@@ -131,8 +151,9 @@ func (n columnNamer) checkUnnamed(cells [2]string) error {
 	isTag := func(text string) bool {
 		return language.Known(text) && (len(text) == 2 || len(text) > 3 && strings.ContainsAny(text[2:3], "-_"))
 	}
-	ours := func(text string) bool { return sideOfTag(text, n.tags[0], n.tags[1]) != language.Neither }
-	if isTag(cells[0]) && isTag(cells[1]) && ours(cells[0]) != ours(cells[1]) {
+	ours := func(text string) bool { side, _ := n.languageOf(headerWords(text)); return side != language.Neither }
+	names := func(text string) bool { return isTag(text) || ours(text) || language.IsName(text) }
+	if ours(cells[0]) != ours(cells[1]) && names(cells[0]) && names(cells[1]) {
 		return fmt.Errorf("its header names %s, not %s and %s: give its languages with --from and --to, or use --columns",
 			listed(cells[:]), printable(n.tags[0]), printable(n.tags[1]))
 	}

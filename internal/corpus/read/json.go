@@ -160,9 +160,13 @@ func (f field) in(value any) string {
 			return ""
 		}
 	}
-	if number, ok := value.(json.Number); ok {
-		return number.String()
+	switch value := value.(type) {
+	case string:
+		return unbroken(value)
+	case []byte: // Parquet's text, from writers that do not mark it so
+		return unbroken(string(value))
+	case json.Number, int32, int64:
+		return fmt.Sprint(value)
 	}
-	text, _ := value.(string)
-	return unbroken(text)
+	return ""
 }

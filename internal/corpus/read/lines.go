@@ -19,8 +19,8 @@ const (
 	bufferBytes   = 1 << 20
 )
 
-// Lines splits text at LF and nowhere else. It drops one leading byte-order mark and a CR before an LF; any other CR,
-// NUL, U+2028 or invalid UTF-8 stays inside its line. A last line needs no LF.
+// Lines splits text at LF and CRLF, and at CR too if its first lines mostly end so. It drops one leading byte-order
+// mark; any other CR, NUL, U+2028 or invalid UTF-8 stays inside its line. A last line needs no end.
 type Lines struct {
 	in     *bufio.Reader
 	limit  int
@@ -29,9 +29,10 @@ type Lines struct {
 }
 
 // NewLines returns the lines of r, of up to limit bytes each, which is a whole number of MiB. The text is UTF-8 unless a
-// byte-order mark says UTF-16. It never waits for more input than the line that it is asked for.
+// byte-order mark says UTF-16. It never waits for more input than the line that it is asked for, if that ends
+// with LF.
 func NewLines(r io.Reader, limit int) *Lines {
-	return &Lines{in: bufio.NewReaderSize(r, bufferBytes), limit: limit}
+	return &Lines{in: bufio.NewReaderSize(r, headBytes), limit: limit}
 }
 
 // Next returns the next line, or false at the end of the input or after an error.
@@ -40,7 +41,7 @@ func (l *Lines) Next() (string, bool) {
 		return "", false
 	}
 	if l.number == 0 {
-		l.decodeUTF16()
+		l.begin()
 	}
 	line := l.readLine()
 	if l.number == 0 {
@@ -51,7 +52,7 @@ func (l *Lines) Next() (string, bool) {
 	}
 	switch {
 	case len(line) > l.limit:
-		l.err = fmt.Errorf("line %s is longer than the limit of %d MiB: put one sentence on a line, and end each with LF or CRLF",
+		l.err = fmt.Errorf("line %s is longer than the limit of %d MiB: put one sentence on a line",
 			withCommas(l.number+1), l.limit>>20)
 		return "", false
 	case l.Err() != nil, l.err != nil && len(line) == 0:
@@ -61,11 +62,15 @@ func (l *Lines) Next() (string, bool) {
 	return string(line), true
 }
 
-// decodeUTF16 keeps other text from the decoder, which would wait for three bytes of a short line from a terminal.
-func (l *Lines) decodeUTF16() {
+// begin keeps text that is not UTF-16 from the decoder, which would wait for three bytes of a short line from a terminal.
+func (l *Lines) begin() {
+	var in io.Reader = l.in
 	var head []byte
 	if head, l.err = l.in.Peek(1); l.err == nil && head[0] >= 0xFE {
-		l.in = bufio.NewReaderSize(transform.NewReader(l.in, unicode.BOMOverride(transform.Nop)), bufferBytes)
+		in = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	}
+	if l.err == nil {
+		l.in = bufio.NewReaderSize(withLF(in), bufferBytes)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,15 +13,17 @@ import (
 var (
 	errTabbedPairs = errors.New("most lines have a tab between two columns, so it looks like pairs, but monolingual text is one sentence a line: " +
 		"keep one column, as with cut -f2")
-	errNoPlainText = errors.New("it is in a format for pairs (CSV, JSON, TMX, XLIFF or gettext), but monolingual text is one sentence a line: " +
+	errNoPlainText = errors.New("it is in a format for pairs (CSV, Excel, JSON, Parquet, TMX, XLIFF or gettext), but monolingual text is one sentence a line: " +
 		"save the one language as plain text")
 )
 
-// readMonolingual reads lines, or one side of a WMT set.
+// readMonolingual reads lines, subtitles, or one side of a WMT set.
 func (c Corpus) readMonolingual(f *file, format format, out *collector) error {
 	switch {
 	case format == sgmFormat:
 		return readLoneSGM(f, out)
+	case format == subtitleFormat:
+		return readLoneSubtitles(f, out)
 	case format != tableFormat || extension(c.source.path) == ".csv":
 		return f.failed(errNoPlainText)
 	}
@@ -87,30 +88,28 @@ func (c *collector) addAlone(text string) error {
 	return c.keep(Pair{Target: unbroken(text), Line: c.line})
 }
 
-var aboutTheCorpus = regexp.MustCompile(`^(readme|licen[cs]e|copying)\b`)
-
 // findTexts picks the files that hold monolingual text, by their names.
 func (input Input) findTexts(files []location, like Corpus) (corpora []Corpus) {
 	for _, like.source = range files {
-		if input.namesText(plainName(filepath.Base(like.source.path))) {
+		if input.mayRead(like.source.path) {
 			corpora = append(corpora, like)
 		}
-	}
-	for i := range corpora {
-		corpora[i].inFolder = len(corpora) > 1
 	}
 	return corpora
 }
 
 // namesText takes news.txt, train.zh-en.en and news.2017.en.shuffled, but neither train.zh-en.zh nor README.txt.
 func (input Input) namesText(name string) bool {
-	if format := formatOfName(name); format != unknownFormat && format != sgmFormat || aboutTheCorpus.MatchString(name) {
+	if format := formatOfName(name); format != unknownFormat && !format.isOneSide() || aboutTheCorpus.MatchString(name) {
 		return false
 	}
 	in := func(tag string) func(string) bool {
 		return func(word string) bool { return language.Same(word, tag) }
 	}
-	stem := strings.TrimSuffix(strings.TrimSuffix(name, ".txt"), ".sgm")
+	stem := strings.TrimSuffix(name, ".txt")
+	if formatOfName(name).isOneSide() {
+		stem = strings.TrimSuffix(name, extension(name))
+	}
 	words := pathWord.FindAllString(stem, -1)
 	switch {
 	case in(input.To)(strings.TrimPrefix(filepath.Ext(stem), ".")):

@@ -28,13 +28,9 @@ type poReader struct {
 	entry   *poEntry
 }
 
-// readPO reads a .po file, whose originals are English.
+// readPO reads a .po file.
 func (c Corpus) readPO(f *file, out *collector) error {
 	p := &poReader{corpus: c, file: f, out: out, decoder: encoding.Nop.NewDecoder(), entry: &poEntry{}}
-	var err error
-	if p.add, err = c.messageAdder("", out); err != nil {
-		return f.failed(err)
-	}
 	lines := f.lines()
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
 		line = strings.Trim(line, " \t\r")
@@ -83,6 +79,10 @@ func (p *poReader) finishEntry() (err error) {
 		return p.file.failed(err)
 	case e.fuzzy:
 		return p.out.skip(Fuzzy, oneLine(message.original)+"\t"+oneLine(message.translation))
+	case p.add == nil: // it has no header
+		if p.add, err = p.corpus.messageAdder("", p.out); err != nil {
+			return p.file.failed(err)
+		}
 	}
 	return p.add(message)
 }

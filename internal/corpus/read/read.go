@@ -1,5 +1,6 @@
-// Package read gets lines and sentence pairs out of files as people save them: tables, JSON lines, TMX, XLIFF, gettext
-// catalogues, WMT sets and two line-aligned files, each plain or compressed. It reads a file once, so a pipe will do.
+// Package read gets lines and sentence pairs out of files as people save them: tables, workbooks, JSON lines, Parquet,
+// TMX, XLIFF, gettext catalogues, WMT sets, subtitles and two line-aligned files, each plain, compressed or in an archive.
+// It reads a file once, so a pipe will do.
 package read
 
 import (
@@ -19,7 +20,7 @@ type Pair struct {
 	Source, Target string
 	// Document is the id in the input's DocumentColumn or in a WMT set, or empty. It has no LF either.
 	Document string
-	// Line is the line of its file on which the pair begins, or its number in a .mo file or a JSON array, from 1.
+	// Line is the line of its file on which the pair begins, or its number in a .mo file, a JSON array, a sheet or Parquet, from 1.
 	Line int64
 }
 
@@ -55,8 +56,8 @@ func (c Corpus) Stamp() (string, bool) {
 	var stamp strings.Builder
 	for _, l := range []location{c.source, c.target}[:1+count(c.twoSided())] {
 		path := l.path
-		if l.archive != nil {
-			path = l.archive.path
+		if l.entry != nil {
+			path = l.entry.archive
 		}
 		info, err := os.Stat(path)
 		if err != nil || path == stdin || !info.Mode().IsRegular() {
@@ -104,7 +105,7 @@ func describeDrops(dropped map[string]int64) string {
 
 // Pairs loads all the pairs of an input, such as a test set, with a report on each corpus.
 func Pairs(ctx context.Context, input Input) ([]Pair, []Report, error) {
-	corpora, err := Find(input)
+	corpora, err := FindContext(ctx, input)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -144,8 +145,12 @@ func (c Corpus) read(ctx context.Context, out *collector) error {
 		switch {
 		case format == sgmFormat && secondFormat == sgmFormat:
 			return c.readSGM(first, second, out)
-		case format == sgmFormat || secondFormat == sgmFormat:
-			return fmt.Errorf("%s: only one of the two is a .sgm file: give both sides in one format", c.Name())
+		case format == subtitleFormat && secondFormat == subtitleFormat:
+			return c.readSubtitles(first, second, out)
+		case format.isOneSide() || secondFormat.isOneSide():
+			return fmt.Errorf("%s: only one of the two is a .sgm file or subtitles: give both sides in one format", c.Name())
+		case max(format, secondFormat) >= workbookFormat:
+			return fmt.Errorf("%s: a workbook or a Parquet file holds both sides: give it as a file of its own", c.Name())
 		}
 		return c.readAligned(first, second, out)
 	}
@@ -160,22 +165,28 @@ func (c Corpus) read(ctx context.Context, out *collector) error {
 		return c.readJSON(first, out)
 	case sgmFormat:
 		return first.failed(errLoneSGM)
+	case subtitleFormat:
+		return first.failed(errLoneSubtitles)
+	case workbookFormat:
+		return c.readWorkbook(first, out)
+	case parquetFormat:
+		return c.readParquet(first, out)
 	}
 	return c.readTable(first, out)
 }
 
-// open returns a file as UTF-8, unless it is a .mo file, and its format.
+// open returns a file as UTF-8, unless it is not text, and its format.
 func (c Corpus) open(ctx context.Context, l location) (*file, format, error) {
 	f, err := open(ctx, l)
 	if err != nil {
 		return nil, unknownFormat, err
 	}
-	if err := checkKind(f.head()); err != nil {
+	switch format, err := binaryFormat(l.path, f.head()); {
+	case err != nil:
 		f.close()
-		return nil, unknownFormat, f.failed(err)
-	}
-	if catalogueOrder(f.head()) != nil {
-		return f, moFormat, nil
+		return nil, format, f.failed(err)
+	case format != unknownFormat:
+		return f, format, nil
 	}
 	f.decode(c.encoding)
 	return f, formatOfText(l.path, f.head()), nil

@@ -218,7 +218,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"de", "all hold text", files{"a": rowsOf("DE\tEN\tEN\n")}},
 		{"de", "header names en, fr", files{"a": "en\tfr\n" + rowsOf("EN\tDE\n")}},
 		{"zh", "--encoding", files{"a.csv": encoded(simplifiedchinese.GBK, rowsOf("ZH;EN\n"))}},
-		{"zh", "save a spreadsheet as CSV", files{"a.xlsx": zipped("xl/workbook.xml", "<workbook/>")}},
+		{"zh", "save a spreadsheet as .xlsx", files{"a.ods": zipped("content.xml", "<document/>")}},
 		{"zh", "chorus align", files{"a": "%PDF-1.7"}},
 		{"zh", "not UTF-8", files{"a": encoded(simplifiedchinese.GBK, clean)}},
 		{"de", "not UTF-8", files{"a": encoded(charmap.Windows1252, rowsOf("DE\tEN\n")+strings.Repeat("ja\tyes\n", 20))}},

@@ -17,15 +17,19 @@ import (
 
 // The reasons for which a row is dropped.
 const (
-	EmptyRow         = "empty row"
-	Heading          = "title or header"
-	Untranslated     = "untranslated"      // a message that is its own translation, or has none
-	SystemDependent  = "system-dependent"  // a catalogue's message that is completed only at run time
-	Fuzzy            = "fuzzy"             // a .po file's guess that nobody has checked
-	Obsolete         = "obsolete"          // a .po file's message that is commented out
-	OtherLanguages   = "other languages"   // a unit that lacks one of the two
-	FurtherReference = "further reference" // of a WMT set
-	InDevSet         = "in the development set"
+	EmptyRow           = "empty row"
+	Heading            = "title or header"
+	Untranslated       = "untranslated"     // a message that is its own translation, or has none
+	SystemDependent    = "system-dependent" // a catalogue's message that is completed only at run time
+	Fuzzy              = "fuzzy"            // the translation of a similar text, which nobody has checked
+	Draft              = "draft"            // a translation that nobody has confirmed
+	RejectedByReviewer = "rejected"
+	MachineOutput      = "unreviewed machine output"
+	FurtherPlural      = "further plural form" // beside those for one and for many
+	Obsolete           = "obsolete"            // a .po file's message that is commented out
+	OtherLanguages     = "other languages"     // a unit that lacks one of the two
+	FurtherReference   = "further reference"   // of a WMT set
+	InDevSet           = "in the development set"
 
 	EmptySide      = "empty side"
 	NoTab          = "no tab"
@@ -35,10 +39,15 @@ const (
 	NotJSON        = "not JSON"
 	NotUTF8        = "not UTF-8"
 	TooLong        = "too long"
+	OtherTimes     = "no subtitle at that time"
+	OtherSheet     = "sheet without the two languages"
 )
 
 // neverPairs are the reasons of rows that nobody meant as pairs.
-var neverPairs = []string{EmptyRow, Heading, Untranslated, SystemDependent, Fuzzy, Obsolete, OtherLanguages, FurtherReference}
+var neverPairs = []string{
+	EmptyRow, Heading, Untranslated, SystemDependent, Fuzzy, Draft, RejectedByReviewer, MachineOutput,
+	Obsolete, OtherLanguages, FurtherReference, FurtherPlural,
+}
 
 // remedies has the reasons that lose a pair that the user meant to be there.
 var remedies = map[string]string{
@@ -50,6 +59,8 @@ var remedies = map[string]string{
 	ExtraSeparator: "put quotation marks around the cells that hold the separator",
 	NotJSON:        "put one whole JSON object on each line",
 	TooLong:        "split the text into sentences, or raise the maximum length",
+	OtherTimes:     "take subtitles that were timed for the same release of the film",
+	OtherSheet:     "give each sheet of pairs a header that names its languages",
 }
 
 // Report accounts for every row of a corpus.
@@ -57,6 +68,8 @@ type Report struct {
 	Name    string
 	Pairs   int64            // kept
 	Dropped map[string]int64 // by reason
+	// Stripped counts the pairs that lost their inline codes, because the two sides had different ones.
+	Stripped int64
 }
 
 // Reject counts as dropped a pair that had been kept.

@@ -1,6 +1,9 @@
 package read
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // maxCellLines bounds the search for the end of a quoted cell.
 const maxCellLines = 50
@@ -21,6 +24,8 @@ type rows struct {
 	separator string
 	quoting   quoting
 	judged    int64 // the last line that judgeQuoting has seen
+	width     int   // the usual number of cells, once it is known
+	careful   bool  // some cell is quoted as it must be, so a program wrote the file
 
 	// The row that next last returned.
 	line  int64
@@ -65,17 +70,45 @@ func (r *rows) splitAll(lines []string) (t table) {
 func (r *rows) judge() {
 	if r.separator != tab {
 		r.quoting = spreadsheetQuotes
+		r.judgeCSV(r.window())
 		return
 	}
 	lines := r.window()
 	r.quoting, r.judged = judgeQuoting(lines, r.judged == 0), r.lines.Number()
 }
 
+// judgeCSV notes what areRows goes by.
+func (r *rows) judgeCSV(lines []string) {
+	r.width = r.splitAll(lines).body(0).usualWidth()
+	for i := range lines {
+		cells, _ := splitQuoted(lines[i:i+1], r.separator)
+		r.careful = r.careful || slices.ContainsFunc(cells, func(c cell) bool { return c.quoted && strings.ContainsAny(c.text, `"`+r.separator) })
+	}
+}
+
+// areRows reports whether lines that a quoted cell would join are rows of their own, between two stray quotation
+// marks. The first must have the separators of a row, and so must half of the others. In prose a space follows a comma.
+func (r *rows) areRows(lines []string) bool {
+	if r.width == 0 || len(lines) < 2+count(r.careful) {
+		return false
+	}
+	beforeMark, _, _ := strings.Cut(lines[0], `"`)
+	typed := strings.HasSuffix(beforeMark, r.separator+" ")
+	isRow := func(line string) bool {
+		return strings.Count(line, r.separator)-count(!typed)*strings.Count(line, r.separator+" ") >= r.width-1
+	}
+	var others, whole int
+	for _, line := range lines[1:] {
+		others, whole = others+count(trim(line) != ""), whole+count(isRow(line))
+	}
+	return isRow(lines[0]) && 2*whole >= others
+}
+
 // split appends the cells of the row that begins at lines[0], and returns how many lines it takes.
 func (r *rows) split(texts, lines []string) ([]string, int) {
 	rest := lines[0]
 	if r.quoting == spreadsheetQuotes && strings.Contains(rest, `"`) {
-		if cells, used := splitQuoted(lines, r.separator); used > 0 {
+		if cells, used := splitQuoted(lines, r.separator); used > 0 && !r.areRows(lines[:used]) {
 			for _, c := range cells {
 				if c.quoted {
 					c.text = strings.ReplaceAll(c.text, `""`, `"`)

@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	tab       = "\t"
-	comma     = ","
-	semicolon = ";"
+	tab         = "\t"
+	comma       = ","
+	semicolon   = ";"
+	noSeparator = "" // of a workbook, whose cells cannot be cut in the wrong place
 )
 
 var errNoColumns = errors.New("most lines have no tab, comma or semicolon between a sentence and its translation: if this is one side of a corpus, " +

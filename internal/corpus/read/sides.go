@@ -23,7 +23,7 @@ func (input Input) joinSides(files []Corpus) ([]Corpus, error) {
 	var stems []string
 	sides := map[string]*[2][]sideFile{}
 	for i, f := range files {
-		if format := formatOfName(f.source.path); f.twoSided() || f.source.path == stdin || format > tableFormat && format != sgmFormat {
+		if format := formatOfName(f.source.path); f.twoSided() || f.source.path == stdin || format > tableFormat && !format.isOneSide() || extension(f.source.path) == ".xml" {
 			continue
 		}
 		input.eachTag(f.source.path, func(stem, tag string, side language.Side) {

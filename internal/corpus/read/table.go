@@ -38,33 +38,38 @@ func (c Corpus) readTable(f *file, out *collector) error {
 	if err != nil {
 		return f.failed(err)
 	}
-	tooFew, tooMany := NoTab, ExtraTab
-	if in.separator != tab {
-		tooFew, tooMany = NoSeparator, ExtraSeparator
-	}
 	for number := 0; ; number++ {
 		row, ok := in.next()
 		if !ok {
 			return f.failed(in.lines.Err())
 		}
-		source, target := cellAt(row, l.columns[language.From]), cellAt(row, l.columns[language.To])
-		switch out.line = in.line; {
-		case source == "" && target == "" && filled(row) == 0:
-			out.drop(EmptyRow, 1)
-		case number < l.headingRows || slices.Equal(row, l.header):
-			err = out.skip(Heading, in.text)
-		case len(row) == 1:
-			err = out.skip(tooFew, in.text)
-		case len(row) > l.width && filled(row[l.width:]) > 0:
-			err = out.skip(tooMany, in.text)
-		case source == "" && target == "":
-			err = out.skip(EmptySide, in.text)
-		default:
-			err = out.addToDocument(source, target, cellAt(row, l.document))
-		}
-		if err != nil {
+		out.line = in.line
+		if err := l.add(row, number, in.text, in.separator, out); err != nil {
 			return err
 		}
+	}
+}
+
+// add takes the pair of a row, whose number counts from 0.
+func (l *layout) add(row []string, number int, text, separator string, out *collector) error {
+	tooFew, tooMany := NoTab, ExtraTab
+	if separator != tab {
+		tooFew, tooMany = NoSeparator, ExtraSeparator
+	}
+	switch source, target := cellAt(row, l.columns[language.From]), cellAt(row, l.columns[language.To]); {
+	case source == "" && target == "" && filled(row) == 0:
+		out.drop(EmptyRow, 1)
+		return nil
+	case number < l.headingRows || slices.Equal(row, l.header):
+		return out.skip(Heading, text)
+	case len(row) == 1:
+		return out.skip(tooFew, text)
+	case len(row) > l.width && separator != noSeparator && filled(row[l.width:]) > 0:
+		return out.skip(tooMany, text)
+	case source == "" && target == "":
+		return out.skip(EmptySide, text)
+	default:
+		return out.addToDocument(source, target, cellAt(row, l.document))
 	}
 }
 
@@ -110,9 +115,13 @@ func findLayout(t table, from, to string) (l layout, err error) {
 		if l.columns, err = body.findColumns(l.width, from, to); err != nil {
 			return layout{}, err
 		}
+		inOrder := l.columns
+		if body.swapped(l.columns, from, to) {
+			l.columns[0], l.columns[1] = l.columns[1], l.columns[0]
+		}
 		l.headingRows = t.titleRows(l.columns, from, to)
 		first := t[l.headingRows]
-		return l, namer.checkUnnamed([2]string{cellAt(first, l.columns[0]), cellAt(first, l.columns[1])})
+		return l, namer.checkUnnamed([2]string{cellAt(first, inOrder[0]), cellAt(first, inOrder[1])})
 	}
 	if l.columns, err = namer.choose(candidates, l.header, body); err == nil && body.swapped(l.columns, from, to) {
 		l.columns[0], l.columns[1] = l.columns[1], l.columns[0]

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -22,11 +21,7 @@ func Text(name string, r io.Reader) ([]string, error) {
 		}
 		all = append(all, line)
 	}
-	err := lines.Err()
-	if err == nil && len(all) == 1 && strings.Count(all[0], "\r") > 1 {
-		err = ErrBareCR
-	}
-	if err != nil {
+	if err := lines.Err(); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return all, nil

@@ -1,9 +1,13 @@
 package read
 
 import (
+	"cmp"
 	"encoding/xml"
 	"strings"
 )
+
+// machineUser is who translation tools say wrote a unit of machine output.
+const machineUser = "MT!"
 
 // readTMX reads the translation units below the open element.
 func (x *xmlReader) readTMX(sides *sideFinder, out *collector) error {
@@ -18,16 +22,20 @@ func (x *xmlReader) readTMX(sides *sideFinder, out *collector) error {
 				return x.skip()
 			}
 			tags, texts = append(tags, attribute(tuv, "lang")), append(texts, "") // xml:lang, or lang before TMX 1.3
-			return x.children(func(seg xml.StartElement) (err error) {
+			return x.children(func(seg xml.StartElement) error {
 				if nameOf(seg) != "seg" {
 					return x.skip()
 				}
-				texts[len(texts)-1], err = x.text()
+				found, err := x.content()
+				texts[len(texts)-1] = found.text
 				return err
 			})
 		})
 		if err != nil {
 			return err
+		}
+		if cmp.Or(attribute(element, "changeid"), attribute(element, "creationid")) == machineUser {
+			return skipUnit(MachineOutput, texts, out)
 		}
 		return x.addUnit(tags, texts, sides, out)
 	})
@@ -40,7 +48,13 @@ func (x *xmlReader) addUnit(tags, texts []string, sides *sideFinder, out *collec
 	case err != nil:
 		return x.failed(err)
 	case !ok:
-		return out.skip(OtherLanguages, strings.Join(texts, "\t"))
+		return skipUnit(OtherLanguages, texts, out)
 	}
-	return out.add(texts[places[0]], texts[places[1]])
+	pair, stripped := settleTags([2]string{texts[places[0]], texts[places[1]]})
+	out.Stripped += int64(count(stripped && pair[0] != "" && pair[1] != ""))
+	return out.add(pair[0], pair[1])
+}
+
+func skipUnit(reason string, texts []string, out *collector) error {
+	return out.skip(reason, unmark.Replace(strings.Join(texts, "\t")))
 }

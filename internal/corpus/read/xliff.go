@@ -3,6 +3,7 @@ package read
 import (
 	"cmp"
 	"encoding/xml"
+	"strings"
 
 	"chorus/internal/corpus/language"
 )
@@ -16,37 +17,101 @@ func (x *xmlReader) readXLIFF(tags [2]string, sides *sideFinder, out *collector)
 			own := [2]string{cmp.Or(attribute(element, "source-language"), tags[0]), cmp.Or(attribute(element, "target-language"), tags[1])}
 			return x.readXLIFF(own, sides, out)
 		case "trans-unit", "segment":
-			return x.readXLIFFUnit(tags, sides, out)
+			out.line = x.line()
+			u := xliffUnit{element: element, tags: tags}
+			if err := x.unit(func(child xml.StartElement) error { return u.take(x, child) }); err != nil {
+				return err
+			}
+			return u.add(x, sides, out)
 		}
 		return x.readXLIFF(tags, sides, out)
 	})
 }
 
-func (x *xmlReader) readXLIFFUnit(tags [2]string, sides *sideFinder, out *collector) error {
-	out.line = x.line()
-	var texts [2]string
-	var state string
-	err := x.unit(func(element xml.StartElement) (err error) {
-		side := 0
-		switch nameOf(element) {
-		case "source":
-		case "target":
-			side, state = 1, attribute(element, "state")
-		default: // notes, and the suggestions of alt-trans
+type xliffUnit struct {
+	element, targetElement    xml.StartElement
+	tags                      [2]string
+	source, segmented, target content
+	trados                    map[string]xml.StartElement // each segment's status, by its id
+}
+
+func (u *xliffUnit) take(x *xmlReader, child xml.StartElement) (err error) {
+	switch nameOf(child) {
+	case "source":
+		u.tags[0] = cmp.Or(u.tags[0], attribute(child, "lang"))
+		u.source, err = x.content()
+	case "seg-source":
+		u.segmented, err = x.content()
+	case "target":
+		u.tags[1], u.targetElement = cmp.Or(u.tags[1], attribute(child, "lang")), child
+		u.target, err = x.content()
+	case "seg-defs":
+		u.trados = map[string]xml.StartElement{}
+		err = x.children(func(seg xml.StartElement) error {
+			u.trados[attribute(seg, "id")] = seg
 			return x.skip()
+		})
+	default: // notes, and the suggestions of alt-trans
+		err = x.skip()
+	}
+	return err
+}
+
+// segments returns the sides of each segment, or of the whole unit if the target is not cut as the source is.
+func (u *xliffUnit) segments() (ids []string, texts [][2]string) {
+	sources := u.segmented.segments
+	if len(sources) == 0 {
+		sources = u.source.segments
+	}
+	if len(sources) == 0 || len(u.target.segments) == 0 && u.target.text != "" {
+		return []string{""}, [][2]string{{cmp.Or(u.source.text, u.segmented.text), u.target.text}}
+	}
+	targets := map[string][]string{} // the id is optional, and then the order counts
+	for _, s := range u.target.segments {
+		targets[s.id] = append(targets[s.id], s.text)
+	}
+	for _, s := range sources {
+		pair := [2]string{s.text}
+		if left := targets[s.id]; len(left) > 0 {
+			pair[1], targets[s.id] = left[0], left[1:]
 		}
-		tags[side] = cmp.Or(tags[side], attribute(element, "lang"))
-		texts[side], err = x.text()
-		return err
-	})
-	if err != nil {
-		return err
+		ids, texts = append(ids, s.id), append(texts, pair)
 	}
-	if trim(texts[1]) == "" || state == "needs-translation" || state == "new" && texts[0] == texts[1] {
-		return out.skip(Untranslated, texts[0]+"\t"+texts[1])
+	return ids, texts
+}
+
+func (u *xliffUnit) add(x *xmlReader, sides *sideFinder, out *collector) (err error) {
+	if u.tags[1] == "" { // it is optional, and can only be the other language
+		u.tags[1] = sides.wanted[count(language.Same(u.tags[0], sides.wanted[0]))]
 	}
-	if tags[1] == "" { // it is optional, and can only be the other language
-		tags[1] = sides.wanted[count(language.Same(tags[0], sides.wanted[0]))]
+	ids, texts := u.segments()
+	for i := 0; i < len(ids) && err == nil; i++ {
+		if reason := u.reasonToSkip(ids[i], texts[i]); reason != "" {
+			err = skipUnit(reason, texts[i][:], out)
+		} else {
+			err = x.addUnit(u.tags[:], texts[i][:], sides, out)
+		}
 	}
-	return x.addUnit(tags[:], texts[:], sides, out)
+	return err
+}
+
+// reasonToSkip says why a segment is no translation that a person stands behind, in whichever way its tool records that.
+func (u *xliffUnit) reasonToSkip(id string, texts [2]string) string {
+	state := cmp.Or(attribute(u.targetElement, "state"), attribute(u.element, "state"))
+	switch {
+	case trim(withoutTags(texts[1])) == "", attribute(u.element, "translate") == "no",
+		state == "needs-translation", (state == "new" || state == "initial") && texts[0] == texts[1]:
+		return Untranslated
+	}
+	if seg, ok := u.trados[strings.ReplaceAll(id, "_x0020_", " ")]; ok { // a segment that was split is "3 a"
+		return tradosReason(seg)
+	}
+	if status := attribute(u.element, "status"); status != "" && hasAttributeOf(u.element, "MQXliff") {
+		return memoQReason(status, attribute(u.element, "percent"))
+	}
+	if confirmed := attribute(u.element, "confirmed"); confirmed == "0" || confirmed == "false" { // Phrase
+		return unconfirmed(attribute(u.element, "trans-origin"), false)
+	}
+	qualifier := cmp.Or(attribute(u.targetElement, "state-qualifier"), attribute(u.element, "subState"))
+	return standardReason(state, qualifier, attribute(u.element, "approved") == "yes")
 }

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
+	"regexp"
 	"strings"
+
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -42,39 +44,46 @@ type xmlReader struct {
 	inUnit bool
 }
 
-func newXMLReader(f *file) *xmlReader {
-	x := &xmlReader{file: f, record: &recordReader{in: f}}
+var declaredEncoding = regexp.MustCompile(`\A\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
+
+// newXMLReader decodes the file itself, since what XML forbids can be mended only in UTF-8.
+func newXMLReader(f *file) (*xmlReader, error) {
+	var in io.Reader = f
+	// A declaration of UTF-16 that could be read without decoding is left over from a conversion.
+	if name := declaredEncoding.FindSubmatch(f.head()); name != nil && !f.decoded && !hasPrefix(bytes.ToLower(name[1]), "utf-16") {
+		declared, err := lookUpEncoding(string(name[1]))
+		if err != nil {
+			return nil, fmt.Errorf("its encoding %.40q is not known: give a known encoding with --encoding", name[1])
+		}
+		in = declared.NewDecoder().Reader(in)
+	}
+	x := &xmlReader{file: f, record: &recordReader{in: transform.NewReader(in, &xmlMender{})}}
 	x.Decoder = xml.NewDecoder(x.record)
 	x.Entity = xml.HTMLEntity
-	x.CharsetReader = func(name string, in io.Reader) (io.Reader, error) {
-		// A declaration of UTF-16 that could be read without decoding is left over from a conversion.
-		if f.decoded || strings.HasPrefix(strings.ToLower(name), "utf-16") {
-			return in, nil
-		}
-		declared, err := lookUpEncoding(name)
-		if err != nil {
-			return nil, errors.New("give a known encoding with --encoding")
-		}
-		return declared.NewDecoder().Reader(in), nil
-	}
-	return x
+	x.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
+	return x, nil
 }
 
-// readXML reads TMX or XLIFF. Files may have been joined end to end.
+// readXML reads TMX, XLIFF or a WMT set. Files may have been joined end to end.
 func (c Corpus) readXML(f *file, out *collector) error {
 	if head, _ := f.Peek(4); bytes.IndexByte(head, 0) >= 0 { // UTF-16 without its mark
 		return f.failed(errNotUTF8)
 	}
-	x, sides := newXMLReader(f), c.sideFinder()
-	roots := 0
-	err := x.children(func(root xml.StartElement) error {
+	x, err := newXMLReader(f)
+	if err != nil {
+		return f.failed(err)
+	}
+	sides, roots := c.sideFinder(), 0
+	err = x.children(func(root xml.StartElement) error {
 		switch roots++; nameOf(root) {
 		case "tmx":
 			return x.readTMX(sides, out)
 		case "xliff":
 			return x.readXLIFF([2]string{attribute(root, "srcLang"), attribute(root, "trgLang")}, sides, out)
+		case "dataset":
+			return x.readWMT(sides, out)
 		}
-		return x.failed(fmt.Errorf("its root element is %s, but the XML formats that Chorus reads are TMX and XLIFF", listed([]string{root.Name.Local})))
+		return x.failed(fmt.Errorf("its root element is %s, but the XML formats that Chorus reads are TMX, XLIFF and WMT's", listed([]string{root.Name.Local})))
 	})
 	switch {
 	case err != nil:
@@ -153,58 +162,16 @@ func (x *xmlReader) unit(visit func(xml.StartElement) error) error {
 	return x.children(visit)
 }
 
-// text reads the open element as one line, without its inline codes.
-func (x *xmlReader) text() (string, error) {
-	text, err := x.appendText(nil)
-	return unbroken(string(text)), err
-}
-
-func (x *xmlReader) appendText(text []byte) ([]byte, error) {
-	for {
-		token, err := x.next()
-		switch token := token.(type) {
-		case nil, xml.EndElement:
-			return text, err
-		case xml.CharData:
-			if len(text) > 0 && text[len(text)-1] == ' ' && len(token) > 0 && token[0] == ' ' {
-				token = token[1:] // a code stood between two spaces
-			}
-			if text = append(text, token...); len(text) > MaxLineBytes {
-				return nil, x.failed(fmt.Errorf("a segment is longer than the limit of %d MiB: split it into sentences", MaxLineBytes>>20))
-			}
-		case xml.StartElement:
-			if text, err = x.appendInline(text, token); err != nil {
-				return nil, err
-			}
-		}
-	}
-}
-
-// appendInline drops an element that holds the original format's codes, and keeps the text of one that only marks it
-// (hi, g, pc, mrk). A code for a line break still parts two words.
-func (x *xmlReader) appendInline(text []byte, element xml.StartElement) ([]byte, error) {
-	switch nameOf(element) {
-	case "bpt", "ept", "it", "ph", "ut", "x":
-		code, err := x.appendText(nil)
-		kind := attribute(element, "type") + attribute(element, "ctype") + attribute(element, "subType")
-		if strings.HasSuffix(kind, "lb") || hasPrefix(code, "<br", "<BR") {
-			text = append(text, '\n')
-		}
-		return text, err
-	case "cp":
-		if r, err := strconv.ParseInt(attribute(element, "hex"), 16, 32); err == nil {
-			text = append(text, string(rune(r))...)
-		}
-	}
-	return x.appendText(text)
-}
-
 func nameOf(element xml.StartElement) string { return strings.ToLower(element.Name.Local) }
 
 func attribute(element xml.StartElement, name string) string {
+	return trim(rawAttribute(element, name))
+}
+
+func rawAttribute(element xml.StartElement, name string) string {
 	for _, a := range element.Attr {
 		if strings.EqualFold(a.Name.Local, name) {
-			return trim(a.Value)
+			return a.Value
 		}
 	}
 	return ""

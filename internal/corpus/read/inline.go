@@ -1,0 +1,175 @@
+package read
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"html"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"chorus/internal/corpus/language"
+)
+
+// Until a pair's two sides are known, the tag of an inline code stands between these bytes, which XML cannot hold.
+const tagStart, tagEnd = "\x01", "\x02"
+
+// The tags of codes that have no name of their own.
+const openingTag, closingTag, loneTag = "<g>", "</g>", "<x/>"
+
+// content is the text of an element, as one line, and that of each segment that is marked in it.
+type content struct {
+	text     string
+	segments []markedSegment
+}
+
+type markedSegment struct{ id, text string }
+
+// inlineReader gathers the content of one element.
+type inlineReader struct {
+	*xmlReader
+	text     []byte
+	segments []markedSegment
+}
+
+// content reads the open element.
+func (x *xmlReader) content() (content, error) {
+	r := inlineReader{xmlReader: x}
+	err := r.read()
+	return content{unbroken(string(r.text)), r.segments}, err
+}
+
+func (r *inlineReader) read() error {
+	for {
+		token, err := r.next()
+		switch token := token.(type) {
+		case nil, xml.EndElement:
+			return err
+		case xml.CharData:
+			if len(r.text) > 0 && r.text[len(r.text)-1] == ' ' && len(token) > 0 && token[0] == ' ' {
+				token = token[1:] // deleted text stood between two spaces
+			}
+			r.text = append(r.text, token...)
+		case xml.StartElement:
+			if err := r.element(token); err != nil {
+				return err
+			}
+		}
+		if len(r.text) > MaxLineBytes {
+			return r.failed(fmt.Errorf("a segment is longer than the limit of %d MiB: split it into sentences", MaxLineBytes>>20))
+		}
+	}
+}
+
+func (r *inlineReader) element(e xml.StartElement) (err error) {
+	start := len(r.text)
+	switch name := nameOf(e); {
+	case slices.Contains([]string{"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}, name):
+		err = r.read()
+		r.text = append(r.text[:start], renderCode(e, string(r.text[start:]))...)
+	case name == "g", name == "pc":
+		r.text = append(r.text, marked(openingTag)...)
+		err = r.read()
+		r.text = append(r.text, marked(closingTag)...)
+	case name == "cp":
+		if value, err := strconv.ParseUint(attribute(e, "hex"), 16, 21); err == nil && isForbidden(rune(value)) {
+			r.text = append(r.text, standIn(rune(value))...)
+		} else if err == nil {
+			r.text = utf8.AppendRune(r.text, rune(value))
+		}
+		err = r.skip()
+	case attribute(e, "mtype") == "x-sdl-deleted", attribute(e, "tctype") == "del": // tracked by Trados and memoQ
+		err = r.skip()
+	case attribute(e, "mtype") == "seg":
+		err = r.read()
+		r.segments = append(r.segments, markedSegment{attribute(e, "mid"), unbroken(string(r.text[start:]))})
+	default: // hi and mrk only mark their text
+		err = r.read()
+	}
+	return err
+}
+
+func marked(tag string) string { return tagStart + tag + tagEnd }
+
+var (
+	spaceKind   = regexp.MustCompile(`(?i)(^|[-:])(lb|pb|cb|br|tab|nbsp)$`)
+	spaceCode   = regexp.MustCompile(`(?i)\A(<(\w+:)?(br|tab|cr)\b[^<>]*>|\{?\\(par|line|tab|n|r|t|~) ?\}?|\s)+\z`)
+	namedTag    = regexp.MustCompile(`\A(</?[A-Za-z]\w{0,15})(?:\s[^<>]*?)?(/?>)\z`)
+	placeholder = regexp.MustCompile(`\A[^<>\\\x01]{1,64}\z`)
+	// memoQ wraps a code or a character in an element of its own.
+	memoQValue = regexp.MustCompile(`\A<mq:[^<>]*\sval="([^"]*)"`)
+)
+
+// renderCode returns what takes a code's place: a space, the text that it stands for, or a tag.
+func renderCode(e xml.StartElement, native string) string {
+	if value := memoQValue.FindStringSubmatch(native); value != nil {
+		native = value[1]
+	}
+	given := html.UnescapeString(cmp.Or(rawAttribute(e, "equiv-text"), rawAttribute(e, "equiv"), native, attribute(e, "disp")))
+	kind := cmp.Or(attribute(e, "subType"), attribute(e, "ctype"), attribute(e, "type"))
+	if spaceKind.MatchString(kind) || spaceCode.MatchString(given) || given != "" && trim(given) == "" {
+		return "\n"
+	}
+	if tag := namedTag.FindStringSubmatch(trim(given)); tag != nil {
+		return marked(tag[1] + tag[2])
+	}
+	switch name, position := nameOf(e), attribute(e, "pos"); {
+	case name == "bpt", name == "bx", name == "sc", position == "begin", position == "open":
+		return marked(openingTag)
+	case name == "ept", name == "ex", name == "ec", position == "end", position == "close":
+		return marked(closingTag)
+	case placeholder.MatchString(given) && strings.Trim(given, "{}") != "":
+		return given
+	}
+	return marked(loneTag)
+}
+
+var (
+	markedTag = regexp.MustCompile(tagStart + `[^\x02]*` + tagEnd)
+	tagRun    = regexp.MustCompile(` *(?:` + markedTag.String() + ` *)+`)
+	wrapped   = regexp.MustCompile(`\A\x01<\w+>\x02([^\x01]*)\x01</\w+>\x02\z`)
+	unmark    = strings.NewReplacer(tagStart, "", tagEnd, "")
+)
+
+// settleTags keeps the tags of a pair if both sides have the same, since a model would learn to invent or to drop any
+// other. It reports whether it left some out for that reason.
+func settleTags(sides [2]string) (_ [2]string, stripped bool) {
+	if !strings.Contains(sides[0], tagStart) && !strings.Contains(sides[1], tagStart) {
+		return sides, false
+	}
+	var tags [2][]string
+	for i, text := range sides {
+		if trim(withoutTags(text)) == "" {
+			text = ""
+		}
+		sides[i] = wrapped.ReplaceAllString(trim(text), "$1") // the format of a whole segment says nothing of its words
+		tags[i] = slices.Sorted(slices.Values(markedTag.FindAllString(sides[i], -1)))
+	}
+	if slices.Equal(tags[0], tags[1]) {
+		return [2]string{unmark.Replace(sides[0]), unmark.Replace(sides[1])}, false
+	}
+	return [2]string{withoutTags(sides[0]), withoutTags(sides[1])}, true
+}
+
+// withoutTags leaves a space where tags part two words. One that opens or closes may stand inside a word, as in H₂O.
+func withoutTags(text string) string {
+	var out strings.Builder
+	end := 0
+	for _, at := range tagRun.FindAllStringIndex(text, -1) {
+		out.WriteString(text[end:at[0]])
+		end = at[1]
+		run := text[at[0]:end]
+		before, _ := utf8.DecodeLastRuneInString(text[:at[0]])
+		after, _ := utf8.DecodeRuneInString(text[end:])
+		inWord := strings.Count(run, tagStart) == 1 && !strings.Contains(run, "/>") && !unicode.IsPunct(before)
+		startsWord := (unicode.IsLetter(after) || unicode.IsDigit(after)) && !unicode.In(before, unicode.Ps, unicode.Pi, unicode.Pd)
+		if strings.Contains(run, " ") || !inWord && startsWord && !language.Unspaced.In(string([]rune{before, after})) {
+			out.WriteByte(' ')
+		}
+	}
+	return trim(out.String() + text[end:])
+}

@@ -1,0 +1,86 @@
+package read
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+// readParquet reads rows as JSON records are read, so nested columns such as translation.en are fields.
+func (c Corpus) readParquet(f *file, out *collector) (err error) {
+	defer catchDamage(f, "Parquet", &err)
+	whole, err := c.seekable(f)
+	if err != nil {
+		return f.failed(err)
+	}
+	defer func() { _ = whole.Close() }() // it was only read
+	found, err := whole.Stat()
+	if err != nil {
+		return err
+	}
+	contents, err := parquet.OpenFile(whole, found.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return f.failed(explainDamage("Parquet", err))
+	}
+	rows := parquet.NewReader(contents)
+	defer func() { _ = rows.Close() }()
+	next := func() (any, error) {
+		row := map[string]any{}
+		if err := rows.Read(&row); err != nil {
+			return nil, f.failed(explainDamage("Parquet", err))
+		}
+		return row, nil
+	}
+	first := make([]any, min(max(contents.NumRows(), 0), windowLines))
+	for i := range first {
+		if first[i], err = next(); err != nil {
+			return err
+		}
+	}
+	if len(first) == 0 {
+		return nil
+	}
+	fields, err := c.findFields(first)
+	if err != nil {
+		return f.failed(err)
+	}
+	for i := range contents.NumRows() {
+		var row any
+		if i < int64(len(first)) {
+			row = first[i]
+		} else if row, err = next(); err != nil {
+			return err
+		}
+		out.line = i + 1
+		if max(len(fields.sides[0].in(row)), len(fields.sides[1].in(row))) > MaxLineBytes {
+			return f.failed(fmt.Errorf("row %s is longer than the limit of %d MiB: split it into sentences", withCommas(out.line), MaxLineBytes>>20))
+		}
+		if err := fields.addValue(row, func() string { text, _ := json.Marshal(row); return string(text) }, out); err != nil {
+			return err
+		}
+	}
+	if hasChanged(whole, found) {
+		return f.failed(errChanged)
+	}
+	return nil
+}
+
+// seekable returns the corpus's own file or, if that is a pipe, an entry or compressed, a copy of what f gives.
+// Parquet has its index at its end.
+func (c Corpus) seekable(f *file) (*os.File, error) {
+	if l := c.source; l.found != nil && l.found.Mode().IsRegular() && startsWith(l.path, parquetMagic) {
+		return os.Open(l.path)
+	}
+	scratch, err := scratchFile()
+	if err != nil {
+		return nil, explainScratch(err)
+	}
+	if _, err := io.Copy(scratch, f); err != nil {
+		return nil, errors.Join(err, scratch.Close())
+	}
+	return scratch, nil
+}
