@@ -22,13 +22,15 @@ func newPrepareCommand() *cobra.Command {
 		Short: "Turn files of sentence pairs into vocabularies and a training corpus",
 		Long: `Turn files of sentence pairs into vocabularies and a training corpus.
 
-A FILE is a TSV, CSV, JSON-lines, TMX, XLIFF, .po, .mo or .sgm file, plain or
-compressed, or a folder of them, or - for stdin. Two files that differ only in a
-language tag (train.zh, train.en) are the two sides of one corpus; --source and
---target name any other such two.
+A FILE is a TSV, CSV, Excel, JSON-lines, Parquet, TMX, XLIFF, gettext or WMT file,
+plain or compressed, or a folder or a zip or tar archive of them, or - for stdin.
+Two files that differ only in a language tag (train.zh, train.en; film.zh.srt,
+film.en.srt) are the two sides of one corpus; --source and --target name any
+other such two.
 
 Pairs that are broken, repeated or in the development set are dropped and
-counted. After an interruption the same command resumes.
+counted. After an interruption the same command resumes. To see what was kept,
+run chorus inspect DATA --pairs.
 
 With --monolingual a FILE is text in the target language, a sentence a line, and
 DATA trains a language model. That is of use only with a translator's vocabulary,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/zeebo/xxh3"
@@ -39,6 +40,27 @@ func (f fence) keys(pair read.Pair) [2]pairHash {
 func (f fence) add(pair read.Pair) {
 	for _, key := range f.keys(pair) {
 		f.hashes[key] = struct{}{}
+	}
+}
+
+// addUnpaired takes a row that gave no pair, such as a sentence with no translation or with a comma that nobody
+// quoted. Its sides may be any of its cells, or what stands before or after a separator.
+func (f fence) addUnpaired(text string) {
+	const maxCuts = 32
+	if !f.bySide {
+		return
+	}
+	sides, separators := strings.SplitN(text, "\t", maxCuts), ",;"
+	if len(sides) > 1 {
+		separators = "\t"
+	}
+	for i := 0; i < len(text) && len(sides) < 3*maxCuts; i++ {
+		if strings.IndexByte(separators, text[i]) >= 0 {
+			sides = append(sides, text[:i], text[i+1:])
+		}
+	}
+	for _, side := range sides {
+		f.add(read.Pair{Source: side, Target: side})
 	}
 }
 
@@ -90,9 +112,14 @@ func (p *preparation) readFences(ctx context.Context) error {
 		return fmt.Errorf("the development set %q holds no sentence pairs", p.Dev[0])
 	}
 	for _, corpus := range p.inputs.exclude {
-		report, err := eachRow(ctx, corpus, false, func(r row) error {
-			p.excluded.add(r.Pair)
-			return spend(corpus, keysBytes)
+		report, err := eachRow(ctx, corpus, true, func(r row) error {
+			before := len(p.excluded.hashes)
+			if r.reason == "" {
+				p.excluded.add(r.Pair)
+			} else if r.reason != read.Heading {
+				p.excluded.addUnpaired(r.Source)
+			}
+			return spend(corpus, (len(p.excluded.hashes)-before)*tableEntryBytes)
 		})
 		if err == nil {
 			err = p.checkLoss(report)
@@ -101,7 +128,7 @@ func (p *preparation) readFences(ctx context.Context) error {
 			return err
 		}
 		if unread := report.Check(0, nil); unread != nil {
-			p.Notice(fmt.Sprintf("rows that cannot be read exclude nothing: %v", unread))
+			p.Notice(fmt.Sprintf("rows that cannot be read as pairs exclude only what can be told of their sides: %v", unread))
 		}
 	}
 	return nil

@@ -218,3 +218,20 @@ func TestItemsThatEndWithTheContextAreNotAll(t *testing.T) {
 		t.Errorf("got %v and %q", err, folder(t))
 	}
 }
+
+func TestTheOutputOfAPrivateInputIsPrivateThroughout(t *testing.T) {
+	t.Chdir(t.TempDir())
+	must(t, os.WriteFile("text", nil, 0o600))
+	check := func() error {
+		for path := range folder(t) {
+			if info, err := os.Stat(path); err != nil || info.Mode()&0o077 != 0 {
+				t.Errorf("%s is open to others: %v", path, err)
+			}
+		}
+		return nil
+	}
+	job := before(numbering(items, new(int)), batchItems, check)
+	job.Inputs = []string{"text"}
+	_, err := Write(t.Context(), name, job)
+	must(t, errors.Join(err, check()))
+}

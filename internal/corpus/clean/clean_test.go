@@ -33,6 +33,9 @@ func TestReasons(t *testing.T) {
 		{"pt en", "“IRMÃ”", "SISTER", ""},
 		{"ja en", "東京都知事選挙", "Tokyo governor election", ""},
 		{"sr-Latn en", "Reka teče pored stare vodenice da bi se deca igrala.", english, ""},
+		{"yo en", "Àwọn ọmọ náà lọ sí ilé ìtajà Save the Children ní àárọ̀ yìí láti ra ìwé.", longText, ""},
+		{"yo en", "Awon omo to wa ni ile iwe naa ko le lo si oja nitori ojo to n ro.", longText, ""},
+		{"cs en", "Ve středu to bude další velký zápas v Londýně.", english, ""},
 		{"xx yy", chinese, english, ""},
 
 		{"zh en", "Open  File", "open file", Identical},
@@ -46,6 +49,7 @@ func TestReasons(t *testing.T) {
 		{"ja en", "孩子们在老磨坊旁边的草地上玩。", english, OtherLanguage},
 		{"zh en", chinese + chinese + chinese, french, OtherLanguage},
 		{"de en", french, longText, OtherLanguage},
+		{"yo en", longText, english + english, OtherLanguage},
 		{"ru en", chinese, english, OtherLanguage},
 		{"zh en", "河水。", longText, LengthRatio},
 		{"zh en", chinese + chinese, "River.", LengthRatio},

@@ -91,9 +91,7 @@ func newGuesser(tag string) *guesser {
 	return nil
 }
 
-// refuses reports whether a text has the function words and the spelling of a rival and no function word of its own,
-// and its trigrams agree. Those alone only show that the rival fits better, which means little for a language that
-// whatlanggo knows badly.
+// refuses reports whether a text has function words of a rival and none of its own, and its trigrams agree.
 func (g *guesser) refuses(text string) bool {
 	if strings.Count(text, " ") < minGuessWords-1 {
 		return false
@@ -112,7 +110,16 @@ func (g *guesser) refuses(text string) bool {
 		}
 	}
 	for place, rival := range rivals {
-		if count >= minGuessWords && suspects&(1<<place) != 0 && resembles(place, string(words)) && g.surelyPrefers(rival, string(words)) {
+		if count < minGuessWords || suspects&(1<<place) == 0 {
+			continue
+		}
+		// A language with no function words here cannot vouch for its text, and whatlanggo may know it badly, as it does
+		// Yoruba. So the text must be like the rival, and not just more so than like that language.
+		text, unvouched := string(words), g.own == 0
+		if unvouched && !resembles(place, text) || !g.surelyPrefers(rival, text) {
+			continue
+		}
+		if !unvouched || whatlanggo.DetectLang(text) == rival {
 			return true
 		}
 	}

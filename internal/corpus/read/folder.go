@@ -143,7 +143,7 @@ func (input Input) accountFor(root string, unread []string, corpora []Corpus) er
 			printable(root), names(doubtful), printable(input.From), printable(input.To))
 	}
 	if len(unread) > 0 && input.Notice != nil {
-		input.Notice(fmt.Sprintf("%s: passed over %s (to read such a file, name it)", printable(root), names(unread)))
+		input.Notice(fmt.Sprintf("%s: passed over %s", printable(root), names(unread)))
 	}
 	return nil
 }

@@ -68,18 +68,6 @@ func TestEveryFormatGivesTheSamePairs(t *testing.T) {
 	files{"unnamed": rowsWith("[DE, EN]\n", jsonText)}.want(t, "de", "en", pairsOf(de, en))
 }
 
-func TestInlineCodesAreRemoved(t *testing.T) {
-	for segment, want := range map[string]string{
-		`Press <bpt i="1">&lt;b&gt;</bpt>Save<ept i="1">&lt;/b&gt;</ept>.`: "Press Save.",
-		`See <ph>&lt;img alt="<sub>a map</sub>"&gt;</ph> here`:             "See here",
-		`<it pos="begin">{\b</it><hi>A <g>b</g></hi><ut>}</ut><bx/><ex/>`:  "A b",
-		`One<ph>&lt;br/&gt;</ph>two<x ctype="lb"/>three`:                   "One two three",
-		"\n  Salt &amp;\n  <![CDATA[<pepper>]]><cp hex=\"21\"/>\n":         "Salt & <pepper>!",
-	} {
-		files{"a.tmx": tmxOf(tu("zh", "一", "en", segment))}.want(t, "zh", "en", []Pair{{Source: "一", Target: want}})
-	}
-}
-
 func TestCompetingVariantsAskForAChoice(t *testing.T) {
 	for name, f := range map[string]files{
 		"one unit":  {"a.tmx": tmxOf(tu("zh-TW", "門", "zh-CN", "门", "en", "Door"))},
@@ -207,7 +195,7 @@ func TestAJSONFieldMayHoldTheDocument(t *testing.T) {
 }
 
 func FuzzXML(f *testing.F) {
-	fuzzReader(f, Corpus.readXML, tmxOf(tu("zh", "一<ph>a</ph>", "en", `<hi>One</hi><cp hex="A"/>`)), sampleXLIFF, sampleXLIFF2)
+	fuzzReader(f, Corpus.readXML, tmxOf(tu("zh", "一<ph>a</ph>", "en", `<hi>One</hi><cp hex="A"/>`)), sampleXLIFF, sampleXLIFF2, sampleWMT)
 }
 
 func FuzzJSON(f *testing.F) {

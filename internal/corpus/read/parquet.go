@@ -33,6 +33,15 @@ func (c Corpus) readParquet(f *file, out *collector) (err error) {
 		if err := rows.Read(&row); err != nil {
 			return nil, f.failed(explainDamage("Parquet", err))
 		}
+		for name, value := range row {
+			if texts, isMap := value.(map[string]string); isMap {
+				fields := map[string]any{}
+				for key, text := range texts {
+					fields[key] = text
+				}
+				row[name] = fields
+			}
+		}
 		return row, nil
 	}
 	first := make([]any, min(max(contents.NumRows(), 0), windowLines))

@@ -7,7 +7,7 @@ import (
 )
 
 var (
-	pluralField = regexp.MustCompile(`(?im)^Plural-Forms:.*\bplural\s*=([^;\n]{1,1000})`)
+	pluralField = regexp.MustCompile(`(?im)^Plural-Forms:.*\bplural\s*=([^;\n]+)`)
 	pluralToken = regexp.MustCompile(`\d+|[=!<>]=|&&|\|\||\S`)
 	// pluralOperators are those of C, from the loosest.
 	pluralOperators = [][]string{{"||"}, {"&&"}, {"==", "!="}, {"<", ">", "<=", ">="}, {"+", "-"}, {"*", "/", "%"}}
@@ -22,7 +22,8 @@ type pluralRule struct {
 // pluralRuleOf evaluates a header's formula. A hundred is past the duals and paucals of every language.
 func pluralRuleOf(header string) pluralRule {
 	field := pluralField.FindStringSubmatch(header)
-	if field == nil {
+	const maxFormulaBytes = 1000 // which bounds the recursion
+	if field == nil || len(field[1]) > maxFormulaBytes {
 		return pluralRule{}
 	}
 	tokens := pluralToken.FindAllString(field[1], -1)

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// maxCellLines bounds the search for the end of a quoted cell.
-const maxCellLines = 50
+// maxCellLines bounds the search for the end of a quoted cell. Excel allows 254.
+const maxCellLines = 256
 
 // quoting is what the quotation marks of a table mean. In most corpora they are just text, and sentences begin with
 // them. A spreadsheet wraps a cell in them, and doubles those inside.
