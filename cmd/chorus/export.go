@@ -35,9 +35,11 @@ that writes from left to right: chorus distill makes such a model of any other.`
 				return err
 			}
 			defer model.Close()
-			if err := run.KeepPrivate(output, args[0]); err != nil {
+			tidy, err := run.KeepPrivate(output, args[0])
+			if err != nil {
 				return err
 			}
+			defer tidy()
 			if err := marian.Export(model, component, output); err != nil {
 				return err
 			}

@@ -40,3 +40,27 @@ func TestPublishFolderRefusesBeforeTheWork(t *testing.T) {
 		}
 	}
 }
+
+func TestAModelIsAsPrivateAsItsInputs(t *testing.T) {
+	t.Chdir(t.TempDir())
+	check(os.WriteFile("secret", nil, 0o600))
+	check(os.MkdirAll("taken/inner", 0o755))
+	check(os.Chmod("taken", 0o755))
+	for _, dir := range []string{"model", "failed", "taken"} {
+		tidy, err := KeepPrivate(dir, "secret")
+		if check(err); dir == "model" {
+			check(PublishFolder(dir, func(staged string) error {
+				return errors.Join(os.Mkdir(staged, 0o777), os.WriteFile(filepath.Join(staged, "weights"), nil, 0o666))
+			}))
+		}
+		tidy()
+	}
+	for path, want := range map[string]os.FileMode{"model": 0o700, "model/weights": 0o600, "taken": 0o755} {
+		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want {
+			t.Errorf("%s: got %v, %v", path, info, err)
+		}
+	}
+	if exists("failed") {
+		t.Error("an empty folder is left")
+	}
+}

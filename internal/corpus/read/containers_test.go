@@ -100,6 +100,19 @@ func TestEachSheetIsATable(t *testing.T) {
 	}
 }
 
+func TestADamagedWorkbookGivesAllItsPairsOrNone(t *testing.T) {
+	sound, refused := workbookOf(rowsOf("ZH\tEN\n")), 0
+	for at := 10; at < len(sound); at += 41 {
+		got, _, err := files{"a.xlsx": sound[:at] + string([]byte{^sound[at]}) + sound[at+1:]}.read(t, "zh", "en")
+		if refused += count(err != nil); err == nil && !slices.Equal(got, pairsOf(zh, en)) {
+			t.Errorf("with byte %d damaged: got %v", at, got)
+		}
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
+	}
+}
+
 func TestFoldersAccountForEveryFile(t *testing.T) {
 	row := func(text string) string { return "一\t" + text + "\n" }
 	mo := func(text string) string { return "msgid \"" + text + "\"\nmsgstr \"一\"\n" }

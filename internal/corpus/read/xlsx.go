@@ -1,6 +1,7 @@
 package read
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
 	"fmt"
@@ -36,7 +37,10 @@ func (c Corpus) readWorkbook(f *file, out *collector) (err error) {
 	if len(packed) > maxWorkbookBytes {
 		return f.failed(fmt.Errorf("it is larger than the limit of %d MiB for a workbook: save it as CSV", maxWorkbookBytes>>20))
 	}
-	book, err := excelize.OpenReader(bytes.NewReader(packed), excelize.Options{UnzipSizeLimit: freeBytes + maxExpansion*int64(len(packed))})
+	if err := checkParts(packed); err != nil {
+		return f.failed(err)
+	}
+	book, err := excelize.OpenReader(bytes.NewReader(packed))
 	if err != nil {
 		return f.failed(explainDamage("Excel", err))
 	}
@@ -61,6 +65,29 @@ func (c Corpus) readWorkbook(f *file, out *collector) (err error) {
 		})
 		if err = cmp.Or(visitErr, f.failed(err)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkParts unpacks a workbook once for its checksums, since excelize takes a damaged sheet for a shorter one.
+func checkParts(packed []byte) error {
+	parts, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
+	if err != nil {
+		return explainDamage("Excel", err)
+	}
+	left := freeBytes + maxExpansion*uint64(len(packed))
+	for _, part := range parts.File {
+		if part.UncompressedSize64 > left {
+			return errExpansion
+		}
+		left -= part.UncompressedSize64
+		contents, err := part.Open()
+		if err == nil {
+			_, err = io.Copy(io.Discard, contents)
+		}
+		if err != nil {
+			return explainDamage("Excel", err)
 		}
 	}
 	return nil
