@@ -35,11 +35,10 @@ that writes from left to right: chorus distill makes such a model of any other.`
 				return err
 			}
 			defer model.Close()
-			tidy, err := run.KeepPrivate(output, args[0])
-			if err != nil {
+			defer run.RemoveIfUnused(output)()
+			if err := run.KeepPrivate(output, args[0]); err != nil {
 				return err
 			}
-			defer tidy()
 			if err := marian.Export(model, component, output); err != nil {
 				return err
 			}

@@ -24,11 +24,10 @@ nothing in them is executed. A model that Chorus cannot compute is refused.`,
 			if output == "" {
 				return errors.New("name a new folder for the model with -o MODEL")
 			}
-			tidy, err := run.KeepPrivate(output, args[0])
-			if err != nil {
+			defer run.RemoveIfUnused(output)()
+			if err := run.KeepPrivate(output, args[0]); err != nil {
 				return err
 			}
-			defer tidy()
 			d, err := marian.Import(args[0], output, from, to)
 			if err != nil {
 				return err

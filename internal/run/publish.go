@@ -46,20 +46,22 @@ func resolveVacant(dir string) (string, error) {
 
 // KeepPrivate closes the folder of a new run or model to whoever may not read all of its inputs. What is later written
 // there, by any process, takes after it. It leaves a folder that holds settings or other files as it is.
-// The caller defers tidy, which removes the folder if it was made here and has stayed empty.
-func KeepPrivate(dir string, inputs ...string) (tidy func(), err error) {
-	tidy = func() {}
+func KeepPrivate(dir string, inputs ...string) error {
 	list, err := entries(dir)
-	if err != nil || exists(filepath.Join(dir, SettingsFile)) || slices.ContainsFunc(list, isForeign) && !IsRun(dir) {
-		return tidy, nil // it is resumed, or will be refused with a better reason
+	isBrokenLink := func() bool { _, err := os.Readlink(dir); return err == nil && !exists(dir) }
+	if err != nil || isBrokenLink() || exists(filepath.Join(dir, SettingsFile)) || slices.ContainsFunc(list, isForeign) && !IsRun(dir) {
+		return nil // it is resumed, or will be refused with a better reason
 	}
-	denied := private.Of(dir, inputs...)
-	if _, err := os.Lstat(dir); err != nil && denied != 0 {
-		tidy = func() { _ = syscall.Rmdir(dir) }
-	} else if !exists(dir) {
-		return tidy, nil // a link to nothing is refused too
+	return private.Of(dir, inputs...).MakeFolder(dir)
+}
+
+// RemoveIfUnused returns a function that removes dir if it is missing now and empty then, as when a command is refused
+// after KeepPrivate.
+func RemoveIfUnused(dir string) func() {
+	if exists(dir) {
+		return func() {}
 	}
-	return tidy, denied.MakeFolder(dir)
+	return func() { _ = syscall.Rmdir(dir) }
 }
 
 // SaveModel writes a model folder outside any run, as PublishFolder does.

@@ -47,8 +47,8 @@ func TestAModelIsAsPrivateAsItsInputs(t *testing.T) {
 	check(os.MkdirAll("taken/inner", 0o755))
 	check(os.Chmod("taken", 0o755))
 	for _, dir := range []string{"model", "failed", "taken"} {
-		tidy, err := KeepPrivate(dir, "secret")
-		if check(err); dir == "model" {
+		tidy := RemoveIfUnused(dir)
+		if check(KeepPrivate(dir, "secret")); dir == "model" {
 			check(PublishFolder(dir, func(staged string) error {
 				return errors.Join(os.Mkdir(staged, 0o777), os.WriteFile(filepath.Join(staged, "weights"), nil, 0o666))
 			}))
