@@ -19,6 +19,9 @@ type Denied fs.FileMode
 
 const group, others Denied = 0o070, 0o007
 
+// runSecrets are the owner's alone in every run, so they say nothing of its data.
+var runSecrets = []string{"admin.key", "admin.yaml"}
+
 // Of returns what must be denied to an output that is made from some files and folders, with all that is not hidden
 // below them. "-" is stdin. Pipes, and paths that do not exist, deny nothing; nor do the folders above an input.
 func Of(output string, inputs ...string) (d Denied) {
@@ -41,7 +44,7 @@ func below(path string, gid uint32, above []fs.FileInfo) Denied {
 	if info.IsDir() {
 		entries, _ := os.ReadDir(path) // whoever reads the input reports that
 		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), ".") {
+			if !strings.HasPrefix(entry.Name(), ".") && !slices.Contains(runSecrets, entry.Name()) {
 				d |= below(filepath.Join(path, entry.Name()), gid, append(above, info))
 			}
 		}

@@ -29,7 +29,7 @@ func TestTheMostPrivateInputDecides(t *testing.T) {
 	must(t, os.Mkdir("shut", 0o700))
 	must(t, os.Symlink("..", "open/inner/loop"))
 	must(t, syscall.Mkfifo("pipe", 0o600))
-	for path, mode := range map[string]fs.FileMode{"all": 0o444, "team": 0o640, "own": 0o600, "open/.key": 0o600, "open/inner/team": 0o660, "shut/all": 0o644} {
+	for path, mode := range map[string]fs.FileMode{"all": 0o444, "team": 0o640, "own": 0o600, "open/.key": 0o600, "open/admin.key": 0o600, "open/inner/team": 0o660, "shut/all": 0o644} {
 		must(t, os.WriteFile(path, nil, mode))
 	}
 	for path, want := range map[string]Denied{"all": 0, "": 0, "pipe": 0, "shut/all": 0, "team": others, "open": others, "own": group | others, "shut": group | others} {

@@ -36,6 +36,7 @@ func TestReasons(t *testing.T) {
 		{"yo en", "Àwọn ọmọ náà lọ sí ilé ìtajà Save the Children ní àárọ̀ yìí láti ra ìwé.", longText, ""},
 		{"yo en", "Awon omo to wa ni ile iwe naa ko le lo si oja nitori ojo to n ro.", longText, ""},
 		{"cs en", "Ve středu to bude další velký zápas v Londýně.", english, ""},
+		{"sr en", "Reka teče pored stare vodenice da bi se deca igrala.", english, ""},
 		{"xx yy", chinese, english, ""},
 
 		{"zh en", "Open  File", "open file", Identical},
@@ -50,6 +51,8 @@ func TestReasons(t *testing.T) {
 		{"zh en", chinese + chinese + chinese, french, OtherLanguage},
 		{"de en", french, longText, OtherLanguage},
 		{"yo en", longText, english + english, OtherLanguage},
+		{"sr en", longText, english + english, OtherLanguage},
+		{"sr-Cyrl en", "Reka teče pored stare vodenice da bi se deca igrala.", english, OtherLanguage},
 		{"ru en", chinese, english, OtherLanguage},
 		{"zh en", "河水。", longText, LengthRatio},
 		{"zh en", chinese + chinese, "River.", LengthRatio},

@@ -155,3 +155,7 @@ func (g *guesser) surelyPrefers(rival whatlanggo.Lang, text string) bool {
 	delete(candidates.Whitelist, rival)
 	return whatlanggo.DetectLangWithOptions(text, candidates) == g.expected
 }
+
+func isEnglish(text string) bool {
+	return resembles(slices.Index(rivals, whatlanggo.Eng), text) && whatlanggo.DetectLang(text) == whatlanggo.Eng
+}

@@ -2,6 +2,7 @@ package clean
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -34,7 +35,11 @@ type column struct {
 	script      language.ScriptSet // empty if it is not known
 	otherScript language.ScriptSet // that of the other side
 	guesser     *guesser           // nil where no other language is known to share the script
+	alsoLatin   bool
 }
+
+// twoAlphabets are usually written in Cyrillic, but often in Latin letters too.
+var twoAlphabets = []string{"sr", "crh", "tt", "kk"}
 
 var columns sync.Map // by [2]string{tag, otherTag}
 
@@ -42,7 +47,8 @@ func columnOf(tag, otherTag string) *column {
 	key := [2]string{tag, otherTag}
 	c, ok := columns.Load(key)
 	if !ok {
-		c, _ = columns.LoadOrStore(key, &column{language.ScriptOf(tag).Set(), language.ScriptOf(otherTag).Set(), newGuesser(tag)})
+		alsoLatin := slices.Contains(twoAlphabets, language.Base(tag)) && !strings.Contains(strings.ToLower(tag), "cyr")
+		c, _ = columns.LoadOrStore(key, &column{language.ScriptOf(tag).Set(), language.ScriptOf(otherTag).Set(), newGuesser(tag), alsoLatin})
 	}
 	return c.(*column)
 }
@@ -66,7 +72,7 @@ func (c *column) refuses(s *side, translation language.ScriptSet) bool {
 	own, foreign := s.In(c.script), s.In(foreignScripts)
 	switch {
 	case own == 0:
-		return foreign > 1 || s.In(foreignScripts&han) > 0 || isProse(s.text)
+		return foreign > 1 || s.In(foreignScripts&han) > 0 || isProse(s.text) && (!c.alsoLatin || isEnglish(s.text))
 	case c.script == han && s.In(foreignScripts&hiragana) > 0 && 4*s.In(kana) >= own:
 		return true // Japanese
 	case c.script == han|kana && s.In(kana) == 0 && own > maxKanjiOnly:
