@@ -45,7 +45,7 @@ type block struct {
 }
 
 func newBlock(file, pairs int, rows []byte) block {
-	b := block{blockHead{File: uint32(file), Pairs: uint32(pairs)}, s2.Encode(nil, rows)}
+	b := block{blockHead{File: uint32(file), Pairs: uint32(pairs)}, s2.Encode(nil, rows)} //nolint:staticcheck // its successor would be one more module, for a temporary file
 	b.Bytes, b.Hash = uint32(len(b.body)), b.checksum()
 	return b
 }

@@ -110,14 +110,14 @@ func (t table) swapped(columns [2]int, from, to string) bool {
 	if language.Teller(from, to) != nil {
 		return t.sideOf(columns[0], from, to) == language.To && t.sideOf(columns[1], from, to) == language.From
 	}
-	const clear, enough = 5, 50
+	const odds, enough = 5, 50
 	var asGiven, exchanged int
 	for i := 0; i < len(t) && asGiven+exchanged < enough; i++ {
 		a, b := cellAt(t[i], columns[0]), cellAt(t[i], columns[1])
 		asGiven += count(clean.WrongLanguage(a, from, to) || clean.WrongLanguage(b, to, from))
 		exchanged += count(clean.WrongLanguage(b, from, to) || clean.WrongLanguage(a, to, from))
 	}
-	return asGiven >= clear*(exchanged+1)
+	return asGiven >= odds*(exchanged+1)
 }
 
 // checkScripts refuses text in other languages than those given, as when --from is left at its default.
