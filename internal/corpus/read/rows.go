@@ -1,6 +1,7 @@
 package read
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -86,29 +87,41 @@ func (r *rows) judgeCSV(lines []string) {
 	}
 }
 
+// thousands is a comma inside a number.
+var thousands = regexp.MustCompile(`\d,\d{3}\b`)
+
 // areRows reports whether lines that a quoted cell would join are rows of their own, between two stray quotation
-// marks. The first must have the separators of a row, and so must half of the others. In prose a space follows a comma.
-func (r *rows) areRows(lines []string) bool {
+// marks. The first must have the separators of a row, and so must half of the others, or all where a program wrote the
+// file. In prose a space follows a comma.
+func (r *rows) areRows(cells []cell, lines []string) bool {
 	if r.width == 0 || len(lines) < 2+count(r.careful) {
+		return false
+	}
+	// A doubled mark is no accident, and nor is a second cell that is quoted.
+	quoted := slices.DeleteFunc(slices.Clone(cells), func(c cell) bool { return !c.quoted })
+	if len(quoted) > 1 || strings.Contains(quoted[0].text, `""`) {
 		return false
 	}
 	beforeMark, _, _ := strings.Cut(lines[0], `"`)
 	typed := strings.HasSuffix(beforeMark, r.separator+" ")
 	isRow := func(line string) bool {
+		if line = thousands.ReplaceAllString(line, "0"); r.careful {
+			line = strings.TrimRight(line, `"`+r.separator) // as the items of a list end
+		}
 		return strings.Count(line, r.separator)-count(!typed)*strings.Count(line, r.separator+" ") >= r.width-1
 	}
 	var others, whole int
 	for _, line := range lines[1:] {
 		others, whole = others+count(trim(line) != ""), whole+count(isRow(line))
 	}
-	return isRow(lines[0]) && 2*whole >= others
+	return isRow(lines[0]) && (whole == others || !r.careful && 2*whole >= others)
 }
 
 // split appends the cells of the row that begins at lines[0], and returns how many lines it takes.
 func (r *rows) split(texts, lines []string) ([]string, int) {
 	rest := lines[0]
 	if r.quoting == spreadsheetQuotes && strings.Contains(rest, `"`) {
-		if cells, used := splitQuoted(lines, r.separator); used > 0 && !r.areRows(lines[:used]) {
+		if cells, used := splitQuoted(lines, r.separator); used > 0 && !r.areRows(cells, lines[:used]) {
 			for _, c := range cells {
 				if c.quoted {
 					c.text = strings.ReplaceAll(c.text, `""`, `"`)
