@@ -66,13 +66,17 @@ func TestBinaryFormatsAndTarGiveTheSamePairs(t *testing.T) {
 	type mapped struct {
 		Translation map[string]string `parquet:"translation"`
 	}
+	type nullable struct {
+		Translation map[string]*string `parquet:"translation,optional"`
+	}
 	huggingFace := parquetOf(func(s [3]string) nested { return nested{1, sides{s[en], s[zh]}} })
 	workbook := workbookOf("\n\tExport\n\n\tNo\tEnglish\t中文\n" + strings.Replace(rowsOf("\t#\tEN\tZH\n"), "mill, all", "mill,¶all", 1))
 	for name, content := range map[string]string{
 		"a.parquet": huggingFace, "unnamed": huggingFace, "a.parquet.gz": gzipped(huggingFace),
-		"flat.parquet": parquetOf(func(s [3]string) sides { return sides{s[en], s[zh]} }),
-		"map.parquet":  parquetOf(func(s [3]string) mapped { return mapped{map[string]string{"en": s[en], "zh": s[zh]}} }),
-		"a.XLSX":       workbook, "bare.xlsx": workbookOf(rowsOf("ZH\tEN\n")), "a.zip": zipped("a.xlsx", workbook),
+		"flat.parquet":  parquetOf(func(s [3]string) sides { return sides{s[en], s[zh]} }),
+		"map.parquet":   parquetOf(func(s [3]string) mapped { return mapped{map[string]string{"en": s[en], "zh": s[zh]}} }),
+		"nulls.parquet": parquetOf(func(s [3]string) nullable { return nullable{map[string]*string{"de": nil, "en": &s[en], "zh": &s[zh]}} }),
+		"a.XLSX":        workbook, "bare.xlsx": workbookOf(rowsOf("ZH\tEN\n")), "a.zip": zipped("a.xlsx", workbook),
 		"a.tar": tarred("corpus", rowsOf("ZH\tEN\n")), "a.tar.xz": inXZ(tarred("README", "Hello", "x/a.parquet", huggingFace)),
 		"a.tgz": gzipped(tarred("./zh/a.txt", rowsOf("ZH\n"), "./._a.tsv", "\x00", "./de/a.de", "Ja", "./en/a.txt.gz", gzipped(rowsOf("EN\n")))),
 	} {

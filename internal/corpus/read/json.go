@@ -165,6 +165,10 @@ func (f field) in(value any) string {
 		return unbroken(value)
 	case []byte: // Parquet's text, from writers that do not mark it so
 		return unbroken(string(value))
+	case *[]byte: // a value of a Parquet map that may hold nulls
+		if value != nil {
+			return unbroken(string(*value))
+		}
 	case json.Number, int32, int64:
 		return fmt.Sprint(value)
 	}
