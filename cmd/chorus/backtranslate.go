@@ -51,6 +51,7 @@ The rows grow in PAIRS.tsv.partial. After any interruption the same command goes
 	b.flags.DurationVar(&b.timeLimit, "time", 0, "stop this invocation after so long, such as 10m or 12h")
 	b.text.register(b.flags)
 	b.model.register(b.flags)
+	b.model.registerTarget()
 	b.search.register(b.flags)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		if b.modelPath, b.text.path, b.started = args[0], "-", time.Now(); len(args) > 1 {
@@ -120,6 +121,9 @@ func (b *backtranslation) settings(model loadedModel, weights map[string]string)
 		}
 	})
 	maps.Copy(settings, weights)
+	if settings["--"+sentencesFlag] == "false" { // a journal need not name it
+		delete(settings, "--"+sentencesFlag)
+	}
 	if settings["--mix"] = string(model.mix); !b.flags.Changed("component") {
 		settings["--component"] = "all"
 	}

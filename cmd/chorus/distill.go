@@ -56,6 +56,7 @@ is as in chorus train: the same command resumes the translating or the training.
 	d.flags.IntVar(&d.plan.Beam, "beam", search.DefaultBeam, fmt.Sprintf("the teacher's hypotheses for each sentence, up to %d; 1 is greedy search", search.MaxBeam))
 	d.flags.Float64Var(&d.plan.LengthPenalty, "length-penalty", search.DefaultLengthPenalty,
 		fmt.Sprintf("the teacher ranks by log-probability / length^`A`, with A from 0 to %g", search.MaxLengthPenalty))
+	d.flags.BoolVar(&d.plan.Sentences, sentencesFlag, false, "each source is one sentence already: the teacher cuts only those that are too long for it")
 	d.describeDefaults("by the teacher's size", "preset")
 	d.describeDefaults("1; with a --strategy for mixtures, the preset's", "components")
 	d.describeDefaults(transformer.PostNorm, "norm")
@@ -110,7 +111,10 @@ func (d *distillation) resume(stored distill.Plan) error {
 	for _, setting := range []struct {
 		name          string
 		stored, given any
-	}{{"beam", stored.Beam, d.plan.Beam}, {"length-penalty", stored.LengthPenalty, d.plan.LengthPenalty}, {"reverse", stored.Reverse, d.settings.Reverse}} {
+	}{
+		{"beam", stored.Beam, d.plan.Beam}, {"length-penalty", stored.LengthPenalty, d.plan.LengthPenalty},
+		{sentencesFlag, stored.Sentences, d.plan.Sentences}, {"reverse", stored.Reverse, d.settings.Reverse},
+	} {
 		if d.flags.Changed(setting.name) && setting.stored != setting.given {
 			return fmt.Errorf("the run in %s has %s %v, not %v: resume it with the same settings, or give -o a new folder", d.output, setting.name, setting.stored, setting.given)
 		}

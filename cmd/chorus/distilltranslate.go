@@ -13,6 +13,8 @@ import (
 
 	"chorus/actors"
 	"chorus/gpu"
+	"chorus/internal/corpus/store"
+	"chorus/internal/nmt/translator"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 	"chorus/internal/step"
@@ -88,12 +90,30 @@ func (d *distillation) rehearse(ctx context.Context, job *step.Job, inputs []str
 		return err
 	}
 	if !d.begun {
+		if err := d.checkTags(job.Data.Train); err != nil {
+			return err
+		}
 		d.plan.Precision, d.plan.Replicas = job.Settings.Precision, job.Settings.Replicas
 	}
 	d.plan.Student = settings.Given(d.flags)
 	d.plan.Student["replicas"] = strconv.Itoa(d.plan.Replicas)
 	if job.Term == nil {
 		return d.takeTerm(ctx, job)
+	}
+	return nil
+}
+
+// checkTags refuses sources that do not tell a teacher of several targets which one is meant.
+func (d *distillation) checkTags(pairs *store.Pairs) error {
+	segmenter := translator.NewSegmenter(d.teacher.Vocabularies, d.teacher.LongestSource)
+	for i := int64(0); i < pairs.Len() && len(segmenter.Tags()) > 0; i++ {
+		pair, err := pairs.At(i)
+		if err == nil {
+			_, _, err = segmenter.CutStored(pair.Source)
+		}
+		if err != nil {
+			return fmt.Errorf("the source of pair %d: %w", i+1, err)
+		}
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,7 +17,7 @@ import (
 	"chorus/internal/nmt/metrics"
 )
 
-const tokenizeUsage = "BLEU's tokeniser: 13a or zh (default: zh for Chinese, else 13a)"
+const tokenizeUsage = "BLEU's tokeniser: 13a, zh or char (default: zh for Chinese, char for other languages without spaces, else 13a)"
 
 type evalFlags struct {
 	tokenize, to string
@@ -55,7 +54,7 @@ With --against, say whether the scores differ from another system's by more than
 						return err
 					}
 				}
-				f.pairs.Files = args
+				f.pairs.Files, f.model.to = args, f.to
 				return f.model.with(f.path, func(model loadedModel) error { return f.evalModel(command.Context(), model) })
 			}
 			err := operands(1, -1)(command, args)
@@ -82,9 +81,8 @@ With --against, say whether the scores differ from another system's by more than
 	flags.StringVar(&f.path, "model", "", "translate with this `MODEL` or RUN")
 	flags.StringVar(&f.tokenize, "tokenize", "", tokenizeUsage)
 	flags.StringVar(&f.against, "against", "", "compare with another system's translations in `FILE`, by paired bootstrap resampling")
-	flags.StringVar(&f.to, "to", "", "the `LANGUAGE` of the references; a model knows its own")
+	flags.StringVar(&f.to, "to", "", "the `LANGUAGE` of the references; a model knows its own, unless it has several")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
-	command.MarkFlagsMutuallyExclusive("model", "to")
 	return command
 }
 
@@ -101,6 +99,12 @@ func (f *evalFlags) evalStdin(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
+	// An editor may have left blank lines after the translations too.
+	count := filledLines(translations)
+	for _, lines := range references {
+		count = max(count, filledLines(lines))
+	}
+	translations = translations[:min(count, len(translations))]
 	for i, lines := range references {
 		if !linesUp(lines, len(translations)) {
 			return fmt.Errorf("stdin has %d lines but %s has %d: the translations must line up with the references",
@@ -119,7 +123,15 @@ func (f *evalFlags) evalStdin(ctx context.Context, paths []string) error {
 
 // linesUp reports whether a file has so many lines. An editor may have left blank ones after them.
 func linesUp(lines []string, count int) bool {
-	return len(lines) >= count && strings.TrimSpace(strings.Join(lines[count:], "")) == ""
+	return filledLines(lines) <= count && count <= len(lines)
+}
+
+// filledLines counts the lines up to the last that is not blank.
+func filledLines(lines []string) int {
+	for len(lines) > 0 && strings.TrimSpace(lines[len(lines)-1]) == "" {
+		lines = lines[:len(lines)-1]
+	}
+	return len(lines)
 }
 
 func lineOfEach(files [][]string, i int) []string {
@@ -130,29 +142,11 @@ func lineOfEach(files [][]string, i int) []string {
 	return lines
 }
 
-// chooseTokenizer avoids 13a for Chinese, where it would take a clause for a word.
 func chooseTokenizer(name, language string, references []string) (metrics.Tokenizer, error) {
 	if name != "" {
 		return metrics.ParseTokenizer(name)
 	}
-	characters, words := 0, 0
-	for _, line := range references {
-		for word := range strings.FieldsSeq(line) {
-			before := characters
-			for _, r := range word {
-				if unicode.Is(unicode.Han, r) {
-					characters++
-				}
-			}
-			if characters == before {
-				words++
-			}
-		}
-	}
-	if characters > words {
-		return metrics.TokenizerZh, nil
-	}
-	return metrics.TokenizerFor(language), nil
+	return metrics.TokenizerOf(language, references), nil
 }
 
 // readTestSet says on stderr which rows it left out, since they change the score.

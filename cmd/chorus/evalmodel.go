@@ -38,7 +38,9 @@ func (f *evalFlags) evalModel(ctx context.Context, model loadedModel) error {
 		return err
 	}
 	translate := func(t *translator.Translator) ([]string, error) {
-		lists, err := t.Translate(ctx, sources, options)
+		view := model
+		view.Translator = t
+		lists, err := view.Translate(ctx, sources, options)
 		if err != nil {
 			return nil, err
 		}

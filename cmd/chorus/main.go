@@ -14,10 +14,11 @@ func main() { os.Exit(execute()) }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "chorus",
-		Short:         "Train mixtures of Transformer translation models, and translate with them",
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:               "chorus",
+		Short:             "Train mixtures of Transformer translation models, and translate with them",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: checkStdout,
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, command.CommandPath())

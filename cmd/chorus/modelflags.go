@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"chorus/internal/corpus/vocab"
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/translator"
 	"chorus/internal/run"
@@ -21,6 +21,8 @@ type modelFlags struct {
 	device         deviceFlags
 	mix, precision string
 	component, top int
+	to             string // the language of lines with no tag, if not the model's own
+	verbatim       bool
 	flags          *pflag.FlagSet
 }
 
@@ -33,12 +35,32 @@ func (m *modelFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&m.top, "top-components", 0, "use only the `N` likeliest components for each sentence, which is faster (default: all)")
 }
 
+// registerTarget is for the commands in which one language holds for all lines.
+func (m *modelFlags) registerTarget() {
+	m.flags.StringVar(&m.to, "to", "", "for a model with several targets, the `LANGUAGE` of the lines that begin with no >>tag<<")
+}
+
+func (m *modelFlags) registerVerbatim() {
+	m.flags.BoolVar(&m.verbatim, "verbatim", false, "give the model each source as it stands, to compare with another program that runs it")
+}
+
 // A loadedModel is a model on its device.
 type loadedModel struct {
 	*translator.Translator
 	mix      mixture.Mix
 	from, to string
-	source   *vocab.Vocabulary
+	warned   *bool // of letters that it never saw
+}
+
+// Translate says so, once, if the model cannot read the text.
+func (m loadedModel) Translate(ctx context.Context, lines []string, options translator.Options) ([][]translator.Translation, error) {
+	if !*m.warned {
+		if warning := m.Unseen(lines); warning != "" {
+			*m.warned = true
+			notice("chorus: " + warning)
+		}
+	}
+	return m.Translator.Translate(ctx, lines, options)
 }
 
 // with loads the MODEL or RUN at path for the length of use.
@@ -69,7 +91,7 @@ func (m *modelFlags) with(path string, use func(loadedModel) error) (err error) 
 		return err
 	}
 	defer model.Close()
-	loaded := loadedModel{from: model.Vocabularies.From, to: model.Vocabularies.To, source: model.Vocabularies.Source}
+	loaded := loadedModel{from: model.Vocabularies.From, to: cmp.Or(m.to, model.Vocabularies.To), warned: new(bool)}
 	if loaded.mix, err = mixture.ParseMix(cmp.Or(m.mix, model.Mix, string(mixture.Posterior))); err != nil {
 		return err
 	}
@@ -79,6 +101,11 @@ func (m *modelFlags) with(path string, use func(loadedModel) error) (err error) 
 		return err
 	}
 	defer whole.Close()
+	if whole.Verbatim = m.verbatim; m.to != "" {
+		if err := whole.SetTarget(m.to); err != nil {
+			return fmt.Errorf("--to: %w", err)
+		}
+	}
 	if err := readyToSearch(m.flags, path, whole, kind); err != nil {
 		return err
 	}

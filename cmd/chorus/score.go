@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"chorus/internal/corpus/language"
-	"chorus/internal/corpus/read"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/nmt/translator"
 )
@@ -37,12 +36,15 @@ For a language model, leave the source empty.`,
 						warnIfSwapped(model, lines[0])
 					}
 					pairs, badLine := encodePairs(model, first, lines)
-					return cmp.Or(writeScores(command.Context(), out, model, pairs, asJSON, explain), badLine)
+					return cmp.Or(writeScores(command.Context(), out, model, lines[:len(pairs)], pairs, asJSON, explain), badLine)
 				})
 			})
 		},
 	}
 	flags.register(command.Flags())
+	flags.registerTarget()
+	flags.registerVerbatim()
+	command.MarkFlagsMutuallyExclusive("verbatim", "to")
 	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON object on each line, with log_prob and tokens")
 	command.Flags().BoolVar(&explain, "explain", false, "add the components' weights p(z|x) to each line, after a tab or as the JSON field weights")
 	return command
@@ -69,15 +71,14 @@ func encodePairs(model loadedModel, first int64, lines []string) ([]transformer.
 	return pairs, nil
 }
 
+func isBlank(line string) bool { return strings.TrimSpace(line) == "" && !strings.Contains(line, "\t") }
+
 func encodePair(model loadedModel, line string) (transformer.Example, error) {
 	source, target, hasTab := strings.Cut(line, "\t")
 	switch {
-	case !hasTab && strings.TrimSpace(line) == "":
-		return transformer.Example{}, errors.New("it is empty: remove it, since each line must be a source, a tab and a target")
+	case isBlank(line): // it is scored as an empty pair, but not printed
 	case !hasTab:
 		return transformer.Example{}, errors.New("it has no tab: each line must be a source, a tab and a target")
-	case strings.Contains(target, "\t") && strings.Contains(target, "\r"):
-		return transformer.Example{}, read.ErrBareCR
 	case strings.Contains(strings.TrimRight(target, "\t "), "\t"):
 		return transformer.Example{}, errors.New("it has more than two columns: keep the source and the target, as with cut -f1,2")
 	case !utf8.ValidString(line):
@@ -88,7 +89,7 @@ func encodePair(model loadedModel, line string) (transformer.Example, error) {
 	return model.Encode(source, target)
 }
 
-func writeScores(ctx context.Context, out io.Writer, model loadedModel, pairs []transformer.Example, asJSON, explain bool) error {
+func writeScores(ctx context.Context, out io.Writer, model loadedModel, lines []string, pairs []transformer.Example, asJSON, explain bool) error {
 	logProbs, err := model.LogProbs(ctx, pairs, model.mix)
 	if err != nil {
 		return err
@@ -104,6 +105,8 @@ func writeScores(ctx context.Context, out io.Writer, model loadedModel, pairs []
 	}
 	for i, logProb := range logProbs {
 		switch {
+		case isBlank(lines[i]):
+			_, err = fmt.Fprintln(out)
 		case asJSON:
 			err = json.NewEncoder(out).Encode(scoredPair{logProb, len(pairs[i].Target) + 1, weights[i]})
 		case explain:

@@ -13,7 +13,10 @@ import (
 	"chorus/internal/run"
 )
 
-const lmFlag = "lm"
+const (
+	lmFlag        = "lm"
+	sentencesFlag = "sentences"
+)
 
 // searchFlags steer the beam search. They share a flag set with modelFlags, which load the language model.
 type searchFlags struct {
@@ -31,6 +34,7 @@ func (s *searchFlags) register(flags *pflag.FlagSet) {
 	flags.Float64Var(&s.search.Diversity, "diversity", 0, "spread the beam: a hypothesis loses `G` for each better sibling when the beam is chosen")
 	flags.String(lmFlag, "", "add the log-probabilities of this language `MODEL` to the translation model's")
 	flags.Float64Var(&s.search.LMWeight, "lm-weight", search.DefaultLMWeight, fmt.Sprintf("with --lm: its weight `W`, from 0 to %g", search.MaxLMWeight))
+	flags.Bool(sentencesFlag, false, "each line is one sentence already: cut only those that are too long for the model")
 	flags.BoolVar(&s.sample, "sample", false, "draw translations at random instead of searching")
 	flags.Uint64Var(&s.sampling.Seed, "seed", 1, "with --sample: the seed of the draws")
 	flags.Float64Var(&s.sampling.Temperature, "temperature", 1,
@@ -64,12 +68,14 @@ func (s *searchFlags) options(mix mixture.Mix, nBest int) (translator.Options, e
 }
 
 // readyToSearch, in a command that has searchFlags, checks that the model at path
-// can translate, and gives it the language model.
+// can translate, tells it how to cut lines, and gives it the language model.
 func readyToSearch(flags *pflag.FlagSet, path string, t *translator.Translator, kind gpu.Kind) error {
 	lm := flags.Lookup(lmFlag)
-	switch {
-	case lm == nil:
+	if lm == nil {
 		return nil
+	}
+	t.Presplit, _ = flags.GetBool(sentencesFlag) // it is registered with --lm
+	switch {
 	case t.IsLanguageModel():
 		return fmt.Errorf("%s: %w", path, translator.ErrLanguageModel)
 	case !lm.Changed:

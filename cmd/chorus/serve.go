@@ -107,7 +107,7 @@ func (f *serveFlags) run(path string, hasKeyFile bool) error {
 		}
 		ctx, release := untilSignal()
 		defer release()
-		notice(fmt.Sprintf("translating from %s to %s at this address, until Ctrl-C", model.From, model.To))
+		notice(fmt.Sprintf("translating from %s to %s at this address, until Ctrl-C", loaded.from, loaded.to))
 		if _, err := fmt.Println(server.URL()); err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (f *serveFlags) served(model loadedModel) (serve.Model, error) {
 		}
 		return texts, err
 	}
-	return serve.Model{From: model.from, To: model.to, Tags: serve.TagsOf(model.source), Translate: translate, MaxNBest: options.Beam}, err
+	return serve.Model{Sources: model.SourceLanguages(), To: model.to, Tags: model.Tags(), Translate: translate, MaxNBest: options.Beam}, err
 }
 
 func readAPIKey(path string) (string, error) {

@@ -1,12 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -30,8 +30,8 @@ func newTranslateCommand() *cobra.Command {
 		Short: "Translate stdin to stdout, one line out for each line in",
 		Long: `Translate stdin to stdout, one line out for each line in. MODEL may be a RUN.
 
-A line is answered as soon as it arrives. A blank line gives an empty one, and a
-line longer than the model has learnt from is translated sentence by sentence.`,
+A line is answered as soon as it arrives, and is translated sentence by sentence.
+What has no words, such as a number or a URL, is copied.`,
 		Example: "  chorus translate RUN < test.zh > test.en",
 		Args:    operands(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -41,10 +41,13 @@ line longer than the model has learnt from is translated sentence by sentence.`,
 		},
 	}
 	flags.model.register(command.Flags())
+	flags.model.registerTarget()
+	flags.model.registerVerbatim()
 	flags.search.register(command.Flags())
 	command.Flags().IntVar(&flags.nBest, "nbest", 0,
 		fmt.Sprintf("list the `N` best translations of each line, or N draws, up to %d, in the format of Moses and Marian", search.MaxBeam))
 	command.Flags().BoolVar(&flags.explain, "explain", false, "add the components' weights p(z|x) to each line, after a tab or as the n-best feature Gate")
+	command.MarkFlagsMutuallyExclusive("verbatim", "to")
 	return command
 }
 
@@ -60,11 +63,16 @@ func (f *translateFlags) translate(ctx context.Context, model loadedModel, asLis
 	if asLists {
 		options.Escape, options.WholeLogProb = spaceBars, true
 	}
-	warned := false
-	return translator.Stream(os.Stdin, os.Stdout, model.BatchLines(), func(out io.Writer, first int64, lines []string) error {
-		if i := slices.IndexFunc(lines, func(line string) bool { return !utf8.ValidString(line) }); i >= 0 && !warned {
-			warned = true
-			fmt.Fprintf(os.Stderr, "chorus: line %d is not UTF-8 and is read as bytes: convert the text, as with iconv -t UTF-8\n", first+int64(i)+1)
+	// One bad line does not cost a long file the rest, but the command fails in the end.
+	var notUTF8 error
+	err = translator.Stream(os.Stdin, os.Stdout, model.BatchLines(), func(out io.Writer, first int64, lines []string) error {
+		for i, line := range lines {
+			if !utf8.ValidString(line) {
+				lines[i] = ""
+				if notUTF8 == nil {
+					notUTF8 = fmt.Errorf("line %d is the first that is not UTF-8, and such lines were left empty: convert the text, as with iconv -t UTF-8", first+int64(i)+1)
+				}
+			}
 		}
 		options.FirstLine = first
 		lists, err := model.Translate(ctx, lines, options)
@@ -82,6 +90,7 @@ func (f *translateFlags) translate(ctx context.Context, model loadedModel, asLis
 		}
 		return nil
 	})
+	return cmp.Or(err, notUTF8)
 }
 
 func writeBest(out io.Writer, _ int64, list []translator.Translation, weights []float64) error {

@@ -41,6 +41,8 @@ type Plan struct {
 	Beam          int     `json:"beam"`
 	LengthPenalty float64 `json:"length_penalty"`
 	Precision     string  `json:"precision"`
+	// Sentences says that each source is one sentence already.
+	Sentences bool `json:"sentences,omitempty"`
 	// Reverse says that the teacher reads the data's target side.
 	Reverse bool    `json:"reverse"`
 	Inputs  []Input `json:"data"`

@@ -17,6 +17,7 @@ type Writer struct {
 	dir     string
 	plan    Plan
 	inputs  []store.Folder
+	retag   func(source []int32) []int32
 	written int64
 
 	// The folder at hand, and how many of its pairs are written. data is nil at the end.
@@ -27,8 +28,9 @@ type Writer struct {
 }
 
 // OpenWriter goes on from the last Save in dir. The caller must Close it, also after an error.
-func OpenWriter(dir string, plan Plan, inputs []store.Folder) (*Writer, error) {
-	w := &Writer{dir: dir, plan: plan, inputs: inputs}
+// retag returns a source as the student is to read it.
+func OpenWriter(dir string, plan Plan, inputs []store.Folder, retag func(source []int32) []int32) (*Writer, error) {
+	w := &Writer{dir: dir, plan: plan, inputs: inputs, retag: retag}
 	if now, err := Inputs(inputs); err != nil {
 		return w, err
 	} else if !slices.Equal(now, plan.Inputs) {
@@ -108,8 +110,8 @@ func (w *Writer) Add(translation []int32) error {
 	if err != nil {
 		return err
 	}
-	_, target := w.sides(&pair)
-	*target = translation
+	source, target := w.sides(&pair)
+	*source, *target = w.retag(*source), translation
 	if err := w.out.Train.AddToDocument(pair, !w.data.Train.DocumentStarts(w.at)); err != nil {
 		return err
 	}
@@ -123,6 +125,8 @@ func (w *Writer) publish() error {
 	for i := range w.data.Dev.Len() {
 		pair, err := w.data.Dev.At(i)
 		if err == nil {
+			source, _ := w.sides(&pair)
+			*source = w.retag(*source)
 			err = w.out.Dev.Add(pair)
 		}
 		if err != nil {

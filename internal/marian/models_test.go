@@ -107,6 +107,7 @@ func compareOutputs(t *testing.T, model *run.Model, expected []expectation) {
 	loaded, err := translator.Load(model, device, gpu.Float32, translator.AllComponents)
 	must(t, err)
 	defer loaded.Close()
+	loaded.Verbatim = true
 	for _, want := range expected {
 		pair, err := loaded.Encode(want.Source, want.Target)
 		must(t, err)

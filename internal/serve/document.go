@@ -5,6 +5,8 @@ import (
 	"unicode"
 
 	"golang.org/x/net/html"
+
+	"chorus/internal/nmt/translator"
 )
 
 // A document is a text as lines for the model, and a frame that is kept around them.
@@ -90,7 +92,7 @@ func parseHTML(text string) *document {
 
 func (d *document) addProse(raw string) {
 	prose := strings.Join(strings.Fields(html.UnescapeString(raw)), " ")
-	if !strings.ContainsFunc(prose, unicode.IsLetter) { // given a lone mark, a model makes up a sentence
+	if !translator.HasWords(prose) { // it keeps its entities and spaces too
 		d.keep(raw)
 		return
 	}

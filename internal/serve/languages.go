@@ -11,44 +11,43 @@ import (
 	"golang.org/x/text/language/display"
 
 	"chorus/internal/corpus/language"
+	"chorus/internal/nmt/translator"
 )
 
 const autoSource = "auto"
 
-// libreCodes are LibreTranslate's older codes, with the tags that it lists for them now.
-var libreCodes = map[string]string{"zh": "zh-Hans", "zt": "zh-Hant", "pb": "pt-BR"}
-
 // A pair is a model's languages.
 type pair struct {
 	from, to string
-	tags     Tags
+	sources  []string // from, in each script that the model reads
+	tags     translator.Tags
+	tagCodes []string
 }
 
-func standard(code string) string { return cmp.Or(libreCodes[strings.ToLower(code)], code) }
-
-func script(code string) string {
-	likeliest, _ := bcp47.All.Make(code).Script()
-	return likeliest.String()
+func newPair(model Model) pair {
+	return pair{model.Sources[0], model.To, model.Sources, model.Tags, codesOf(model.Tags)}
 }
+
+func isOne(tag string) bool { return language.IsOne(language.Standard(tag)) }
 
 // direct returns the lines as the model must get them: where it has a tag for the target, that begins each line
-// that has none. It refuses languages that the model does not have. A source may be in any script of its language.
+// that has none. It refuses languages and scripts that the model does not have.
 func (p pair) direct(source, target string, lines []string) ([]string, error) {
-	if source != p.from && !strings.EqualFold(source, autoSource) && language.IsOne(p.from) && !language.Same(standard(source), p.from) {
-		return nil, invalidf("%.40q is not supported as a source: this server translates from %s to %s", source, p.from, p.to)
+	isRead := slices.ContainsFunc(p.sources, func(own string) bool { return language.SameWriting(source, own) })
+	if !isRead && !strings.EqualFold(source, autoSource) && isOne(p.from) {
+		return nil, invalidf("%.40q is not supported as a source: %s", source, p)
 	}
-	tag := p.tags.find(target)
-	isOwn := target == p.to || language.Same(standard(target), p.to) && script(standard(target)) == script(p.to)
-	isServed := tag != "" || isOwn && !p.needsTag()
-	if !isServed && language.IsOne(p.to) {
+	tag := p.tags.Find(target)
+	isServed := tag != "" || language.SameWriting(target, p.to) && !p.needsTag()
+	if !isServed && isOne(p.to) {
 		return nil, p.refuseTarget(target)
 	}
 	directed := slices.Clone(lines)
 	for i, line := range lines {
-		switch written := targetTag.FindString(line); {
+		switch written := translator.LeadingTag(line); {
 		case written != "":
-			if err := p.tags.check(written); err != nil {
-				return nil, err
+			if err := p.tags.Check(written); err != nil {
+				return nil, invalidf("a line cannot be translated: %v", err)
 			}
 		case !isServed:
 			return nil, p.refuseTarget(target)
@@ -59,19 +58,30 @@ func (p pair) direct(source, target string, lines []string) ([]string, error) {
 	return directed, nil
 }
 
+func (p pair) String() string {
+	return "this server translates from " + strings.Join(p.sourceCodes(), ", ") + " to " + strings.Join(spellings(p.to), ", ")
+}
+
+func (p pair) sourceCodes() (codes []string) {
+	for _, source := range p.sources {
+		codes = append(codes, spellings(source)...)
+	}
+	return codes
+}
+
 // needsTag reports whether the model would have to guess the language for a line with no tag.
-func (p pair) needsTag() bool { return len(p.tags.all) > 0 && !language.IsOne(p.to) }
+func (p pair) needsTag() bool { return len(p.tags) > 0 && !isOne(p.to) }
 
 func (p pair) refuseTarget(target string) error {
-	if len(p.tags.all) == 0 {
-		return invalidf("%.40q is not supported as a target: this server translates from %s to %s", target, p.from, p.to)
+	if len(p.tags) == 0 {
+		return invalidf("%.40q is not supported as a target: %s", target, p)
 	}
 	return invalidf("%.40q is not supported as a target: give one from /languages (%s), or begin each line with a tag (%s)",
-		target, some(p.targets()), some(p.tags.all))
+		target, translator.Some(p.targets()), translator.Some(p.tags))
 }
 
 func (p pair) targets() []string {
-	codes := slices.Clone(p.tags.codes)
+	codes := slices.Clone(p.tagCodes)
 	for _, code := range spellings(p.to) {
 		if !p.needsTag() && !slices.Contains(codes, code) {
 			codes = append(codes, code)
@@ -87,9 +97,9 @@ type detection struct {
 
 // detect names the model's source language, with the percentage of the letters that are in its script.
 func (p pair) detect(lines []string) detection {
-	own, letters, inScript := language.ScriptOf(p.from), 0.0, 0.0
+	own, letters, inScript := language.ScriptOf(language.Standard(p.from)), 0.0, 0.0
 	for _, line := range lines {
-		for _, r := range targetTag.ReplaceAllString(line, "") {
+		for _, r := range line[len(translator.LeadingTag(line)):] {
 			if unicode.IsLetter(r) {
 				letters++
 				if unicode.In(r, own...) {
@@ -116,7 +126,7 @@ func (p pair) list() (listed []listedLanguage) {
 			}
 		}
 	}
-	add(spellings(p.from), p.targets())
+	add(p.sourceCodes(), p.targets())
 	add(p.targets(), []string{})
 	return listed
 }
@@ -124,13 +134,13 @@ func (p pair) list() (listed []listedLanguage) {
 // spellings are the codes under which clients of old and new LibreTranslate servers look for a language,
 // from the shortest to the most exact.
 func spellings(code string) []string {
-	full := standard(code)
+	full := language.Standard(code)
 	if !language.Known(full) {
 		return []string{code}
 	}
 	short := language.Base(full)
-	if script(full) != script(short) {
-		short += "-" + script(full)
+	if script := language.ScriptCode(full); script != language.ScriptCode(short) {
+		short += "-" + script
 	}
 	switch _, _, region := bcp47.All.Make(full).Raw(); {
 	case short == "zh":
@@ -148,11 +158,9 @@ func spellings(code string) []string {
 }
 
 func englishName(code string) string {
-	if !language.Known(code) {
-		code = standard(code)
-	}
-	if !language.Known(code) {
+	full := language.Standard(code)
+	if !language.Known(full) {
 		return code
 	}
-	return cmp.Or(display.English.Tags().Name(bcp47.All.Make(code)), code)
+	return cmp.Or(display.English.Tags().Name(bcp47.All.Make(full)), code)
 }

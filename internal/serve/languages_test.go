@@ -1,6 +1,9 @@
 package serve
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestLanguageCodes(t *testing.T) {
 	for _, c := range []struct {
@@ -10,7 +13,12 @@ func TestLanguageCodes(t *testing.T) {
 	}{
 		{"zh", "en", "zh-Hans", "en", "a", true},
 		{"zho", "eng", "zh-CN", "en-GB", "a", true},
-		{"zh", "en", "zt", "en", "a", true},
+		{"zh", "en", "zt", "en", "a", false},
+		{"zh", "en", "zh-TW", "en", "a", false},
+		{"zh zh-Hant", "en", "zt", "en", "a", true},
+		{"sr-Latn", "en", "sr@latin", "en", "a", true},
+		{"sr", "en", "sr@latin", "en", "a", false},
+		{"en", "sr@latin", "en", "sr-Latn", "a", true},
 		{"zh", "en", "ja", "en", "a", false},
 		{"zh", "en", "zh", "fr", ">>fra<< a", false},
 		{"en", "zh", "en", "zh-Hans", "a", true},
@@ -24,7 +32,7 @@ func TestLanguageCodes(t *testing.T) {
 		{"en", "ROMANCE", "en", "fr", ">>fr<< a", true},
 		{"en", "roa", "en", "fr", ">>fra<< a", true},
 	} {
-		if _, err := (pair{from: c.from, to: c.to}).direct(c.source, c.target, []string{c.line}); (err == nil) != c.accepted {
+		if _, err := newPair(Model{Sources: strings.Fields(c.from), To: c.to}).direct(c.source, c.target, []string{c.line}); (err == nil) != c.accepted {
 			t.Errorf("%v: got %v", c, err)
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/net/netutil"
+
+	"chorus/internal/nmt/translator"
 )
 
 // Limits bound what clients can make the server hold and do. All are positive.
@@ -34,10 +36,12 @@ const maxHeaderBytes = 16 << 10
 
 // A Model is what a Server translates with.
 type Model struct {
-	From, To  string
+	// Sources has the source language, and then that in any other script that the model reads.
+	Sources   []string
+	To        string
 	Translate TranslateFunc
 	MaxNBest  int
-	Tags      Tags
+	Tags      translator.Tags
 }
 
 // A Server holds an address.
@@ -83,7 +87,7 @@ func (s *Server) Serve(ctx context.Context, model Model) error {
 	defer working.Wait()
 	defer stopWork()
 
-	translations := &api{limits: s.limits, key: s.key, pair: pair{model.From, model.To, model.Tags}, maxNBest: model.MaxNBest, batches: batches, places: places}
+	translations := &api{limits: s.limits, key: s.key, pair: newPair(model), maxNBest: model.MaxNBest, batches: batches, places: places}
 	server := http.Server{
 		Handler:        s.key.guard(routes(translations, measured)),
 		ReadTimeout:    s.limits.Timeout,

@@ -25,7 +25,7 @@ type testServer struct {
 }
 
 func start(t *testing.T, key string, limits Limits, translate TranslateFunc) testServer {
-	return startModel(t, key, limits, Model{From: "zh", To: "en", Translate: translate, MaxNBest: 3})
+	return startModel(t, key, limits, Model{Sources: []string{"zh"}, To: "en", Translate: translate, MaxNBest: 3})
 }
 
 func startModel(t *testing.T, key string, limits Limits, model Model) testServer {

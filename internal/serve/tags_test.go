@@ -5,52 +5,32 @@ import (
 	"strings"
 	"testing"
 
-	"chorus/internal/marian"
+	"chorus/internal/nmt/translator"
 )
 
-func tagsNamed(names string) Tags {
-	var all []string
+func tagsNamed(names string) translator.Tags {
+	tags := translator.Tags{}
 	for name := range strings.FieldsSeq(names) {
-		all = append(all, ">>"+name+"<<")
+		tags = append(tags, ">>"+name+"<<")
 	}
-	return newTags(all)
+	slices.Sort(tags)
+	return tags
 }
 
-func TestTagsOfAnImportedVocabulary(t *testing.T) {
-	tokenizer, err := marian.ReadTokenizer("../marian/testdata/tokenizers/unigram-shared", "", "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if tags := TagsOf(tokenizer.Pair.Source); tags.find("fr") != ">>fra<<" || tags.check(">>xyz<<") == nil {
-		t.Errorf("got %v", tags)
-	}
-}
-
-func TestATargetChoosesItsTag(t *testing.T) {
-	const names = "cmn cmn_Hans cmn_Hant deu es_AR spa jpn jpn_Latn nob por pt_BR srp_Cyrl srp_Latn tgl yue_Hant odd9"
-	tags := tagsNamed(names)
-	want := strings.Fields("cmn de es es_AR ja ja-Latn nb odd9 pb pt pt-BR sr sr-Latn tl yue zh zh-Hans zh-Hant zt")
-	if !slices.Equal(tags.codes, want) {
-		t.Errorf("got %v, want %v", tags.codes, want)
-	}
-	chosen := map[string]string{
-		"de": "deu", "DE-at": "deu", "zh": "cmn_Hans", "zh-Hans": "cmn_Hans", "zh-CN": "cmn_Hans", "zho": "cmn_Hans",
-		"zt": "cmn_Hant", "zh-Hant": "cmn_Hant", "zh-TW": "cmn_Hant", "es": "spa", "es-AR": "es_AR", "pt": "por", "pb": "pt_BR",
-		"sr": "srp_Cyrl", "tl": "tgl", "fr": "", "mul": "", "de-Cyrl": "",
-	}
-	for name := range strings.FieldsSeq(names) {
-		chosen[name] = name
-	}
-	for target, name := range chosen {
-		if got := tagName(tags.find(target)); got != name {
-			t.Errorf("%s: got %q, want %q", target, got, name)
+func TestEveryTagIsListed(t *testing.T) {
+	for names, want := range map[string]string{
+		"cmn cmn_Hans cmn_Hant deu es_AR spa jpn jpn_Latn nob por pt_BR srp_Cyrl srp_Latn tgl yue_Hant odd9": "cmn de es es_AR ja ja-Latn nb odd9 pb pt pt-BR sr sr-Latn tl yue zh zh-Hans zh-Hant zt",
+		"pob por": "pb pt pt-BR",
+	} {
+		if got := strings.Join(codesOf(tagsNamed(names)), " "); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }
 
 func TestMultilingualRequests(t *testing.T) {
 	serving := func(to, names string) testServer {
-		return startModel(t, "", DefaultLimits, Model{From: "eng", To: to, Translate: bracket, MaxNBest: 1, Tags: tagsNamed(names)})
+		return startModel(t, "", DefaultLimits, Model{Sources: []string{"eng"}, To: to, Translate: bracket, MaxNBest: 1, Tags: tagsNamed(names)})
 	}
 	expect := func(s testServer, parameters, want string) {
 		t.Helper()
@@ -81,7 +61,7 @@ func TestMultilingualRequests(t *testing.T) {
 }
 
 func TestAnswersUseShortCodes(t *testing.T) {
-	s := startModel(t, "", DefaultLimits, Model{From: "zho", To: "eng", Translate: bracket, MaxNBest: 1})
+	s := startModel(t, "", DefaultLimits, Model{Sources: []string{"zho"}, To: "eng", Translate: bracket, MaxNBest: 1})
 	s.expect("/translate", "source=auto&target=en&q=猫", "", `200 {"translatedText":"[猫]","detectedLanguage":{"confidence":100,"language":"zh"}}`)
 	s.expect("/languages", "", "", `200 [{"code":"zh","name":"Chinese","targets":["en"]},`+
 		`{"code":"zh-Hans","name":"Simplified Chinese","targets":["en"]},{"code":"en","name":"English","targets":[]}]`)

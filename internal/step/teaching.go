@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"chorus/internal/distill"
+	"chorus/internal/nmt/translator"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 	"chorus/messages"
@@ -23,8 +24,9 @@ const (
 // model that the coordinator lends them. It has no shards.
 type Teaching struct {
 	distill.Plan
-	teacher *run.Model
-	out     *distill.Writer
+	teacher   *run.Model
+	segmenter *translator.Segmenter
+	out       *distill.Writer
 	// first is how many pairs were written when this node took the job.
 	first int64
 	saved time.Time
@@ -37,7 +39,11 @@ type Teaching struct {
 	ahead   int64
 }
 
-type teachingResult struct{ translations []*messages.Pair }
+type teachingResult struct {
+	lines        []translator.Line
+	translations [][]int32 // of all their sources
+	done         bool
+}
 
 // openTeaching gives the job the settings of a run of the teacher's shape, which size the workers.
 func (j *Job) openTeaching() (err error) {
@@ -54,7 +60,9 @@ func (j *Job) openTeaching() (err error) {
 		Shape: t.teacher.Shape, Components: t.teacher.Components, Strategy: t.teacher.Strategy,
 		Batch: 1, Replicas: 1, MicroBatchTokens: 1, Precision: t.Precision, Wire: settings.FP32,
 	}
-	t.out, err = distill.OpenWriter(dir, t.Plan, j.Folders)
+	t.segmenter = translator.NewSegmenter(t.teacher.Vocabularies, t.teacher.LongestSource)
+	t.segmenter.Presplit = t.Sentences
+	t.out, err = distill.OpenWriter(dir, t.Plan, j.Folders, t.segmenter.TagStored)
 	t.first = t.out.Written()
 	return err
 }
@@ -118,25 +126,35 @@ func (c *coordinator) teach() error {
 func (c *coordinator) submitBatches() error {
 	t := c.job.Teaching
 	for len(t.batches) < batchesPerWorker*len(c.workers) && t.ahead < t.out.Left() {
-		pairs := make([]*messages.Pair, min(teachingBatch, t.out.Left()-t.ahead))
-		for i := range pairs {
-			source, err := t.out.Source(t.ahead + int64(i))
+		batch := &teachingResult{}
+		var pairs []*messages.Pair
+		for i := range min(teachingBatch, t.out.Left()-t.ahead) {
+			source, err := t.out.Source(t.ahead + i)
 			if err != nil {
 				return err
 			}
-			pairs[i] = &messages.Pair{Source: source}
+			line, segments, err := t.segmenter.CutStored(source)
+			if err != nil {
+				return err
+			}
+			batch.lines = append(batch.lines, line)
+			for _, segment := range segments {
+				pairs = append(pairs, &messages.Pair{Source: segment})
+			}
 		}
 		for i, logPrior := range logPriors(t.teacher.Gate, t.teacher.Components, pairs) {
 			pairs[i].LogPriors = logPrior
 		}
-		batch := &teachingResult{}
-		t.batches, t.ahead = append(t.batches, batch), t.ahead+int64(len(pairs))
+		t.batches, t.ahead = append(t.batches, batch), t.ahead+int64(len(batch.lines))
 		message := &messages.Task{
 			Kind: messages.Task_KIND_DECODE, Weights: t.weights, Pairs: pairs, Mix: t.Mix, Beam: int32(t.Beam), LengthPenalty: t.LengthPenalty,
 		}
 		c.submit(message, 0, func(result *messages.TaskResult, worker *workerSlot, release func()) error {
 			release()
-			batch.translations, t.translators[worker.address] = result.Translations, true
+			for _, translation := range result.Translations {
+				batch.translations = append(batch.translations, translation.Target)
+			}
+			batch.done, t.translators[worker.address] = true, true
 			if err := c.job.Term.Check(); err != nil { // a successor writes the same files
 				return err
 			}
@@ -149,11 +167,13 @@ func (c *coordinator) submitBatches() error {
 // writeBatches writes those that have no gap before them.
 func (c *coordinator) writeBatches() error {
 	t := c.job.Teaching
-	for len(t.batches) > 0 && t.batches[0].translations != nil {
-		for _, translation := range t.batches[0].translations {
-			if err := t.out.Add(translation.Target); err != nil {
+	for len(t.batches) > 0 && t.batches[0].done {
+		translations := t.batches[0].translations
+		for _, line := range t.batches[0].lines {
+			if err := t.out.Add(t.segmenter.JoinStored(line, translations[:len(line.Sources)])); err != nil {
 				return err
 			}
+			translations = translations[len(line.Sources):]
 			t.ahead--
 		}
 		t.batches = t.batches[1:]

@@ -336,6 +336,7 @@ def compare(
         "cpu",
         "--threads",
         "1",
+        "--verbatim",
         *flags,
     ]
     scores = run(chorus, "score", *model, lines=["\t".join(pair) for pair in pairs])

@@ -27,7 +27,7 @@ from sacrebleu.tokenizers.tokenizer_zh import TokenizerZh
 Sentence = list[str]  # a hypothesis, then its references
 Corpus = tuple[str, list[Sentence]]
 
-BLEUS = {name: BLEU(tokenize=name, force=True) for name in ("13a", "zh")}
+BLEUS = {name: BLEU(tokenize=name, force=True) for name in ("13a", "zh", "char")}
 
 LINES = [
     "",
@@ -94,6 +94,7 @@ CORPORA: dict[str, list[Sentence]] = {
         ["渡轮九点开，票价3.5元。", "渡轮九点出发，票价为3.5元。", "船九点开。"],
         ["请运行 make test 命令", "请执行make test。", "运行“make test”命令"],
     ],
+    "thai": [["เรือออกตอนเก้าโมง ค่าตั๋ว 35 บาท", "เรือจะออกเก้าโมง ตั๋วราคา 35 บาท"]],
     "awkward lines": [[line, line[2:] + " x", line[::-1]] for line in LINES],
 }
 
@@ -111,7 +112,10 @@ def emit(record: dict[str, object]) -> None:
 
 def emit_tokens(line: str) -> None:
     """Print a line as each tokeniser cuts it on the way to BLEU."""
-    tokens = {name: bleu._preprocess_segment(line) for name, bleu in BLEUS.items()}
+    tokens = {
+        name: " ".join(bleu._preprocess_segment(line).split())
+        for name, bleu in BLEUS.items()
+    }
     emit({"line": line, "tokens": tokens})
 
 

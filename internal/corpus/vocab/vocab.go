@@ -79,6 +79,8 @@ type Vocabulary struct {
 	// characters gives the id of each character of the basic plane, or 0.
 	characters func() *[1 << 16]int32
 	trie       func() *trie
+	// decomposed tells whether accents are better known apart from their letters.
+	decomposed func() bool
 
 	// imported is nil for Chorus's own vocabularies. With it, only kind, file and texts are set.
 	imported *imported
@@ -96,6 +98,7 @@ func newCutter(kind Kind, room int) *Vocabulary {
 	v.characters = sync.OnceValue(v.indexCharacters)
 	v.joinedBytes = sync.OnceValue(v.findJoinedBytes)
 	v.trie = sync.OnceValue(v.buildTrie)
+	v.decomposed = sync.OnceValue(v.findDecomposed)
 	v.texts[Unknown] = unknownText
 	for b := range 256 {
 		v.texts[firstByte+b] = string([]byte{byte(b)})

@@ -56,13 +56,13 @@ type metric interface {
 }
 
 func newMetrics() map[string]metric {
-	return map[string]metric{"13a": NewBLEU(Tokenizer13a), "zh": NewBLEU(TokenizerZh), "chrf": NewChrF()}
+	return map[string]metric{"13a": NewBLEU(Tokenizer13a), "zh": NewBLEU(TokenizerZh), "char": NewBLEU(TokenizerChar), "chrf": NewChrF()}
 }
 
 func TestTokensEqualSacreBLEU(t *testing.T) {
 	lines, _ := readCases(t)
 	for _, c := range lines {
-		for _, tokenizer := range []Tokenizer{Tokenizer13a, TokenizerZh} {
+		for _, tokenizer := range []Tokenizer{Tokenizer13a, TokenizerZh, TokenizerChar} {
 			if got, want := strings.Join(tokenizer.tokenize(c.Line), " "), c.Tokens[tokenizer]; got != want {
 				t.Errorf("%s of %q:\n got %q\nwant %q", tokenizer, c.Line, got, want)
 			}
@@ -99,7 +99,7 @@ func TestScoresEqualSacreBLEU(t *testing.T) {
 func TestSentenceScoresEqualSacreBLEU(t *testing.T) {
 	_, corpora := readCases(t)
 	for _, c := range corpora {
-		for _, tokenizer := range []Tokenizer{Tokenizer13a, TokenizerZh} {
+		for _, tokenizer := range []Tokenizer{Tokenizer13a, TokenizerZh, TokenizerChar} {
 			for i, sentence := range c.Sentences {
 				got, want := BLEUOf(tokenizer, sentence[0], sentence[1:]...).SentenceScore(), c.Scores[string(tokenizer)].Sentences[i]
 				if math.IsNaN(got) || math.Abs(got-want) > 1e-9 {
@@ -147,7 +147,7 @@ func TestDetailsAsJSON(t *testing.T) {
 }
 
 func TestParseTokenizer(t *testing.T) {
-	for name, want := range map[string]Tokenizer{"13a": Tokenizer13a, "zh": TokenizerZh, "ZH": TokenizerZh, "": "", "intl": ""} {
+	for name, want := range map[string]Tokenizer{"13a": Tokenizer13a, "zh": TokenizerZh, "ZH": TokenizerZh, "char": TokenizerChar, "": "", "intl": ""} {
 		if got, err := ParseTokenizer(name); got != want || (err != nil) != (want == "") {
 			t.Errorf("ParseTokenizer(%q) = %q, %v; want %q", name, got, err, want)
 		}
@@ -156,13 +156,24 @@ func TestParseTokenizer(t *testing.T) {
 
 func TestTokenizerFor(t *testing.T) {
 	for want, languages := range map[Tokenizer][]string{
-		TokenizerZh:  {"zh", "ZH", "zh_CN", "zh-Hant-TW", "zho_Hans", "cmn"},
-		Tokenizer13a: {"en", "de-CH", "zha", ""},
+		TokenizerZh:   {"zh", "ZH", "zh_CN", "zh-Hant-TW", "zho_Hans", "cmn", "chi", "yue"},
+		TokenizerChar: {"th", "tha_Thai", "ja", "lo", "km", "my", "bo"},
+		Tokenizer13a:  {"en", "de-CH", "zha", "ko", ""},
 	} {
 		for _, language := range languages {
 			if got := TokenizerFor(language); got != want {
 				t.Errorf("TokenizerFor(%q) = %s, want %s", language, got, want)
 			}
+		}
+	}
+}
+
+func TestReferencesTellTheTokenizer(t *testing.T) {
+	for reference, want := range map[string]Tokenizer{
+		"เรือออกตอนเก้าโมง": TokenizerChar, "船は九時に出発します。": TokenizerChar, "请运行 make test 命令": TokenizerZh, "We flew to 北京 in May.": Tokenizer13a,
+	} {
+		if got := TokenizerOf("", []string{reference}); got != want {
+			t.Errorf("%s gives %s, want %s", reference, got, want)
 		}
 	}
 }

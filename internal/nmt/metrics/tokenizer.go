@@ -3,8 +3,11 @@ package metrics
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
+
+	"chorus/internal/corpus/language"
 )
 
 // Tokenizer names one of sacreBLEU's ways of cutting a sentence into the tokens that BLEU counts.
@@ -15,28 +18,57 @@ const (
 	Tokenizer13a Tokenizer = "13a"
 	// TokenizerZh makes each Chinese character a token, and cuts the rest much as 13a does.
 	TokenizerZh Tokenizer = "zh"
+	// TokenizerChar makes each character a token. It suits the other languages without spaces.
+	TokenizerChar Tokenizer = "char"
 )
 
 // ParseTokenizer returns the tokeniser with the given name, in any letter case.
 func ParseTokenizer(name string) (Tokenizer, error) {
 	t := Tokenizer(strings.ToLower(name))
-	if t != Tokenizer13a && t != TokenizerZh {
-		return "", fmt.Errorf("unknown BLEU tokeniser %q: use %s, or %s for Chinese output", name, Tokenizer13a, TokenizerZh)
+	if t != Tokenizer13a && t != TokenizerZh && t != TokenizerChar {
+		return "", fmt.Errorf("unknown BLEU tokeniser %q: use %s, %s for Chinese output, or %s for other output without spaces", name, Tokenizer13a, TokenizerZh, TokenizerChar)
 	}
 	return t, nil
 }
 
 // TokenizerFor returns the tokeniser for translations into a language: zh for Chinese, under tags such as zh, zh_CN,
-// zh-Hant, zho and cmn, and 13a for all others.
-func TokenizerFor(language string) Tokenizer {
-	if end := strings.IndexAny(language, "-_"); end >= 0 {
-		language = language[:end]
-	}
-	switch strings.ToLower(language) {
-	case "zh", "zho", "chi", "cmn", "yue":
+// zh-Hant, zho and cmn, char for Thai, Japanese and others without spaces, and 13a for the rest.
+func TokenizerFor(tag string) Tokenizer {
+	switch script := language.ScriptOf(language.Standard(tag)); {
+	case slices.Equal(script, language.Script{unicode.Han}):
 		return TokenizerZh
+	case script.Overlaps(language.Unspaced):
+		return TokenizerChar
 	}
 	return Tokenizer13a
+}
+
+// TokenizerOf is TokenizerFor, unless the references are mostly in a script without spaces that the tag does not tell
+// of. There 13a would take a clause for a word.
+func TokenizerOf(tag string, references []string) Tokenizer {
+	han, others, words := 0, 0, 0
+	for _, line := range references {
+		for word := range strings.FieldsSeq(line) {
+			before := han + others
+			for _, r := range word {
+				if unicode.Is(unicode.Han, r) {
+					han++
+				} else if unicode.In(r, language.Unspaced...) {
+					others++
+				}
+			}
+			if han+others == before {
+				words++
+			}
+		}
+	}
+	switch named := TokenizerFor(tag); {
+	case named != Tokenizer13a || han+others <= words:
+		return named
+	case 4*others > han: // Japanese has more kana than that, and Chinese next to none
+		return TokenizerChar
+	}
+	return TokenizerZh
 }
 
 // cleanups13a apply one after another, so "&amp;lt;" ends as "<" while "&amp;quot;" ends as "&quot;".
@@ -74,6 +106,9 @@ var chinese = &unicode.RangeTable{R16: []unicode.Range16{
 }}
 
 func (t Tokenizer) tokenize(line string) []string {
+	if t == TokenizerChar {
+		return strings.Split(strings.Join(strings.FieldsFunc(line, isSpace), ""), "")
+	}
 	line = strings.TrimRightFunc(line, isSpace)
 	if t == TokenizerZh {
 		// Unlike 13a, zh does not pad the line, so a final "5." stays one token.

@@ -2,6 +2,7 @@ package rerank
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,11 +11,12 @@ import (
 	"chorus/internal/corpus/language"
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/transformer"
+	"chorus/internal/nmt/translator"
 )
 
 // A Scorer is what reranking needs of a translator.Translator.
 type Scorer interface {
-	// Encode fails if a side is too long.
+	// Encode fails with translator.ErrTooLong if a side is too long.
 	Encode(source, target string) (transformer.Example, error)
 	LogProbs(ctx context.Context, pairs []transformer.Example, mix mixture.Mix) ([]float64, error)
 }
@@ -43,8 +45,11 @@ func (m Model) Score(ctx context.Context, lists []List) error {
 	var pairs []transformer.Example
 	for i, list := range lists {
 		if !list.keepsOrder() {
-			encoded, fits := m.encode(list)
-			pairs, lists[i].TooLong = append(pairs, encoded...), !fits
+			encoded, err := m.encode(list)
+			if lists[i].TooLong = errors.Is(err, translator.ErrTooLong); err != nil && !lists[i].TooLong {
+				return fmt.Errorf("line %d: %w", list.Index+1, err)
+			}
+			pairs = append(pairs, encoded...)
 		}
 	}
 	logProbs, err := m.LogProbs(ctx, pairs, m.Mix)
@@ -63,19 +68,19 @@ func (m Model) Score(ctx context.Context, lists []List) error {
 	return nil
 }
 
-func (m Model) encode(list List) (pairs []transformer.Example, fits bool) {
+func (m Model) encode(list List) (pairs []transformer.Example, _ error) {
 	for _, entry := range list.Entries {
 		source, target := list.Source, entry.Text
 		if m.Reverse {
 			source, target = target, source
 		}
-		pair, tooLong := m.Encode(source, target)
-		if tooLong != nil {
-			return nil, false
+		pair, err := m.Encode(source, target)
+		if err != nil {
+			return nil, err
 		}
 		pairs = append(pairs, pair)
 	}
-	return pairs, true
+	return pairs, nil
 }
 
 // featureNames numbers a name that has been used already: TM0, TM0_2, TM0_3.

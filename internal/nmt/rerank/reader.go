@@ -69,9 +69,6 @@ func (r *Reader) list(source string) (List, error) {
 	if !utf8.ValidString(source) {
 		return list, fmt.Errorf("%s, line %d: %w", r.sourceName, number, errNotUTF8)
 	}
-	if number == 1 && strings.Count(source, "\r") > 1 {
-		return list, fmt.Errorf("%s: %w", r.sourceName, read.ErrBareCR)
-	}
 	for r.next != nil && r.next.index == list.Index {
 		if len(list.Entries) == maxEntries {
 			return list, r.errorf("index %d has more than the limit of %d entries", list.Index, maxEntries)
@@ -125,8 +122,6 @@ func (r *Reader) advance() error {
 	switch {
 	case !utf8.ValidString(text):
 		return r.errorf("%w", errNotUTF8)
-	case err != nil && strings.Contains(strings.TrimSpace(text), "\r"):
-		return fmt.Errorf("the n-best list: %w", read.ErrBareCR)
 	case err != nil:
 		return r.errorf("%w", err)
 	case parsed.fields != r.first.fields:

@@ -2,13 +2,13 @@ package rerank
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"testing"
 
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/transformer"
+	"chorus/internal/nmt/translator"
 )
 
 func must(t *testing.T, err error) {
@@ -81,9 +81,7 @@ func TestBadInput(t *testing.T) {
 		{"s\n", "0" + rest + "0 ||| a ||| F0= -1 -2 ||| -1", "line 2: its features are [F0 F0]"},
 		{"s\n", "0 ||| a ||| F0=" + strings.Repeat(" 1", maxFeatures+1) + " ||| -1", "limit of 256 features"},
 		{"s\n", strings.Repeat("0"+rest, maxEntries+1), "limit of 100000 entries"},
-		{"s\n", strings.ReplaceAll("0"+rest+"0"+rest, "\n", "\r"), "CR alone"},
 		{"s\n", "0 ||| caf\xe9 ||| F0= -1 ||| -1", "line 1: it is not UTF-8"},
-		{"s\rs\r", "0" + rest + "1" + rest, "source.zh: its lines end with CR alone"},
 		{"caf\xe9\n", "0" + rest, "source.zh, line 1: it is not UTF-8"},
 	} {
 		if _, _, err := readAll(c.sources, c.nBest); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -105,7 +103,7 @@ type lengthScorer struct{}
 
 func (lengthScorer) Encode(source, target string) (transformer.Example, error) {
 	if len(target) > 4 {
-		return transformer.Example{}, errors.New("too long")
+		return transformer.Example{}, translator.ErrTooLong
 	}
 	return transformer.Example{Source: make([]int32, len(source)), Target: make([]int32, len(target))}, nil
 }

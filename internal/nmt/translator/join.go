@@ -15,9 +15,9 @@ type combination struct {
 	score          float64
 }
 
-// combine returns the n best ways to join a translation of each piece. A way's
-// log-probabilities are the sums of its parts', and its Score their mean.
-func combine(pieces [][]Translation, n int, spaced bool) []Translation {
+// combine returns the n best ways to join a translation of each of the line's Sources, and its copies.
+// A way's log-probabilities are the sums of the translations', and its Score their mean.
+func (l Line) combine(pieces [][]Translation, n int) []Translation {
 	steps := make([][]combination, len(pieces))
 	best := []combination{{}}
 	var candidates []combination
@@ -44,17 +44,20 @@ func combine(pieces [][]Translation, n int, spaced bool) []Translation {
 			logProb += pieces[i][c.choice].LogProb
 			lmLogProb += pieces[i][c.choice].LMLogProb
 		}
-		joined[rank] = Translation{join(texts, spaced), logProb, lmLogProb, last.score / float64(len(pieces))}
+		joined[rank] = Translation{l.join(texts), logProb, lmLogProb, last.score / float64(max(1, len(pieces)))}
 	}
 	return joined
 }
 
-// join puts spaces between texts if the language has them, and otherwise only
+// join puts spaces between segments if the language has them, and otherwise only
 // where two Latin words or numbers would run together.
-func join(texts []string, spaced bool) string {
+func (l Line) join(translations []string) string {
 	var line strings.Builder
-	for i, text := range texts {
-		if i > 0 && (spaced || max(lastRune(texts[i-1]), firstRune(text)) < utf8.RuneSelf) {
+	for i, text := range l.copies {
+		if text == "" {
+			text, translations = translations[0], translations[1:]
+		}
+		if i > 0 && (l.spaced || max(lastRune(line.String()), firstRune(text)) < utf8.RuneSelf) {
 			line.WriteByte(' ')
 		}
 		line.WriteString(text)

@@ -14,9 +14,9 @@ type Sampling struct {
 }
 
 // sample translates each line NBest times, under a key for the line's number and the draw's.
-func (t *Translator) sample(ctx context.Context, lines []string, options Options) ([][]Translation, error) {
+func (t *Translator) sample(ctx context.Context, lines []Line, options Options) ([][]Translation, error) {
 	draws := options.NBest
-	var repeated []string
+	var repeated []Line
 	var keys []uint64
 	for i, line := range lines {
 		key := search.Subkey(options.Sampling.Seed, options.FirstLine+int64(i))
@@ -32,10 +32,10 @@ func (t *Translator) sample(ctx context.Context, lines []string, options Options
 	return slices.Collect(slices.Chunk(slices.Concat(drawn...), draws)), nil
 }
 
-// pieceKeys gives each piece a key, where line i has counts[i] pieces.
-func pieceKeys(lineKeys []uint64, counts []int) (keys []uint64) {
-	for i, count := range counts {
-		for n := range count {
+// pieceKeys gives each source of each line a key.
+func pieceKeys(lineKeys []uint64, lines []Line) (keys []uint64) {
+	for i, line := range lines {
+		for n := range line.Sources {
 			keys = append(keys, search.Subkey(lineKeys[i], int64(n)))
 		}
 	}

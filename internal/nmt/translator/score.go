@@ -10,14 +10,24 @@ import (
 	"chorus/internal/nmt/transformer"
 )
 
-// Encode cuts a pair into tokens for LogProbs, without the white space at the
-// ends of its sides. It fails if a side is too long for any model.
+// ErrTooLong is what Encode returns for a pair that no model can score.
+var ErrTooLong = fmt.Errorf("a side is longer than the limit of %d tokens: split the pair into sentences", transformer.MaxTokens-1)
+
+// Encode cuts a pair into tokens for LogProbs, without the white space at the ends of its sides.
+// The source is whole, but has the tag and the plain forms with which Translate reads it.
 func (t *Translator) Encode(source, target string) (transformer.Example, error) {
 	const limit = transformer.MaxTokens - 1
-	sourceTokens, sourceFits := t.source.encode(strings.TrimSpace(source), limit)
+	tag, text, err := t.cutTag(source)
+	if err != nil {
+		return transformer.Example{}, err
+	}
+	if !t.Verbatim {
+		text = strings.TrimSpace(t.source.Plain(text))
+	}
+	sourceTokens, sourceFits := t.source.encode(tag+text, limit)
 	targetTokens, targetFits := t.target.encode(strings.TrimSpace(target), limit)
 	if !sourceFits || !targetFits {
-		return transformer.Example{}, fmt.Errorf("a side is longer than the limit of %d tokens: split the pair into sentences", limit)
+		return transformer.Example{}, ErrTooLong
 	}
 	return transformer.Example{Source: sourceTokens, Target: targetTokens}, nil
 }

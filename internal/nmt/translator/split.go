@@ -1,7 +1,6 @@
 package translator
 
 import (
-	"slices"
 	"sort"
 	"strings"
 	"unicode"
@@ -12,36 +11,12 @@ import (
 // the text's length.
 type cutter func(text string) []int
 
-// split cuts a line that does not fit into its sentences, and a sentence that
-// does not fit into pieces that do. Only white space between pieces is lost. A
-// blank line is one empty piece, and a single character is a piece even if it
-// does not fit.
-func split(line string, fits func(string) bool) []string {
-	line = strings.TrimSpace(line)
-	if fits(line) {
-		return []string{line}
-	}
+// split cuts a sentence that does not fit into pieces that do. Only white space between
+// pieces is lost. A single character is a piece even if it does not fit.
+func split(sentence string, fits func(string) bool) []string {
 	s := splitter{fits: fits}
-	start := 0
-	for _, end := range sentenceEnds(line) {
-		s.add(line[start:end], []cutter{clauseEnds, spaces, wordEdges, characterEdges})
-		start = end
-	}
+	s.add(sentence, []cutter{clauseEnds, spaces, wordEdges, characterEdges})
 	return s.pieces
-}
-
-// splitTagged is split for a line that begins with the tag of a target language,
-// which every piece then needs. The tag may be empty.
-func splitTagged(line, tag string, fits func(string) bool) []string {
-	line = strings.TrimSpace(line)
-	if tag == "" || tag == line || fits(line) {
-		return split(line, fits)
-	}
-	pieces := split(line[len(tag):], func(text string) bool { return fits(tag + " " + text) })
-	for i, piece := range pieces {
-		pieces[i] = tag + " " + piece
-	}
-	return pieces
 }
 
 type splitter struct {
@@ -77,82 +52,25 @@ func lastTrue(n int, holds func(i int) bool) int {
 	return known + sort.Search(min(beyond, n)-known-1, func(i int) bool { return !holds(known + 1 + i) })
 }
 
-func sentenceEnds(text string) []int {
-	isMark := func(r rune) bool { return r == '…' || unicode.Is(unicode.Sentence_Terminal, r) }
-	return afterMarks(text, isMark, func(mark rune, before, after string) bool {
-		next := firstRune(strings.TrimLeftFunc(after, unicode.IsSpace))
-		if mark < utf8.RuneSelf || mark == '…' {
-			return !unicode.IsLower(next) && (mark != '.' || !endsInAbbreviation(before))
-		}
-		return true
-	})
-}
-
+// clauseEnds cuts after each run of marks and the quotes and brackets that close it.
+// It never cuts within 1,000, １４：０５ or a.org/?q.
 func clauseEnds(text string) []int {
-	isMark := func(r rune) bool { return r == '—' || unicode.Is(unicode.Terminal_Punctuation, r) && r != '.' }
-	return afterMarks(text, isMark, func(rune, string, string) bool { return true })
-}
-
-// afterMarks cuts after each run of marks and the quotes and brackets that close
-// it, if accept agrees. It never cuts within 3.14, 1,000 or a.org/?q.
-func afterMarks(text string, isMark func(rune) bool, accept func(mark rune, before, after string) bool) []int {
-	var cuts []int
-	quoted := false // within straight quotes, which look the same at both ends
-	for end := 0; end < len(text); {
-		start := end
-		mark, size := utf8.DecodeRuneInString(text[start:])
-		end += size
-		quoted = quoted != (mark == '"')
-		if !isMark(mark) {
-			continue
-		}
-		for end < len(text) {
-			r, size := utf8.DecodeRuneInString(text[end:])
-			if !isMark(r) {
-				if size = closerLength(text[end:], quoted); size == 0 {
-					break
-				}
+	var mark, beforeMark rune // of the run that is open
+	return between(text, func(before, after rune) bool {
+		switch {
+		case after == '—' || unicode.Is(unicode.Terminal_Punctuation, after) && after != '.':
+			if mark == 0 {
+				mark, beforeMark = after, before
 			}
-			quoted = quoted != (r == '"')
-			end += size
+			return false
+		case mark == 0 || unicode.In(after, unicode.Pe, unicode.Pf):
+			return false
 		}
-		before, after := text[:start], text[end:]
-		next := firstRune(after)
-		inNumber := end == start+size && unicode.IsDigit(lastRune(before)) && unicode.IsDigit(next) && strings.ContainsRune("．：", mark)
-		inWord := mark < utf8.RuneSelf && !unicode.IsSpace(next) && !unicode.In(next, unicode.Han, unicode.Hiragana, unicode.Katakana) &&
-			!unicode.Is(unicode.Han, lastRune(before))
-		if after != "" && !inNumber && !inWord && accept(mark, before, after) {
-			cuts = append(cuts, end)
-		}
-	}
-	return append(cuts, len(text))
-}
-
-// closerLength returns the bytes of the closing quote or bracket with which text
-// begins, or 0.
-func closerLength(text string, quoted bool) int {
-	r, size := utf8.DecodeRuneInString(text)
-	if unicode.IsSpace(r) && strings.HasPrefix(text[size:], "» ") { // French
-		return size + len("»")
-	}
-	// German closes with “, but no language opens a quote and then leaves a space.
-	lone := size == len(text) || unicode.IsSpace(firstRune(text[size:]))
-	if unicode.In(r, unicode.Pe, unicode.Pf) || r == '"' && quoted || lone && unicode.Is(unicode.Quotation_Mark, r) {
-		return size
-	}
-	return 0
-}
-
-var titles = []string{"Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Fig", "Nr", "vs"}
-
-// endsInAbbreviation reports whether text ends in a title, an initial or the last
-// letter of such as "e.g".
-func endsInAbbreviation(text string) bool {
-	word := text[len(strings.TrimRightFunc(text, func(r rune) bool { return unicode.In(r, unicode.Upper, unicode.Lower) })):]
-	if utf8.RuneCountInString(word) == 1 {
-		return unicode.IsUpper(firstRune(word)) || strings.HasSuffix(text, "."+word)
-	}
-	return slices.Contains(titles, word)
+		inNumber := unicode.IsDigit(beforeMark) && unicode.IsDigit(after)
+		inWord := mark < utf8.RuneSelf && !unicode.IsSpace(after) && max(beforeMark, after) < utf8.RuneSelf
+		mark = 0
+		return !inNumber && !inWord
+	})
 }
 
 func spaces(text string) []int {

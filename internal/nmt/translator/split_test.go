@@ -15,18 +15,14 @@ func atMost(characters int) func(string) bool {
 	return func(text string) bool { return utf8.RuneCountInString(text) <= characters }
 }
 
-func TestWhereALineIsSplit(t *testing.T) {
+func TestWhereALongSentenceIsSplit(t *testing.T) {
 	for _, c := range []struct {
 		limit int
 		want  string // with | at each cut
 	}{
-		{99, "你好。再见。"},
-		{9, "他说：“走吧。”|真的吗？！|好……|走。"},
-		{9, `他走了。|"你好。"|她说。`},
-		{12, "约是3.14。|或３．１４吧。|对!|是的."},
-		{27, `Pi is 3.14 or so.| "Is it?" he asked.| (Yes.)| Good.`},
-		{33, "Dr. J. Smith left, e.g. Monday.| See a.org/?Q=1 now!| Fine."},
-		{16, "„Gut.“| Er ging.| « Oui. »| Bon."},
+		{99, "你好，再见。"},
+		{7, "他说：|“走吧，”|１４：０５走。"},
+		{16, "See| a.org/?Q=1,2;| it is fine"},
 		{8, "一二，三四，|五六七八九、|十一二。"},
 		{16, "It cost 1,000,| or so they said"},
 		{10, "one two| three four| five"},
@@ -58,11 +54,11 @@ func TestSplittingLosesNoText(t *testing.T) {
 		for _, piece := range pieces {
 			var found bool
 			rest, found = strings.CutPrefix(strings.TrimSpace(rest), piece)
-			if !found || !fits(piece) || piece == "" && strings.TrimSpace(line) != "" {
+			if !found || !fits(piece) || piece == "" {
 				t.Fatalf("%q was split into %q", line, pieces)
 			}
 		}
-		if strings.TrimSpace(rest) != "" || len(pieces) == 0 {
+		if strings.TrimSpace(rest) != "" {
 			t.Fatalf("%q was split into %q", line, pieces)
 		}
 	}
@@ -98,7 +94,7 @@ func TestCombineEqualsEnumeration(t *testing.T) {
 		}
 		slices.SortFunc(want, bestFirst)
 		n := 1 + random.IntN(12)
-		got := combine(pieces, n, false)
+		got := Line{copies: make([]string, len(pieces))}.combine(pieces, n)
 		if !slices.EqualFunc(got, want[:min(n, len(want))], func(a, b Translation) bool {
 			return a.Text == b.Text && math.Abs(a.LogProb-b.LogProb)+math.Abs(a.Score-b.Score) < 1e-12
 		}) {
@@ -107,28 +103,8 @@ func TestCombineEqualsEnumeration(t *testing.T) {
 	}
 }
 
-func TestJoin(t *testing.T) {
-	if got := join([]string{"Hi.", "Élan."}, true); got != "Hi. Élan." {
-		t.Errorf("with spaces: %q", got)
-	}
-	if got := join([]string{"好。", "用 GNU", "Linux", "吧。"}, false); got != "好。用 GNU Linux吧。" {
-		t.Errorf("without spaces: %q", got)
-	}
-}
-
 func TestOneLine(t *testing.T) {
 	if got, want := oneLine("\na\rb\x1b[0m\u2028c\u009b\xe4\xb8\u202ed\t"), "a b [0m c \ufffdd"; got != want {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestEveryPieceKeepsTheTag(t *testing.T) {
-	for line, want := range map[string][]string{
-		" >>fra<<One. Two. ":          {">>fra<<One. Two."},
-		">>fra<< One two. Three four": {">>fra<< One two.", ">>fra<< Three", ">>fra<< four"},
-	} {
-		if got := splitTagged(line, ">>fra<<", atMost(16)); !slices.Equal(got, want) {
-			t.Errorf("%q gives %q, want %q", line, got, want)
-		}
 	}
 }

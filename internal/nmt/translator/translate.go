@@ -3,11 +3,9 @@ package translator
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
-	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/transformer"
 )
@@ -16,14 +14,15 @@ import (
 type Options struct {
 	search.Options
 	// Escape, if set, rewrites each translation for the format in which it will be
-	// printed. The scores are those of the rewritten text.
+	// printed. The scores are those of the rewritten text, which it must leave as it is.
 	Escape func(string) string
-	// WholeLogProb gives the translations of a line that was split the LogProb of
+	// WholeLogProb gives the translations of a line that was split or copied the LogProb of
 	// the whole pair, where Encode accepts that. It takes one more pass over them.
 	WholeLogProb bool
-	// Sampling is nil for a search. With it, a caller who gives a text in several
-	// batches must set FirstLine to the number of lines before each.
-	Sampling  *Sampling
+	// Sampling is nil for a search.
+	Sampling *Sampling
+	// FirstLine is the number of lines before these, for a text that comes in several batches.
+	// Draws and errors go by it.
 	FirstLine int64
 }
 
@@ -40,33 +39,46 @@ type Translation struct {
 	Text string
 	// The numbers are as in search.Translation, for Text as the vocabulary cuts it.
 	// A line that was split has the mean of its pieces' Score and, but for
-	// WholeLogProb, the sums of their log-probabilities.
+	// WholeLogProb, the sums of their log-probabilities. What is copied counts for nothing.
 	LogProb, LMLogProb, Score float64
 }
 
 // Translate returns from one to NBest different translations of each line, best
-// first. A blank line, and no other, gets an empty one. A line's result depends
+// first. A line with no text, and no other, gets an empty one. A line's result depends
 // neither on the other lines nor, while that is within the beam, on NBest.
 //
 // With Sampling a list has NBest independent draws, in the order of drawing.
-func (t *Translator) Translate(ctx context.Context, lines []string, options Options) ([][]Translation, error) {
+func (t *Translator) Translate(ctx context.Context, texts []string, options Options) (lists [][]Translation, err error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	options.LM = t.languageModel()
-	switch {
-	case t.IsLanguageModel():
+	if t.IsLanguageModel() {
 		return nil, ErrLanguageModel
-	case options.Sampling != nil:
-		return t.sample(ctx, lines, options)
 	}
-	return t.translateLines(ctx, lines, make([]uint64, len(lines)), options)
+	lines := make([]Line, len(texts))
+	for i, text := range texts {
+		if lines[i], err = t.Cut(text); err != nil {
+			return nil, fmt.Errorf("line %d: %w", options.FirstLine+int64(i)+1, err)
+		}
+	}
+	if options.LM = t.languageModel(); options.Sampling != nil {
+		lists, err = t.sample(ctx, lines, options)
+	} else {
+		lists, err = t.translateLines(ctx, lines, make([]uint64, len(lines)), options)
+	}
+	if err != nil || !options.WholeLogProb {
+		return lists, err
+	}
+	return lists, t.scoreWhole(ctx, texts, lines, lists, options)
 }
 
 // translateLines takes a key for each line, which only sampling reads.
-func (t *Translator) translateLines(ctx context.Context, lines []string, keys []uint64, options Options) ([][]Translation, error) {
-	pieces, counts := t.splitLines(lines)
-	keys = pieceKeys(keys, counts)
+func (t *Translator) translateLines(ctx context.Context, lines []Line, keys []uint64, options Options) ([][]Translation, error) {
+	var pieces []string
+	for _, line := range lines {
+		pieces = append(pieces, line.Sources...)
+	}
+	keys = pieceKeys(keys, lines)
 	lists := make([][]Translation, 0, len(pieces))
 	for chunk := range slices.Chunk(pieces, t.piecesAtOnce()) {
 		translated, err := t.translatePieces(ctx, chunk, keys[len(lists):][:len(chunk)], options)
@@ -77,62 +89,52 @@ func (t *Translator) translateLines(ctx context.Context, lines []string, keys []
 	}
 
 	results := make([][]Translation, len(lines))
-	for i, count := range counts {
-		results[i], lists = distinct(combine(lists[:count], options.NBest, t.spaced)), lists[count:]
-		if options.WholeLogProb && count > 1 {
-			if err := t.scoreWhole(ctx, lines[i], results[i], options.Mix); err != nil {
-				return nil, err
+	for i, line := range lines {
+		joined := line.combine(lists[:len(line.Sources)], options.NBest)
+		if options.Escape != nil && len(line.Sources) < len(line.copies) {
+			for j := range joined {
+				joined[j].Text = options.Escape(joined[j].Text)
 			}
 		}
+		results[i], lists = distinct(joined), lists[len(line.Sources):]
 	}
 	return results, nil
 }
 
-func (t *Translator) scoreWhole(ctx context.Context, line string, list []Translation, mix mixture.Mix) error {
-	for i := range list {
-		pair, tooLong := t.Encode(line, list[i].Text)
-		if tooLong != nil {
+// scoreWhole scores the lists of the lines that the model did not translate in one piece.
+func (t *Translator) scoreWhole(ctx context.Context, texts []string, lines []Line, lists [][]Translation, options Options) error {
+	var pairs []transformer.Example
+	var scored []*Translation
+	var unranked []bool // no search gave it a Score
+	for i, line := range lines {
+		if len(line.Sources) == 1 && len(line.copies) == 1 {
 			continue
 		}
-		logProbs, err := t.LogProbs(ctx, []transformer.Example{pair}, mix)
-		if err != nil {
-			return err
+		for j := range lists[i] {
+			if pair, tooLong := t.Encode(texts[i], lists[i][j].Text); tooLong == nil {
+				pairs, scored, unranked = append(pairs, pair), append(scored, &lists[i][j]), append(unranked, len(line.Sources) == 0)
+			}
 		}
-		lmLogProbs, err := t.lmLogProbs(ctx, []transformer.Example{pair})
-		if err != nil {
-			return err
+	}
+	logProbs, err := t.LogProbs(ctx, pairs, options.Mix)
+	if err != nil {
+		return err
+	}
+	lmLogProbs, err := t.lmLogProbs(ctx, pairs)
+	if err != nil {
+		return err
+	}
+	for i, translation := range scored {
+		if translation.LogProb, translation.LMLogProb = logProbs[i], lmLogProbs[i]; unranked[i] {
+			translation.Score = options.Score(options.Fuse(logProbs[i], lmLogProbs[i]), len(pairs[i].Target))
 		}
-		list[i].LogProb, list[i].LMLogProb = logProbs[0], lmLogProbs[0]
 	}
 	return nil
-}
-
-// splitLines returns the pieces of all lines, and how many each line has.
-func (t *Translator) splitLines(lines []string) (pieces []string, counts []int) {
-	counts = make([]int, len(lines))
-	for i, line := range lines {
-		parts := splitTagged(line, t.source.Tag(strings.TrimSpace(line)), t.fits)
-		pieces, counts[i] = append(pieces, parts...), len(parts)
-	}
-	return pieces, counts
 }
 
 // piecesAtOnce is a limit because a whole beam of tokens for each piece would be far
 // larger than a long line.
 func (t *Translator) piecesAtOnce() int { return 2 * t.BatchLines() }
-
-func (t *Translator) encodePieces(pieces []string) [][]int32 {
-	sources := make([][]int32, len(pieces))
-	for i, piece := range pieces {
-		sources[i] = t.source.Encode(piece)
-	}
-	return sources
-}
-
-func (t *Translator) fits(text string) bool {
-	_, fits := t.source.encode(text, t.longestSource)
-	return fits
-}
 
 // decode returns each source's whole beam, since new scores can reorder that, or its one draw.
 func (t *Translator) decode(ctx context.Context, sources [][]int32, logPriors [][]float64, keys []uint64, options Options) ([][]search.Translation, error) {
@@ -200,12 +202,12 @@ func (t *Translator) texts(piece string, beam []search.Translation, escape func(
 		list, spellings = append(list, Translation{text, found.LogProb, found.LMLogProb, found.Score}), append(spellings, found.Tokens)
 	}
 	for _, found := range beam {
-		if text := oneLine(t.target.Decode(found.Tokens)); text != "" || piece == "" {
+		if text := oneLine(t.target.Decode(found.Tokens)); text != "" {
 			add(text, found)
 		}
 	}
 	if len(list) == 0 {
-		add(cmp.Or(oneLine(piece), string(utf8.RuneError)), beam[0])
+		add(standIn(piece), beam[0])
 	}
 	return list, spellings
 }

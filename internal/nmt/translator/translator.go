@@ -1,5 +1,5 @@
-// Package translator turns text into text with a stored model. It cuts lines that
-// are longer than the model has learnt from, searches, and joins the results.
+// Package translator turns text into text with a stored model. It cuts lines into
+// sentences, copies those that have no words, searches for the rest, and joins the results.
 package translator
 
 import (
@@ -17,16 +17,13 @@ const AllComponents = -1
 
 // A Translator is a model on a device. It does one thing at a time.
 type Translator struct {
+	*Segmenter
 	device  gpu.Device
 	runner  *transformer.Runner
 	weights []gpu.Tensor
 	gate    *gate.Gate  // nil for equal priors
 	top     int         // components used for a sentence
 	lm      *Translator // nil for none
-
-	source, target side
-	longestSource  int
-	spaced         bool // whether the target language has spaces between sentences
 }
 
 // Load copies one component of a model, or AllComponents, onto a device. The
@@ -58,12 +55,9 @@ func Load(model *run.Model, device gpu.Device, kind gpu.Kind, component int) (*T
 
 func newTranslator(model *transformer.Model, vocabularies vocab.Pair, longestSource int, device gpu.Device, kind gpu.Kind) *Translator {
 	return &Translator{
-		device:        device,
-		runner:        transformer.NewRunner(model, device, kind, model.MicroBatchTokens(device.Info(), kind)),
-		source:        newSide(vocabularies.Source),
-		target:        newSide(vocabularies.Target),
-		longestSource: min(longestSource, transformer.MaxTokens-1),
-		spaced:        vocab.WrittenWithSpaces(vocabularies.To),
+		Segmenter: NewSegmenter(vocabularies, longestSource),
+		device:    device,
+		runner:    transformer.NewRunner(model, device, kind, model.MicroBatchTokens(device.Info(), kind)),
 	}
 }
 
@@ -98,28 +92,4 @@ func (t *Translator) Close() {
 		t.device.Free(weights.Buffer)
 	}
 	t.weights = nil
-}
-
-// A side is the vocabulary of one language.
-type side struct {
-	*vocab.Vocabulary
-	longestPiece int // at least the bytes of any token's text
-}
-
-func newSide(vocabulary *vocab.Vocabulary) side {
-	s := side{Vocabulary: vocabulary}
-	for id := range int32(vocabulary.Size()) {
-		s.longestPiece = max(s.longestPiece, len(vocabulary.Piece(id)))
-	}
-	return s
-}
-
-// encode returns the tokens of a text that has at most limit. A far longer text
-// costs it no time, unless the vocabulary can shrink any length to one token.
-func (s side) encode(text string, limit int) (tokens []int32, fits bool) {
-	if s.Lossless() && len(text) > limit*s.longestPiece {
-		return nil, false
-	}
-	tokens = s.Encode(text)
-	return tokens, len(tokens) <= limit
 }

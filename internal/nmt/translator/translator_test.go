@@ -83,7 +83,7 @@ func options(nBest int, mix mixture.Mix) Options {
 var unruly = map[string]float32{"</s>": 5, "▁the": 5, "t": 4, "▁": 4, "<0x0A>": 4, "<0x1B>": 4, "<0xE4>": 4}
 
 func TestListsAgreeWithTheScorer(t *testing.T) {
-	lines := []string{"你好。", " ", "我们走吧，再见！", " 再见 ", "unknown", "好", "我们走吧，再见！你们好。再见。"}
+	lines := []string{"你好。", " ", "我们走吧，再见！", " 再见 ", "unknown", "好", "我们走吧，再见！你们好。再见。", "3.14", "http://a.org/"}
 	for _, k := range []int{1, 3} {
 		translator := load(t, randomModel(t, k, unruly), AllComponents)
 		for _, mix := range []mixture.Mix{mixture.Posterior, mixture.Fixed} {
@@ -127,9 +127,9 @@ func TestAnyLineGetsOneCleanLine(t *testing.T) {
 	}
 }
 
-func TestALongLineIsItsSentencesJoined(t *testing.T) {
+func TestALineIsItsSentencesJoined(t *testing.T) {
 	translator := load(t, randomModel(t, 1, unruly), AllComponents)
-	sentences := []string{"你好。", "我们走吧，再见！", "再见。", "你们好。"}
+	sentences := []string{"你好。", "走吧！", "再见。", "😀"}
 	lists := must(translator.Translate(t.Context(), append(sentences, strings.Join(sentences, "")), options(1, mixture.Fixed)))
 	var texts []string
 	for _, list := range lists {

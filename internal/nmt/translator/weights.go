@@ -25,9 +25,18 @@ func (t *Translator) Top(n int) (*Translator, error) {
 }
 
 // Weights returns the p(z|x) with which Translate weighs the loaded components for
-// each line. A line that is split has the mean over its pieces.
+// each line. A line that is split has the mean over its pieces, and one that the model
+// does not read has the weights of an empty source.
 func (t *Translator) Weights(lines []string) [][]float64 {
-	pieces, counts := t.splitLines(lines)
+	var pieces []string
+	counts := make([]int, len(lines))
+	for i, text := range lines {
+		line, _ := t.Cut(text)
+		if len(line.Sources) == 0 {
+			line.Sources = []string{""}
+		}
+		pieces, counts[i] = append(pieces, line.Sources...), len(line.Sources)
+	}
 	logPriors := make([][]float64, 0, len(pieces))
 	for chunk := range slices.Chunk(pieces, t.piecesAtOnce()) {
 		logPriors = append(logPriors, t.logPriors(t.encodePieces(chunk))...)
