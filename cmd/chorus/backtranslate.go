@@ -164,7 +164,8 @@ func (b *backtranslation) write(ctx context.Context, model loadedModel, settings
 	}
 	result, err := resumable.Write(ctx, b.output, resumable.Job{
 		Settings: settings, Answer: answer, BatchItems: model.BatchLines() / savesPerBatch,
-		Items: func(visit func(string) error) error { return b.text.each(ctx, visit) },
+		Inputs: []string{b.text.path, b.modelPath, b.flags.Lookup(lmFlag).Value.String()},
+		Items:  func(visit func(string) error) error { return b.text.each(ctx, visit) },
 	})
 	switch {
 	case err != nil:

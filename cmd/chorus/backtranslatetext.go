@@ -35,7 +35,7 @@ func (m *monolingualText) register(flags *pflag.FlagSet) {
 
 // open reads files through once, which counts their sentences, and finds a fault near the end before hours of translating.
 func (m *monolingualText) open(ctx context.Context, tag, otherTag string) (err error) {
-	m.corpora, err = read.Find(read.Input{Files: []string{m.path}, Monolingual: true, To: tag, From: otherTag, Encoding: m.encoding})
+	m.corpora, err = read.FindContext(ctx, read.Input{Files: []string{m.path}, Monolingual: true, To: tag, From: otherTag, Encoding: m.encoding, Notice: notice})
 	isPipe := func(corpus read.Corpus) bool { _, stamped := corpus.Stamp(); return !stamped }
 	if err != nil || slices.ContainsFunc(m.corpora, isPipe) {
 		return err

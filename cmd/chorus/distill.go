@@ -126,14 +126,19 @@ func (d *distillation) resume(stored distill.Plan) error {
 	return settings.ResumeStudent(d.flags, d.output, stored.Student)
 }
 
-// checkInputsOutside refuses a teacher or DATA in dir, where the translating replaces and deletes.
-func (d *distillation) checkInputsOutside(dir string, inputs []string) error {
+// inputPaths are the teacher and all that DATA is read from.
+func (d *distillation) inputPaths(inputs []string) []string {
 	options := d.data.options
 	paths := slices.Concat([]string{d.teacherPath, d.teacher.Dir, options.Source, options.Target}, inputs, options.Dev, options.Exclude)
 	for _, folder := range d.folders {
 		paths = append(paths, folder.Dir)
 	}
-	for _, path := range paths {
+	return paths
+}
+
+// checkInputsOutside refuses a teacher or DATA in dir, where the translating replaces and deletes.
+func (d *distillation) checkInputsOutside(dir string, inputs []string) error {
+	for _, path := range d.inputPaths(inputs) {
 		if inside, err := liesIn(path, dir); err != nil {
 			return err
 		} else if inside && path != "" {

@@ -71,7 +71,7 @@ func (d *distillation) rehearse(ctx context.Context, job *step.Job, inputs []str
 		if err := checkFiles(inputs); err != nil {
 			return err
 		}
-		if err := d.takeTerm(ctx, job); err != nil {
+		if err := d.claimFolder(ctx, job, inputs); err != nil {
 			return err
 		}
 		if own := filepath.Join(d.output, "data"); !exists(own) {
@@ -90,7 +90,7 @@ func (d *distillation) rehearse(ctx context.Context, job *step.Job, inputs []str
 		return err
 	}
 	if !d.begun {
-		if err := d.checkTags(job.Data.Train); err != nil {
+		if err := d.checkSources(job.Data.Train); err != nil {
 			return err
 		}
 		d.plan.Precision, d.plan.Replicas = job.Settings.Precision, job.Settings.Replicas
@@ -98,22 +98,43 @@ func (d *distillation) rehearse(ctx context.Context, job *step.Job, inputs []str
 	d.plan.Student = settings.Given(d.flags)
 	d.plan.Student["replicas"] = strconv.Itoa(d.plan.Replicas)
 	if job.Term == nil {
-		return d.takeTerm(ctx, job)
+		return d.claimFolder(ctx, job, inputs)
 	}
 	return nil
 }
 
-// checkTags refuses sources that do not tell a teacher of several targets which one is meant.
-func (d *distillation) checkTags(pairs *store.Pairs) error {
+// claimFolder takes the run's term, in a folder that is as private as the teacher and DATA.
+func (d *distillation) claimFolder(ctx context.Context, job *step.Job, inputs []string) error {
+	if err := run.KeepPrivate(d.output, d.inputPaths(inputs)...); err != nil {
+		return err
+	}
+	return d.takeTerm(ctx, job)
+}
+
+// checkSources warns of text that the teacher cannot read, and refuses any that does not tell it which of several targets is meant.
+func (d *distillation) checkSources(pairs *store.Pairs) error {
+	const sampled = 1000
 	segmenter := translator.NewSegmenter(d.teacher.Vocabularies, d.teacher.LongestSource)
-	for i := int64(0); i < pairs.Len() && len(segmenter.Tags()) > 0; i++ {
+	every, stride := max(1, pairs.Len()/sampled), int64(1)
+	if len(segmenter.Tags()) == 0 {
+		stride = every
+	}
+	var sample []string
+	for i := int64(0); i < pairs.Len(); i += stride {
 		pair, err := pairs.At(i)
-		if err == nil {
-			_, _, err = segmenter.CutStored(pair.Source)
-		}
 		if err != nil {
+			return err
+		}
+		source := segmenter.StoredText(pair.Source)
+		if _, err := segmenter.Cut(source); err != nil {
 			return fmt.Errorf("the source of pair %d: %w", i+1, err)
 		}
+		if i%every == 0 {
+			sample = append(sample, source)
+		}
+	}
+	if warning := segmenter.Unseen(sample); warning != "" {
+		notice("chorus: " + warning)
 	}
 	return nil
 }

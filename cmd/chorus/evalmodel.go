@@ -24,7 +24,7 @@ func (f *evalFlags) evalModel(ctx context.Context, model loadedModel) error {
 	if f.plot != "" && model.Components() == 1 {
 		return errors.New("--plot compares the components of a mixture, but only one is in use: leave --plot out, or evaluate a whole mixture")
 	}
-	f.pairs.From, f.pairs.To = model.from, model.to
+	f.pairs.From, f.pairs.To, f.pairs.Notice = model.from, model.to, notice
 	sources, references, err := readTestSet(ctx, f.pairs)
 	if err != nil {
 		return err

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"chorus/internal/nmt/rerank"
+	"chorus/internal/private"
 )
 
 type rerankFlags struct {
@@ -109,7 +111,8 @@ func (f *rerankFlags) tune(ctx context.Context) error {
 			return err
 		}
 		tuning, names := rerank.Tune(all, references, tokenizer, f.seed), reader.Names(f.models.all)
-		if err := rerank.SaveWeights(f.weights, f.models.languages, names, tuning.Weights); err != nil {
+		denied := private.Of(f.weights, slices.Concat([]string{f.source, "-"}, f.references, f.models.paths)...)
+		if err := rerank.SaveWeights(f.weights, denied, f.models.languages, names, tuning.Weights); err != nil {
 			return err
 		}
 		reportTuning(tuning, len(all))

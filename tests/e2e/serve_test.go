@@ -28,7 +28,8 @@ func TestServeAnswersAsTranslateDoes(t *testing.T) {
 		source, _, _ := strings.Cut(pair, "\t")
 		sources = append(sources, source)
 	}
-	sources[0] = strings.Join(sources[:20], "") // a line that is split
+	sources[0] = strings.Join(sources[:20], "")
+	sources[1], sources[2] = sources[1]+sources[3], "https://example.org/"
 
 	translate := exec.CommandContext(t.Context(), chorus, "translate", trainer.runDir(), "--beam", "3")
 	translate.Stdin = strings.NewReader(strings.Join(sources, "\n"))

@@ -123,7 +123,7 @@ func TestNeverWorseThanTheFirstEntries(t *testing.T) {
 		first := bleuOf(lists, func(l List) string { return append(l.Entries, Entry{})[0].Text })
 
 		tuning := Tune(lists, references(lists), metrics.Tokenizer13a, trial)
-		must(t, SaveWeights(path, Languages{}, names, tuning.Weights))
+		must(t, SaveWeights(path, 0, Languages{}, names, tuning.Weights))
 		stored, err := LoadWeights(path)
 		must(t, err)
 		weights, err := stored.For(Languages{}, names)

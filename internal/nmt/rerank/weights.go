@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"chorus/internal/corpus/language"
+	"chorus/internal/private"
 )
 
 const (
@@ -47,14 +48,17 @@ type Weights struct {
 }
 
 // SaveWeights replaces path whole, or leaves it as it was.
-func SaveWeights(path string, languages Languages, names []string, values []float64) error {
+func SaveWeights(path string, denied private.Denied, languages Languages, names []string, values []float64) error {
 	w := Weights{weightsFormat, weightsVersion, languages, map[string]float64{}}
 	for i, name := range names {
 		w.ByName[name] = values[i]
 	}
 	text, err := json.MarshalIndent(w, "", "  ")
+	if info, missing := os.Stat(path); err == nil && missing == nil && info.Mode()&fs.FileMode(denied) != 0 {
+		err = os.Chmod(path, info.Mode()&^fs.FileMode(denied)) // the new file takes the old one's permissions
+	}
 	if err == nil {
-		err = renameio.WriteFile(path, append(text, '\n'), 0o666, renameio.WithTempDir(filepath.Dir(path)))
+		err = renameio.WriteFile(path, append(text, '\n'), 0o666&^fs.FileMode(denied), renameio.WithTempDir(filepath.Dir(path)))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the weights: %w", err)

@@ -10,7 +10,7 @@ import (
 
 func TestWeightsGoByName(t *testing.T) {
 	path, zhEn := filepath.Join(t.TempDir(), "weights.json"), Languages{"zh", "en"}
-	must(t, SaveWeights(path, zhEn, []string{"Score", "S2T-L2R", "S2T-R2L"}, []float64{0.1, 1.0 / 3, -2}))
+	must(t, SaveWeights(path, 0, zhEn, []string{"Score", "S2T-L2R", "S2T-R2L"}, []float64{0.1, 1.0 / 3, -2}))
 	stored, err := LoadWeights(path)
 	must(t, err)
 	names := []string{"Score", "S2T-R2L", "S2T-L2R"}

@@ -10,8 +10,8 @@ import (
 // unknownText keeps the place of an imported vocabulary's <unk>, which decodes as nothing.
 const unknownText = "\ue000"
 
-// storedText returns the text of a source of prepared data.
-func (s *Segmenter) storedText(source []int32) string {
+// StoredText returns the text of a source of prepared data.
+func (s *Segmenter) StoredText(source []int32) string {
 	var parts []string
 	start := 0
 	for i, id := range source {
@@ -24,7 +24,7 @@ func (s *Segmenter) storedText(source []int32) string {
 
 // CutStored is Cut for a source of prepared data. It returns the tokens of the line's Sources too.
 func (s *Segmenter) CutStored(source []int32) (Line, [][]int32, error) {
-	line, err := s.Cut(s.storedText(source))
+	line, err := s.Cut(s.StoredText(source))
 	return line, s.encodePieces(line.Sources), err
 }
 
@@ -44,7 +44,7 @@ func (s *Segmenter) JoinStored(line Line, found [][]int32) []int32 {
 
 // TagStored gives a source of prepared data the tag that Cut would, so that a model that learns from it knows that tag.
 func (s *Segmenter) TagStored(source []int32) []int32 {
-	if s.ownTag == "" || LeadingTag(s.storedText(source)) != "" {
+	if s.ownTag == "" || LeadingTag(s.StoredText(source)) != "" {
 		return source
 	}
 	return append(s.source.Encode(s.ownTag), source...)

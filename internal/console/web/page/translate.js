@@ -9,10 +9,10 @@ const weightBar = (weight, z) => [
   element("b", {}, percent(weight)),
 ];
 
-function show({ text, step, weights, failed = false }) {
+function show({ text, step, weights, warning, failed = false }) {
   setText("translation", text || "(nothing)");
   byId("translation").classList.toggle("error", failed);
-  setText("translated-with", failed ? "with the newest model" : `with the model of step ${whole(step)}`);
+  setText("translated-with", failed ? "with the newest model" : `with the model of step ${whole(step)}${warning ? `; ${warning}` : ""}`);
   byId("weights").replaceChildren(...(weights ?? []).flatMap(weightBar));
 }
 
