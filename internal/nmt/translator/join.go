@@ -57,7 +57,7 @@ func (l Line) join(translations []string) string {
 		if text == "" {
 			text, translations = translations[0], translations[1:]
 		}
-		if i > 0 && (l.spaced || max(lastRune(line.String()), firstRune(text)) < utf8.RuneSelf) {
+		if i > 0 && (l.spaced || max(line.String()[line.Len()-1], text[0]) < utf8.RuneSelf) {
 			line.WriteByte(' ')
 		}
 		line.WriteString(text)

@@ -98,13 +98,3 @@ func between(text string, cut func(before, after rune) bool) []int {
 	}
 	return append(cuts, len(text))
 }
-
-func firstRune(text string) rune {
-	r, _ := utf8.DecodeRuneInString(text)
-	return r
-}
-
-func lastRune(text string) rune {
-	r, _ := utf8.DecodeLastRuneInString(text)
-	return r
-}

@@ -7,8 +7,8 @@ import (
 	"chorus/internal/nmt/transformer"
 )
 
-// unknownText keeps the place of an imported vocabulary's <unk>, which decodes as nothing.
-const unknownText = "\ue000"
+// unknownText keeps the place of an imported vocabulary's <unk>, which decodes as nothing. It is a letter of Linear B.
+const unknownText = "\U00010000"
 
 // StoredText returns the text of a source of prepared data.
 func (s *Segmenter) StoredText(source []int32) string {
