@@ -35,6 +35,7 @@ that writes from left to right: chorus distill makes such a model of any other.`
 				return err
 			}
 			defer model.Close()
+			defer run.RemoveIfUnused(output)()
 			if err := run.KeepPrivate(output, args[0]); err != nil {
 				return err
 			}

@@ -24,6 +24,7 @@ nothing in them is executed. A model that Chorus cannot compute is refused.`,
 			if output == "" {
 				return errors.New("name a new folder for the model with -o MODEL")
 			}
+			defer run.RemoveIfUnused(output)()
 			if err := run.KeepPrivate(output, args[0]); err != nil {
 				return err
 			}

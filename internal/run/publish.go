@@ -48,10 +48,20 @@ func resolveVacant(dir string) (string, error) {
 // there, by any process, takes after it. It leaves a folder that holds settings or other files as it is.
 func KeepPrivate(dir string, inputs ...string) error {
 	list, err := entries(dir)
-	if err != nil || exists(filepath.Join(dir, SettingsFile)) || slices.ContainsFunc(list, isForeign) && !IsRun(dir) {
+	isBrokenLink := func() bool { _, err := os.Readlink(dir); return err == nil && !exists(dir) }
+	if err != nil || isBrokenLink() || exists(filepath.Join(dir, SettingsFile)) || slices.ContainsFunc(list, isForeign) && !IsRun(dir) {
 		return nil // it is resumed, or will be refused with a better reason
 	}
 	return private.Of(dir, inputs...).MakeFolder(dir)
+}
+
+// RemoveIfUnused returns a function that removes dir if it is missing now and empty then, as when a command is refused
+// after KeepPrivate.
+func RemoveIfUnused(dir string) func() {
+	if exists(dir) {
+		return func() {}
+	}
+	return func() { _ = syscall.Rmdir(dir) }
 }
 
 // SaveModel writes a model folder outside any run, as PublishFolder does.
