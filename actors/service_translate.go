@@ -71,7 +71,7 @@ func (f *folder) translate(ctx context.Context, r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return messages.Translation{Text: lists[0][0].Text, Step: m.step, Weights: m.translator.Weights(lines)[0]}, nil
+	return messages.Translation{Text: lists[0][0].Text, Step: m.step, Weights: m.translator.Weights(lines)[0], Warning: m.translator.Unseen(lines)}, nil
 }
 
 func (f *folder) loadNewest() (err error) {

@@ -180,4 +180,6 @@ type Translation struct {
 	Text    string    `json:"text"`
 	Step    int64     `json:"step"`
 	Weights []float64 `json:"weights"`
+	// Warning says so if the model cannot read the text.
+	Warning string `json:"warning,omitempty"`
 }

@@ -143,6 +143,10 @@ func (t *training) execute(command *cobra.Command, inputs []string) error {
 	}
 	defer t.metrics.close()
 	t.metrics.serveTraining(t.cluster.file, t.output)
+	defer run.RemoveIfUnused(t.output)()
+	if err := run.KeepPrivate(t.output, t.origins(inputs)...); err != nil {
+		return err
+	}
 	ctx, release := untilSignal()
 	defer release()
 	if t.distillation != nil {
@@ -154,6 +158,15 @@ func (t *training) execute(command *cobra.Command, inputs []string) error {
 }
 
 func (t *training) settingsPath() string { return filepath.Join(t.output, run.SettingsFile) }
+
+// origins returns the files and folders that the run is made from.
+func (t *training) origins(inputs []string) []string {
+	paths := slices.Concat(inputs, t.data.options.Paths(), []string{t.data.vocabFrom, t.pretrainedPath})
+	for _, folder := range t.folders {
+		paths = append(paths, folder.Dir)
+	}
+	return paths
+}
 
 // configure fills in the settings that need no data.
 func (t *training) configure() (err error) {

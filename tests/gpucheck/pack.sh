@@ -27,7 +27,7 @@ go build -tags cuda,cupti "${stripped[@]}" -o "$work/programs/chorus-cuda" ./cmd
 go test -c -tags cuda "${stripped[@]}" -o "$work/programs/cuda.test" ./gpu/cuda
 CGO_ENABLED=0 go build "${stripped[@]}" -o "$work/programs/bench" ./tests/bench
 cp -R gpu/cuda/testdata "$work/programs"
-tar -czf "$packed/programs.tar.gz" -C "$work/programs" .
+XZ_OPT=-2 tar -cJf "$packed/programs.tar.xz" -C "$work/programs" .
 cp tests/gpucheck/run.sh "$packed"
 
 size=$(du -sb "$packed" | cut -f1)
@@ -36,7 +36,7 @@ if ((size >= limit)); then
   exit 1
 fi
 # Logs of an earlier check stay.
-rm -rf "$folder/benchmark"
+rm -rf "$folder/benchmark" "$folder"/programs.*
 mkdir -p "$folder"
 cp -R "$packed/." "$folder"
 echo "packed $folder, $((size / 1000000)) MB: copy it to the GPU machine, and run its run.sh"

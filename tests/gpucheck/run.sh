@@ -110,7 +110,7 @@ finish() {
   rm -rf "$work"
 }
 trap finish EXIT
-tar -xzf "$here/programs.tar.gz" -C "$work"
+tar -xJf "$here/programs.tar.xz" -C "$work"
 
 # cuBLAS, NVRTC and CUPTI may be only in Python's wheels or the toolkit. The wheels come
 # first, because PyTorch must find the versions that it was built for. Among them CUDA 13's

@@ -11,7 +11,7 @@ import (
 )
 
 func parse(tag string) (language.Tag, bool) {
-	parsed, err := language.All.Parse(tag)
+	parsed, err := language.All.Parse(Standard(tag))
 	_, confidence := parsed.Base()
 	return parsed, err == nil && confidence == language.Exact
 }
