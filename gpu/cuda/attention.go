@@ -65,6 +65,10 @@ func (d *Device) Attention(op gpu.Attention) {
 	}
 	defer d.end()
 	p := d.attention(&op)
+	moved := []C.Matrix{p.query, p.out, p.key, p.value}
+	if !op.LogSumExp.Present() && op.Key.Rows != op.Query.Rows {
+		moved = moved[:2] // there is no telling how much of a search's cache is read
+	}
 	if k, blocks, ok := d.tileKernel("tiles", "tile_attention", p); ok {
 		if items := int(p.tiles.rows) * op.Heads; op.MaxKeys > 2*gpu.TileRows && items <= splitItems*d.multiprocessors {
 			k.name, blocks = "split_attention", items
@@ -72,9 +76,9 @@ func (d *Device) Attention(op gpu.Attention) {
 				k.Threads *= 2
 			}
 		}
-		launch(d, k, blocks, p, p.query, p.key, p.value, p.out)
+		launch(d, k, blocks, p, moved...)
 	} else {
-		d.launchPlain("attention", p, op.MaxQueries, p.query, p.key, p.value, p.out)
+		d.launchPlain("attention", p, op.MaxQueries, moved...)
 	}
 }
 

@@ -13,7 +13,9 @@ import (
 	"chorus/actors"
 	"chorus/cluster"
 	"chorus/gpu"
+	"chorus/gpu/cuda"
 	"chorus/gpu/cuda/standin"
+	"chorus/gpu/cuda/trace"
 	"chorus/internal/nmt/transformer"
 	"chorus/messages"
 	"chorus/tests/fixture"
@@ -24,6 +26,16 @@ func counts() standin.Counts {
 	return counts
 }
 
+func onCard(t *testing.T, model *transformer.Model) (device *cuda.Device, weights, gradient gpu.Tensor) {
+	t.Helper()
+	device = openCard(t, 0)
+	vectors, err := gpu.NewVector(device, 2*model.Size)
+	fixture.Must(t, err)
+	weights, gradient = vectors.ColRange(0, model.Size), vectors.ColRange(model.Size, 2*model.Size)
+	device.Copy(weights, gpu.Floats(model.Initial(1, 0)))
+	return device, weights, gradient
+}
+
 func TestTheHostDoesNotWaitForAMicroBatch(t *testing.T) {
 	needStandin(t)
 	model, err := transformer.New(transformer.Shape{
@@ -31,11 +43,7 @@ func TestTheHostDoesNotWaitForAMicroBatch(t *testing.T) {
 		Norm: transformer.PreNorm, Activation: transformer.ReLU, SourceVocab: 20, TargetVocab: 20,
 	})
 	fixture.Must(t, err)
-	device := openCard(t, 0)
-	vectors, err := gpu.NewVector(device, 2*model.Size)
-	fixture.Must(t, err)
-	weights, gradient := vectors.ColRange(0, model.Size), vectors.ColRange(model.Size, 2*model.Size)
-	device.Copy(weights, gpu.Floats(model.Initial(1, 0)))
+	device, weights, gradient := onCard(t, model)
 	runner := transformer.NewRunner(model, device, gpu.BFloat16, 4) // one pair in each micro-batch
 	defer runner.Close()
 
@@ -54,6 +62,47 @@ func TestTheHostDoesNotWaitForAMicroBatch(t *testing.T) {
 	}
 	if waitsOfOne != 1 || waits != 1 {
 		t.Errorf("the host waited %d times for one micro-batch and %d times for 20, want once", waitsOfOne, waits)
+	}
+}
+
+// The model is base at an eighth of its width and vocabulary, so its kernels move an eighth
+// of the bytes for a token.
+func TestAStepsWorkAllowsTheTargets(t *testing.T) {
+	needStandin(t)
+	model, err := transformer.New(transformer.Shape{
+		EncoderLayers: 6, DecoderLayers: 6, Width: 64, Heads: 1, Inner: 256,
+		Norm: transformer.PostNorm, Activation: transformer.ReLU, SourceVocab: 99, TargetVocab: 5001,
+	})
+	fixture.Must(t, err)
+	device, weights, gradient := onCard(t, model)
+	runner := transformer.NewRunner(model, device, gpu.BFloat16, 1000)
+	defer runner.Close()
+
+	const pairs, sourceTokens, targetTokens = 4, 39, 21
+	pair := transformer.Example{Source: make([]int32, sourceTokens-1), Target: make([]int32, targetTokens-1), Weight: 1}
+	bytes := map[string]int{}
+	device.Observe(func(work trace.Work) { bytes[work.Name] += work.Bytes })
+	before := counts()
+	_, err = runner.Gradient(t.Context(), weights, gradient, slices.Repeat([]transformer.Example{pair}, pairs), transformer.Regularisation{Dropout: 0.1})
+	fixture.Must(t, err)
+	after := counts()
+
+	if launches, waits := after.Launches+after.Products-before.Launches-before.Products, after.HostWaits-before.HostWaits; launches > 450 || waits != 1 {
+		t.Errorf("a gradient takes %d launches and %d waits", launches, waits)
+	}
+	moved := 0
+	for name, n := range bytes {
+		switch name {
+		case "attention", "attention_backward_keys", "activate":
+			t.Errorf("the slow kernel %s is used", name)
+		case trace.Products, "copy", "add_rows": // these do not grow as the rest do
+		default:
+			moved += n
+		}
+	}
+	// Of 42 ms, an H100 spends 20 on the products and 2 on the weights.
+	if ms := float64(moved) * 8 * 25000 / (pairs * targetTokens) / 3e9; ms < 1 || ms > 20 {
+		t.Errorf("at 3 TB/s the kernels of a step would take %.1f ms: %v", ms, bytes)
 	}
 }
 

@@ -62,19 +62,20 @@ part_tatoeba() {
 }
 
 # A mixture, so that the scores of the E-step must repeat too, and large enough for
-# cuBLAS to split its products. The second run is killed on the way, and resumes.
+# cuBLAS to split its products. The second run stops, goes on, is killed and resumes.
 part_repeat() {
-  local flags=(--preset base --batch 2000 --strategy dynamic -k 2 --steps 24 --dev-pairs 20 --checkpoint-epochs 1) victim
-  train -o first "${flags[@]}"
-  ./chorus-cuda train "$here/train.tsv.gz" --device cuda:0 -o second "${flags[@]}" "${train_flags[@]}" &
+  local flags=(--preset base --batch 2000 --strategy dynamic -k 2 --shared-steps 6 --dev-pairs 20 --average 1) victim
+  train -o first "${flags[@]}" --steps 30
+  train -o second "${flags[@]}" --steps 10
+  ./chorus-cuda train "$here/train.tsv.gz" --device cuda:0 -o second "${flags[@]}" --steps 30 "${train_flags[@]}" &
   victim=$!
-  until grep -qs '"step":17,' second/metrics.jsonl; do
+  until grep -qs '"step":13,' second/metrics.jsonl; do
     kill -0 "$victim"
     sleep 0.01
   done
   kill -KILL "$victim"
   wait "$victim" || true
-  train -o second "${flags[@]}" 2>&1 | tee resumed.log
+  train -o second "${flags[@]}" --steps 30 2>&1 | tee resumed.log
   grep -q 'resuming from step' resumed.log
   first=$(./chorus-cuda inspect first --json | field weights_sha256)
   second=$(./chorus-cuda inspect second --json | field weights_sha256)

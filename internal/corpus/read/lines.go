@@ -96,9 +96,3 @@ func (l *Lines) Err() error {
 	}
 	return l.err
 }
-
-// Buffered reports whether a whole further line has already been read, so that Next will not block.
-func (l *Lines) Buffered() bool {
-	waiting, _ := l.in.Peek(l.in.Buffered())
-	return l.err == nil && bytes.IndexByte(waiting, '\n') >= 0
-}

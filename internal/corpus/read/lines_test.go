@@ -59,9 +59,9 @@ func TestLinesDoNotWaitForMoreThanOne(t *testing.T) {
 		_, _ = io.WriteString(w, "a\nb\nhalf")
 	}()
 	l := NewLines(r, MaxLineBytes)
-	for i, more := range []bool{false, true, false} {
-		if _, ok := l.Next(); !ok || l.Buffered() != more {
-			t.Errorf("after line %d Buffered is %v", i+1, l.Buffered())
+	for _, want := range []string{"", "a", "b"} {
+		if got, ok := l.Next(); !ok || got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

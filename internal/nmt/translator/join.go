@@ -68,10 +68,10 @@ func (l Line) join(translations []string) string {
 // oneLine makes any bytes valid UTF-8 that stays on one line and cannot steer a
 // terminal.
 func oneLine(text string) string {
-	const leftToRightOverride, rightToLeftOverride = '\u202d', '\u202e'
+	const lineSeparator, paragraphSeparator, leftToRightOverride, rightToLeftOverride = '\u2028', '\u2029', '\u202d', '\u202e'
 	return strings.TrimSpace(strings.Map(func(r rune) rune {
 		switch {
-		case unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp):
+		case unicode.IsControl(r) || r == lineSeparator || r == paragraphSeparator:
 			return ' '
 		case r == leftToRightOverride || r == rightToLeftOverride:
 			return -1

@@ -4,6 +4,9 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"math"
+	"os"
+	"time"
 
 	"chorus/internal/corpus/read"
 )
@@ -12,14 +15,40 @@ import (
 // since a whole book may come as one line.
 const MaxLineBytes = 64 << 20
 
+const (
+	// A batch ends once it has batchBytes.
+	batchBytes = 8 << 20
+	// patience is how long a batch waits for its next line. A pipe holds too few lines
+	// to fill a GPU, and a busy writer fills it again sooner than this.
+	patience = 2 * time.Millisecond
+)
+
 // Stream gives answer the lines of in, as many at a time as have arrived up to
 // batchLines, and passes on what it writes before waiting for more. first is the
 // number of lines before the batch. What answer wrote before an error is passed on too.
 func Stream(in io.Reader, out io.Writer, batchLines int, answer func(out io.Writer, first int64, lines []string) error) error {
 	lines, writer := read.NewLines(in, MaxLineBytes), bufio.NewWriter(out)
-	for {
-		first := lines.Number()
-		batch := readBatch(lines, batchLines)
+	arriving, done := make(chan string), make(chan struct{})
+	defer close(done)
+	go func() {
+		defer close(arriving)
+		for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+			select {
+			case arriving <- line:
+			case <-done:
+				return
+			}
+		}
+	}()
+
+	wait := patience
+	if file, ok := in.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			wait = math.MaxInt64 // on a GPU a batch moves the last bits, so a file's must not depend on the clock
+		}
+	}
+	for first := int64(0); ; {
+		batch := readBatch(arriving, batchLines, wait)
 		if len(batch) == 0 {
 			return lines.Err()
 		}
@@ -30,17 +59,24 @@ func Stream(in io.Reader, out io.Writer, batchLines int, answer func(out io.Writ
 		if failure != nil {
 			return failure
 		}
+		first += int64(len(batch))
 	}
 }
 
-// readBatch waits for one line, and adds those that are there already.
-func readBatch(lines *read.Lines, batchLines int) (batch []string) {
-	for len(batch) == 0 || (len(batch) < batchLines && lines.Buffered()) {
-		line, ok := lines.Next()
-		if !ok {
-			break
+// readBatch waits for one line, and adds those that follow without a pause.
+func readBatch(arriving <-chan string, batchLines int, pause time.Duration) (batch []string) {
+	timer := time.NewTimer(math.MaxInt64)
+	defer timer.Stop()
+	for bytes := 0; len(batch) < batchLines && bytes < batchBytes; timer.Reset(pause) {
+		select {
+		case line, ok := <-arriving:
+			if !ok {
+				return batch
+			}
+			batch, bytes = append(batch, line), bytes+len(line)
+		case <-timer.C:
+			return batch
 		}
-		batch = append(batch, line)
 	}
 	return batch
 }

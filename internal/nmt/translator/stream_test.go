@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -61,15 +63,23 @@ func TestStreamAnswersBeforeTheNextLineIsWritten(t *testing.T) {
 	})
 }
 
-func TestStreamTakesAFileInLargeBatches(t *testing.T) {
-	var batches []string
-	err := Stream(strings.NewReader(strings.Repeat("a line\n", batchLines+5)), io.Discard, batchLines, func(_ io.Writer, first int64, lines []string) error {
-		batches = append(batches, fmt.Sprint(first, len(lines)))
-		return nil
-	})
-	if want := fmt.Sprintf("[0 %d %[1]d 5]", batchLines); fmt.Sprint(batches) != want || err != nil {
-		t.Errorf("got %v, %v, want %s", batches, err, want)
+func TestStreamTakesAFileOrABusyPipeInLargeBatches(t *testing.T) {
+	text := strings.Repeat(strings.Repeat("a long line ", 100)+"\n", batchLines+5) // more than any buffer
+	check := func(t *testing.T, in io.Reader) {
+		var batches []string
+		err := Stream(in, io.Discard, batchLines, func(_ io.Writer, first int64, lines []string) error {
+			batches = append(batches, fmt.Sprint(first, len(lines)))
+			return nil
+		})
+		if want := fmt.Sprintf("[0 %d %[1]d 5]", batchLines); fmt.Sprint(batches) != want || err != nil {
+			t.Errorf("got %v, %v, want %s", batches, err, want)
+		}
 	}
+	file := must(os.Create(filepath.Join(t.TempDir(), "text")))
+	defer func() { _ = file.Close() }()
+	must(file.WriteAt([]byte(text), 0))
+	check(t, file)
+	synctest.Test(t, func(t *testing.T) { check(t, iotest.HalfReader(strings.NewReader(text))) })
 }
 
 type endlessLine struct{}
