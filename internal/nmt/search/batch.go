@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"chorus/gpu"
 	"chorus/internal/nmt/mixture"
@@ -45,7 +44,7 @@ func (d *decoder) runBatch(ctx context.Context, weights []gpu.Tensor, sources []
 		if !allFinite(picks.Scores) || !allFinite(picks.Fused) {
 			return 0, ErrNotFinite
 		}
-		advanceAll(b.going, &picks)
+		EachAtOnce(len(b.going), func(i int) { b.going[i].advance(&picks) })
 
 		advanced := b.going
 		b.going, b.rows, b.logWeights = b.going[:0], b.rows[:0], b.logWeights[:0]
@@ -128,23 +127,6 @@ func (b *batch) list(beam *beam) {
 			b.logWeights = append(b.logWeights, float32(logWeight))
 		}
 	}
-}
-
-// advanceAll divides a GPU's large batch among the cores, since the card waits meanwhile.
-func advanceAll(beams []*beam, picks *transformer.Picks) {
-	const beamsEach = 128
-	advance := func(part []*beam) {
-		for _, b := range part {
-			b.advance(picks)
-		}
-	}
-	var others sync.WaitGroup
-	for ; len(beams) >= 2*beamsEach; beams = beams[beamsEach:] {
-		part := beams[:beamsEach]
-		others.Go(func() { advance(part) })
-	}
-	advance(beams)
-	others.Wait()
 }
 
 func allFinite(scores []float32) bool {

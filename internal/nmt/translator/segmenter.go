@@ -10,6 +10,7 @@ import (
 	"chorus/internal/corpus/language"
 	"chorus/internal/corpus/sentence"
 	"chorus/internal/corpus/vocab"
+	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/transformer"
 )
 
@@ -127,9 +128,7 @@ func (s *Segmenter) cutTag(line string) (tag, text string, err error) {
 
 func (s *Segmenter) encodePieces(pieces []string) [][]int32 {
 	sources := make([][]int32, len(pieces))
-	for i, piece := range pieces {
-		sources[i] = s.source.Encode(piece)
-	}
+	search.EachAtOnce(len(pieces), func(i int) { sources[i] = s.source.Encode(pieces[i]) })
 	return sources
 }
 

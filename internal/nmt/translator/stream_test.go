@@ -97,14 +97,15 @@ func TestStreamReportsFailuresAfterTheAnswers(t *testing.T) {
 	for _, c := range []struct {
 		rest   io.Reader
 		answer func(io.Writer, int64, []string) error
+		lines  int
 		want   string
 	}{
-		{iotest.ErrReader(broken), numberLines, "broken"},
-		{endlessLine{}, numberLines, "line 2 is longer"},
-		{strings.NewReader("\n"), failing, "broken"},
+		{iotest.ErrReader(broken), numberLines, batchLines, "broken"},
+		{endlessLine{}, numberLines, batchLines, "line 2 is longer"},
+		{strings.NewReader("\n"), failing, 1, "broken"},
 	} {
 		var out strings.Builder
-		err := Stream(io.MultiReader(strings.NewReader("a\nb"), c.rest), &out, batchLines, c.answer)
+		err := Stream(io.MultiReader(strings.NewReader("a\nb"), c.rest), &out, c.lines, c.answer)
 		if err == nil || !strings.Contains(err.Error(), c.want) || out.String() != "0:a\n" {
 			t.Errorf("got %q, %v, want an error with %q", out.String(), err, c.want)
 		}

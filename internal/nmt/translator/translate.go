@@ -55,9 +55,10 @@ func (t *Translator) Translate(ctx context.Context, texts []string, options Opti
 	if t.IsLanguageModel() {
 		return nil, ErrLanguageModel
 	}
-	lines := make([]Line, len(texts))
-	for i, text := range texts {
-		if lines[i], err = t.Cut(text); err != nil {
+	lines, failures := make([]Line, len(texts)), make([]error, len(texts))
+	search.EachAtOnce(len(texts), func(i int) { lines[i], failures[i] = t.Cut(texts[i]) })
+	for i, err := range failures {
+		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", options.FirstLine+int64(i)+1, err)
 		}
 	}
@@ -156,16 +157,19 @@ func (t *Translator) translatePieces(ctx context.Context, pieces []string, keys 
 		return nil, err
 	}
 
-	lists := make([][]Translation, len(pieces))
+	lists, spellings, recut := make([][]Translation, len(pieces)), make([][][]int32, len(pieces)), make([][][]int32, len(pieces))
+	search.EachAtOnce(len(pieces), func(i int) {
+		lists[i], spellings[i] = t.texts(pieces[i], beams[i], options.Escape)
+		for _, translation := range lists[i] {
+			recut[i] = append(recut[i], t.target.Encode(translation.Text))
+		}
+	})
 	var examples []transformer.Example
 	var examplePriors [][]float64
 	var rescored []*Translation
-	for i, beam := range beams {
-		var spellings [][]int32
-		lists[i], spellings = t.texts(pieces[i], beam, options.Escape)
-		for j := range lists[i] {
-			tokens := t.target.Encode(lists[i][j].Text)
-			if !slices.Equal(tokens, spellings[j]) && len(tokens) < transformer.MaxTokens {
+	for i := range lists {
+		for j, tokens := range recut[i] {
+			if !slices.Equal(tokens, spellings[i][j]) && len(tokens) < transformer.MaxTokens {
 				examples = append(examples, transformer.Example{Source: sources[i], Target: tokens})
 				examplePriors, rescored = append(examplePriors, logPriors[i]), append(rescored, &lists[i][j])
 			}
