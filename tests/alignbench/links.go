@@ -87,12 +87,12 @@ func measureLinks(ctx context.Context, path string, lexiconFiles []string, o lin
 					own.count(found[i], t.links, false)
 					paired.count(found[i], t.links, false)
 					all.count(found[i], t.links, true)
-					passing.count(slices.DeleteFunc(found[i], func(l align.Link) bool { return l.Score < align.DefaultMinScore }), t.links, false)
+					passing.count(keptOf(found[i]), t.links, false)
 				}
 			}
 			least = min(least, own.f1())
 		}
-		fmt.Printf("%-46s P %.3f  R %.3f  F1 %.3f (least %.3f)  with gaps F1 %.3f  at the default score P %.3f  R %.3f\n",
+		fmt.Printf("%-46s P %.3f  R %.3f  F1 %.3f (least %.3f)  with gaps F1 %.3f  kept by default P %.3f  R %.3f\n",
 			s.name, paired.precision(), paired.recall(), paired.f1(), least, all.f1(), passing.precision(), passing.recall())
 	}
 	return nil
@@ -123,4 +123,9 @@ func alignTrials(ctx context.Context, batch []trial, lexicon []read.Pair) ([][]a
 		documents = append(documents, t.texts)
 	}
 	return aligner.Align(ctx, documents)
+}
+
+// keptOf returns the pairs that align writes by default, before the rules that it shares with prepare.
+func keptOf(links []align.Link) []align.Link {
+	return slices.DeleteFunc(slices.Clone(links), func(l align.Link) bool { return !l.Supported || l.Score < align.DefaultMinScore })
 }

@@ -23,6 +23,8 @@ type Span struct{ Start, End int }
 type Link struct {
 	Source, Target Span
 	Score          float64
+	// Supported is whether the passage around a pair shows that it is a translation.
+	Supported bool
 }
 
 // Aligner aligns documents, a batch at a time. Its zero value knows no words yet.
@@ -62,7 +64,13 @@ func (a *Aligner) Align(ctx context.Context, documents [][2]Text) ([][]Link, err
 			})
 		}
 	}
-	return links, group.Wait()
+	err := group.Wait()
+	for _, own := range links {
+		for k, unrelated := range inUnrelatedPassage(own) {
+			own[k].Supported = !unrelated && own[k].Score > 0
+		}
+	}
+	return links, err
 }
 
 func (b *bitext) link(l *lexicon, from, to point) Link {
