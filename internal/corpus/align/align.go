@@ -2,7 +2,8 @@
 //
 // Each link between a few sentences of either side has evidence from their lengths and from a lexicon, which is learnt
 // from given pairs and from the documents' own surest links. Dynamic programming finds the best chain of links inside
-// a band, first for paragraphs and then for sentences. No result depends on the number of threads.
+// a band, first for paragraphs and then for sentences. The links are then judged by lexicons that have not seen them.
+// No result depends on the number of threads.
 package align
 
 import (
@@ -13,8 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// rounds is how often documents are aligned. The lexicon is learnt anew between two rounds.
-const rounds = 4
+// Documents are aligned up to maxRounds times, until no more than settledShare of the surest links are new. The lexicon
+// is learnt anew between two rounds.
+const maxRounds, settledShare = 8, 0.01
 
 // Span is the sentences from Start up to End, counted from 0.
 type Span struct{ Start, End int }
@@ -23,7 +25,7 @@ type Span struct{ Start, End int }
 type Link struct {
 	Source, Target Span
 	Score          float64
-	// Supported is whether the passage around a pair shows that it is a translation.
+	// Supported is whether the link is a pair in a passage that the evidence shows to be a translation.
 	Supported bool
 }
 
@@ -47,77 +49,75 @@ func (a *Aligner) Align(ctx context.Context, documents [][2]Text) ([][]Link, err
 	for i, texts := range documents {
 		bitexts[i] = newBitext(texts)
 	}
-	if err := a.refine(ctx, bitexts); err != nil {
+	own, err := a.refine(ctx, bitexts)
+	if err != nil {
 		return nil, err
 	}
-	links := make([][]Link, len(bitexts))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, b := range bitexts {
-		links[i] = make([]Link, len(b.path)-1)
-		for first := 0; first < len(links[i]); first += tileRows {
-			group.Go(func() error {
-				for k := first; k < min(first+tileRows, len(links[i])); k++ {
-					links[i][k] = b.link(a.lexicon, b.path[k], b.path[k+1])
-				}
-				return ctx.Err()
-			})
-		}
-	}
-	err := group.Wait()
-	for _, own := range links {
-		for k, unrelated := range inUnrelatedPassage(own) {
-			own[k].Supported = !unrelated && own[k].Score > 0
-		}
-	}
+	links, err := a.judge(ctx, bitexts)
+	a.earlier = own
 	return links, err
 }
 
-func (b *bitext) link(l *lexicon, from, to point) Link {
-	link := Link{Source: Span{from[0], to[0]}, Target: Span{from[1], to[1]}}
-	if from[0] < to[0] && from[1] < to[1] {
-		link.Score = l.score(b.sentences[0][from[0]:to[0]], b.sentences[1][from[1]:to[1]])
-	}
-	return link
-}
-
-// refine aligns and learns in turn.
-func (a *Aligner) refine(ctx context.Context, bitexts []*bitext) (err error) {
-	var own sample
-	for round := range rounds {
-		if round > 0 || a.lexicon == nil {
-			if a.lexicon, err = a.learn(ctx, own.examples()); err != nil {
-				return err
-			}
+// refine aligns and learns in turn, and returns the surest links.
+func (a *Aligner) refine(ctx context.Context, bitexts []*bitext) (own []example, err error) {
+	if a.lexicon == nil {
+		if a.lexicon, err = a.learn(ctx, nil, anyExample); err != nil {
+			return nil, err
 		}
+	}
+	if err := alignFirst(ctx, a.lexicon, bitexts); err != nil {
+		return nil, err
+	}
+	for round := 1; ; round++ {
+		before := own
+		own = surestLinks(bitexts, anyExample)
+		if round == maxRounds || float64(countNew(own, before)) <= settledShare*float64(len(own)) {
+			return own, nil
+		}
+		if a.lexicon, err = a.learn(ctx, own, anyExample); err != nil {
+			return nil, err
+		}
+		fitStyles(a.lexicon, bitexts)
 		if err := alignAll(ctx, a.lexicon, bitexts); err != nil {
-			return err
-		}
-		before := own.examples()
-		own = sample{}
-		for _, b := range bitexts {
-			b.teach(&own)
-		}
-		if slices.EqualFunc(before, own.examples(), example.equals) {
-			break // there is nothing new to learn
+			return nil, err
 		}
 	}
-	a.earlier = own.examples()
-	return nil
 }
 
-// learn adds the given pairs to a batch's own, and as many of the batch before as there is room for.
-func (a *Aligner) learn(ctx context.Context, own []example) (*lexicon, error) {
+// learn adds the given pairs to a batch's own, and as many of the batch before as keep passes and there is room for.
+func (a *Aligner) learn(ctx context.Context, own []example, keep func(example) bool) (*lexicon, error) {
 	const enough = 30 // pairs, for the documents to have their own ratio of lengths
 	var documents sample
 	for _, e := range slices.Concat(own, a.earlier) {
-		documents.add(e)
+		if keep(e) {
+			documents.add(e)
+		}
 	}
 	l, err := learn(ctx, slices.Concat(a.given.examples(), documents.examples()))
 	if err == nil && len(own) >= enough {
 		l.logRatio = medianLogRatio(own)
 	}
 	return l, err
+}
+
+// alignFirst tries each document as a literal translation and as a free one. Later rounds stay near where they start,
+// and a side may be the longer because it is wordy or because the other lacks a chapter.
+func alignFirst(ctx context.Context, l *lexicon, bitexts []*bitext) error {
+	const freeCost = 10 // the evidence against a free translation
+	free := make([]*bitext, len(bitexts))
+	for i, b := range bitexts {
+		b.style = literalStyle(l.logRatio)
+		free[i] = &bitext{sentences: b.sentences, paragraphs: b.paragraphs, style: b.freeStyle()}
+	}
+	if err := alignAll(ctx, l, slices.Concat(bitexts, free)); err != nil {
+		return err
+	}
+	for i, b := range bitexts {
+		if free[i].evidence-freeCost > b.evidence {
+			*b = *free[i]
+		}
+	}
+	return nil
 }
 
 // alignAll gives each document threads by its share of the sentences.

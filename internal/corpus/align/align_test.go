@@ -98,7 +98,7 @@ func TestSidesMayCutParagraphsDifferently(t *testing.T) {
 
 func mustLearn(t *testing.T, a *Aligner) *lexicon {
 	t.Helper()
-	l, err := a.learn(t.Context(), nil)
+	l, err := a.learn(t.Context(), nil, anyExample)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +112,8 @@ func TestTheBandWidensToFollowThePath(t *testing.T) {
 		b.addRun(words, size, 60)
 	}
 	text := newBitext(b.texts)
-	s := search{lexicon: l, threads: 1, units: [2][]unit{text.sentenceUnits(l, 0), text.sentenceUnits(l, 1)}}
+	text.style = literalStyle(l.logRatio)
+	s := search{lexicon: l, style: text.style, threads: 1, units: text.units(l)}
 	var diagonal []point
 	for i := range 211 {
 		diagonal = append(diagonal, point{i, i})
@@ -130,6 +131,7 @@ func TestWorkGrowsLinearly(t *testing.T) {
 		words := newToy(6)
 		b := new(book).addRun(words, point{1, 1}, sentences/2).addRun(words, point{1, 0}, sentences/10).addRun(words, point{1, 1}, sentences*2/5)
 		text := newBitext(b.texts)
+		text.style = literalStyle(l.logRatio)
 		if err := text.align(t.Context(), l, 2); err != nil {
 			t.Fatal(err)
 		}

@@ -10,13 +10,8 @@ import (
 // maxSpan is the most units on one side of a link.
 const maxSpan = 4
 
-const (
-	// wordWeight scales the evidence of each direction, since tokens are not independent.
-	wordWeight = 0.3
-	// The logarithm of the ratio of lengths has a Laplace distribution, whose squared scale is lengthNoise plus
-	// shortNoise over the length. Among strangers it is spread over strangerRange.
-	lengthNoise, shortNoise, strangerRange = 0.005, 1.0, 2.2
-)
+// wordWeight scales the evidence of each direction, since tokens are not independent.
+const wordWeight = 0.3
 
 // unit is what a link joins: a sentence, or the sentences of a paragraph.
 type unit struct {
@@ -34,7 +29,7 @@ type word struct {
 }
 
 // newUnit looks up the words of sentences. adjust, if not nil, corrects a token's frequency for the document.
-func (v *vocabulary) newUnit(sentences []sentence, adjust func(t token, frequency float32) float32) unit {
+func (v *vocabulary) newUnit(sentences []sentence, fidelity float32, adjust func(t token, frequency float32) float32) unit {
 	u, tokens := unit{sentences: sentences}, 0
 	for _, s := range sentences {
 		u.length, tokens = u.length+s.length, tokens+len(s.tokens)
@@ -50,7 +45,7 @@ func (v *vocabulary) newUnit(sentences []sentence, adjust func(t token, frequenc
 			if adjust != nil {
 				frequency = adjust(t, frequency)
 			}
-			u.words = append(u.words, word{t, 1 - expected, 1 / frequency})
+			u.words = append(u.words, word{t, 1 - fidelity*expected, fidelity / frequency})
 		}
 	}
 	return u
@@ -140,37 +135,32 @@ func (w *window) explain(words []word) (evidence [maxSpan]float32) {
 	return evidence
 }
 
-// extent is the length of one side of a link, in the form that lengthEvidence needs.
-type extent struct{ log, scale, logScale float64 }
-
-func newExtent(length float64) extent {
-	scale := math.Sqrt(lengthNoise + shortNoise/length)
-	return extent{math.Log(length), scale, math.Log(2 * scale / strangerRange)}
-}
-
-func (l *lexicon) lengthEvidence(source, target extent) float64 {
-	return -2*math.Abs(target.log-source.log-l.logRatio)/(source.scale+target.scale) - (source.logScale+target.logScale)/2
-}
-
-// score is from 0 to 1, and is one half where the evidence is even.
-func (l *lexicon) score(source, target []sentence) float64 {
-	units := [2]unit{l.sides[0].newUnit(source, nil), l.sides[1].newUnit(target, nil)}
-	evidence := l.lengthEvidence(newExtent(units[0].length), newExtent(units[1].length))
+// wordEvidence is that of the words of a link's two sides.
+func (l *lexicon) wordEvidence(sentences [2][]sentence, units [2][]unit) (evidence float64) {
 	w := newWindow()
 	defer w.release()
 	for side := range 2 {
-		w.push(&l.sides[side], units[side].sentences)
-		evidence += float64(w.explain(units[1-side].words)[0])
-		for _, word := range units[1-side].words {
+		w.push(&l.sides[side], sentences[side])
+		for _, u := range units[1-side] {
+			evidence += float64(w.explain(u.words)[0])
+		}
+	}
+	return evidence
+}
+
+// score is from 0 to 1, and is one half where the evidence is even. It leaves out topicShare for each known word,
+// which is the evidence that a mere neighbour on the same topic would get.
+func (l *lexicon) score(sentences [2][]sentence, s style, topicShare float64) float64 {
+	source, target := l.sides[0].newUnit(sentences[0], s.fidelity, nil), l.sides[1].newUnit(sentences[1], s.fidelity, nil)
+	evidence := s.lengthEvidence(newExtent(source.length), newExtent(target.length)) + l.wordEvidence(sentences, [2][]unit{{source}, {target}})
+	for _, words := range [][]word{source.words, target.words} {
+		for _, word := range words {
 			evidence -= topicShare * float64(1-word.unexplained)
 		}
 	}
-	tokens := float64(max(1, len(units[0].words)+len(units[1].words)))
+	tokens := float64(max(1, len(source.words)+len(target.words)))
 	return 1 / (1 + math.Exp(-evidence/(scoreScale*math.Sqrt(tokens))))
 }
-
-// topicShare is the evidence that each known word gives even to a mere neighbour on the same topic. A score leaves it out.
-const topicShare = 0.35
 
 // scoreScale, with the root of the length, keeps scores from crowding at 0 and 1.
 const scoreScale = 0.5

@@ -7,7 +7,7 @@ import (
 )
 
 // folds is the number of parts into which the examples fall, by the hash of a sentence. A sentence's translations are
-// learnt from the other parts alone, so a wrong pair cannot vouch for itself.
+// counted in the other parts alone, so a wrong pair gains little from having been learnt.
 const folds = 8
 
 const (

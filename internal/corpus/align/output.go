@@ -33,13 +33,15 @@ func (w *writer) write(d *loaded, links []Link) error {
 	// A cell with a quotation mark is quoted as a spreadsheet would, which leaves a reader no doubt.
 	table := csv.NewWriter(w.out)
 	table.Comma = '\t'
-	before, unrelated, strays := w.summary.Pairs, inUnrelatedPassage(links), 0
-	for i, link := range links {
+	before, paired, unsupported := w.summary.Pairs, 0, 0
+	for _, link := range links {
 		source, target := join(d.texts[0].Sentences, link.Source), join(d.texts[1].Sentences, link.Target)
-		reason := w.reason(source, target, link.Score)
-		if reason == "" && unrelated[i] && w.MinScore > 0 {
-			reason, strays = Unrelated, strays+1
+		if source != "" && target != "" {
+			if paired++; !link.Supported {
+				unsupported++
+			}
 		}
+		reason := w.reason(source, target, link)
 		if reason != "" {
 			w.summary.Dropped[reason]++
 			continue
@@ -56,13 +58,28 @@ func (w *writer) write(d *loaded, links []Link) error {
 	if w.summary.Pairs == before && w.folders {
 		w.Notice(fmt.Sprintf("%s and %s gave no pairs", d.paths[0], d.paths[1]))
 	}
-	if int64(strays) > w.summary.Pairs-before || seemUnrelated(links) {
-		w.Notice(fmt.Sprintf("%s and %s may not translate each other: much of each has no counterpart, so check their pairs", d.paths[0], d.paths[1]))
-	}
+	w.doubt(d, links, paired, unsupported)
 	if w.Links {
 		w.writeLinks(d, links)
 	}
 	return w.out.Flush()
+}
+
+// doubt names a document of which much is not shown to be a translation.
+func (w *writer) doubt(d *loaded, links []Link, paired, unsupported int) {
+	var cause string
+	switch {
+	case 10*unsupported > paired:
+		cause = fmt.Sprintf("%d of their %d pairs have no evidence", unsupported, paired)
+	case seemUnrelated(links):
+		cause = "much of each has no counterpart"
+	default:
+		return
+	}
+	if len(w.Lexicon) == 0 {
+		cause += "; if they do, --lexicon would help"
+	}
+	w.Notice(fmt.Sprintf("%s and %s may not translate each other: %s", d.paths[0], d.paths[1], cause))
 }
 
 // seemUnrelated tells unrelated texts, which leave gaps on both sides, from an abridged translation, which does on one.
@@ -79,32 +96,7 @@ func seemUnrelated(links []Link) bool {
 	return len(links) > fewLinks && 6*min(sources, targets) > len(links)
 }
 
-// inUnrelatedPassage marks the pairs among neighbours that score low on average. The search finds lucky matches in any
-// two texts, and one pair's score cannot tell them from translations.
-func inUnrelatedPassage(links []Link) []bool {
-	const neighbours = 10 // on either side
-	least := 0.5
-	if seemUnrelated(links) {
-		least = 0.75 // a search that skips so much has picked the luckiest
-	}
-	var paired []int
-	for i, link := range links {
-		if link.Source.Start < link.Source.End && link.Target.Start < link.Target.End {
-			paired = append(paired, i)
-		}
-	}
-	marked := make([]bool, len(links))
-	for n, i := range paired {
-		near, sum := paired[max(0, n-neighbours):min(len(paired), n+neighbours+1)], 0.0
-		for _, k := range near {
-			sum += links[k].Score
-		}
-		marked[i] = sum < least*float64(len(near))
-	}
-	return marked
-}
-
-func (w *writer) reason(source, target string, score float64) string {
+func (w *writer) reason(source, target string, link Link) string {
 	switch {
 	case target == "":
 		return OnlyInSource
@@ -114,7 +106,10 @@ func (w *writer) reason(source, target string, score float64) string {
 	if reason := w.filter.Reason(source, target); reason != "" {
 		return reason
 	}
-	if score < w.MinScore {
+	if !link.Supported && w.MinScore > 0 {
+		return Unrelated
+	}
+	if link.Score < w.MinScore {
 		return LowScore
 	}
 	return ""

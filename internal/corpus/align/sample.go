@@ -54,3 +54,42 @@ func (s *sample) examples() []example {
 	}
 	return s.kept
 }
+
+func anyExample(example) bool { return true }
+
+// surestLinks returns a sample of the small links that have no gap on either hand, among those that keep passes.
+func surestLinks(bitexts []*bitext, keep func(example) bool) []example {
+	const mostCouples = 3 // of sentences: a free translation has too few links of one to one
+	var s sample
+	for _, b := range bitexts {
+		for k := range b.links() {
+			if size := b.size(k); size[0]*size[1] > mostCouples || b.isGap(k-1) || b.isGap(k) || b.isGap(k+1) {
+				continue
+			}
+			sides := b.sides(k)
+			if e := (example{joined(sides[0]), joined(sides[1])}); keep(e) {
+				s.add(e)
+			}
+		}
+	}
+	return s.examples()
+}
+
+// joined makes one sentence of several. It has the hash of the first.
+func joined(sentences []sentence) sentence {
+	s := sentences[0]
+	for _, next := range sentences[1:] {
+		s.tokens, s.length = slices.Concat(s.tokens, next.tokens), s.length+next.length
+	}
+	return s
+}
+
+// countNew counts the examples that were not there before. Both lists are sorted by hash.
+func countNew(examples, before []example) (count int) {
+	for _, e := range examples {
+		if _, found := slices.BinarySearchFunc(before, e, func(a, b example) int { return cmp.Compare(a.hash(), b.hash()) }); !found {
+			count++
+		}
+	}
+	return count
+}

@@ -26,5 +26,6 @@ func NewScorer(ctx context.Context, pairs []read.Pair, _, _ string) (*Scorer, er
 // Score is from 0 to 1, and is one half where a translation and a mismatch are equally likely. A pair gains nothing
 // from having been in the sample. Score may be called concurrently.
 func (s *Scorer) Score(source, target string) float64 {
-	return s.lexicon.score([]sentence{analyse(source)}, []sentence{analyse(target)})
+	const topicShare = 0.35
+	return s.lexicon.score([2][]sentence{{analyse(source)}, {analyse(target)}}, literalStyle(s.lexicon.logRatio), topicShare)
 }

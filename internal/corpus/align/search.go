@@ -7,17 +7,6 @@ import (
 	"sync"
 )
 
-// shape is how many units of each side a link joins, with the logarithm of its prior probability.
-type shape struct {
-	size  point
-	prior float64
-}
-
-var shapes = []shape{
-	{point{1, 1}, -0.2}, {point{1, 2}, -3.2}, {point{2, 1}, -3.2}, {point{2, 2}, -5},
-	{point{1, 3}, -4.8}, {point{3, 1}, -4.8}, {point{1, 4}, -6}, {point{4, 1}, -6},
-}
-
 const (
 	// A run of units with no counterpart is cheaper to go on with than to begin, so a missing chapter stays in one piece.
 	gapOpening, gapExtension = -2.8, -1.2
@@ -42,10 +31,12 @@ const (
 
 // search finds the best path of links through two lists of units.
 type search struct {
-	lexicon *lexicon
-	units   [2][]unit
-	threads int
-	cells   int // the work done
+	lexicon  *lexicon
+	style    style
+	units    [2][]unit
+	threads  int
+	cells    int     // the work done
+	evidence float64 // of the newest path
 }
 
 // bestPath returns the points between links, from corner to corner.
@@ -105,13 +96,13 @@ func (s *search) pathWithin(ctx context.Context, b *band) ([]point, error) {
 			if i == 0 && j == 0 {
 				here.best = 0
 			}
-			for k, shape := range shapes {
-				total := at(i-shape.size[0], j-shape.size[1]).best
+			for k, size := range shapes {
+				total := at(i-size[0], j-size[1]).best
 				if math.IsInf(total, -1) {
 					continue
 				}
-				source, target := &spans[0][i][shape.size[0]-1], &spans[1][j][shape.size[1]-1]
-				total += shape.prior + t.evidence(point{i, j}, shape.size) + s.lexicon.lengthEvidence(source.extent, target.extent)
+				source, target := &spans[0][i][size[0]-1], &spans[1][j][size[1]-1]
+				total += s.style.formEvidence(k, source, target) + t.evidence(point{i, j}, size)
 				total += source.breaks + target.breaks + min(source.opening, target.opening)
 				if total > here.best {
 					here.best, way.shape = total, uint8(k)
@@ -127,6 +118,7 @@ func (s *search) pathWithin(ctx context.Context, b *band) ([]point, error) {
 			*at(i, j), steps[i][j-b.low[i]] = here, way
 		}
 	}
+	s.evidence = at(len(steps)-1, b.columns).best
 	return traceBack(b, steps), nil
 }
 
@@ -139,7 +131,7 @@ func traceBack(b *band, steps [][]step) []point {
 			state = int(way.state)
 		}
 		if state == matched {
-			p = point{p[0] - shapes[way.shape].size[0], p[1] - shapes[way.shape].size[1]}
+			p = point{p[0] - shapes[way.shape][0], p[1] - shapes[way.shape][1]}
 		} else {
 			inGap = way.extends[state-sourceGap]
 			p[state-sourceGap]--
@@ -147,29 +139,6 @@ func traceBack(b *band, steps [][]step) []point {
 	}
 	slices.Reverse(path)
 	return path
-}
-
-// span is one side of a possible link.
-type span struct {
-	extent
-	breaks, opening float64
-}
-
-// measureSpans describes the last one to maxSpan units before each point.
-func measureSpans(units []unit) [][maxSpan]span {
-	spans := make([][maxSpan]span, len(units)+1)
-	for end := range spans {
-		var length, breaks float64
-		for n := range min(maxSpan, end) {
-			u := units[end-1-n]
-			length += u.length
-			spans[end][n] = span{extent: newExtent(length), breaks: breaks}
-			if u.opens {
-				spans[end][n].opening, breaks = breaksAgree, breaks+breakInside
-			}
-		}
-	}
-	return spans
 }
 
 // tile holds the words' evidence for some rows of the band. For each side it has a line for each point of that side,

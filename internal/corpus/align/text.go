@@ -34,7 +34,9 @@ func SplitText(paragraphs []string, tag string) Text {
 type bitext struct {
 	sentences  [2][]sentence
 	paragraphs [2][]int
+	style      style
 	path       []point // the newest alignment
+	evidence   float64 // of that path
 	cells      int     // the work done on it so far
 }
 
@@ -52,13 +54,13 @@ func newBitext(texts [2]Text) *bitext {
 // align sets the path. Anchors guide the paragraphs, and the paragraphs guide the sentences, which may still cross
 // their bounds.
 func (b *bitext) align(ctx context.Context, l *lexicon, threads int) error {
-	fine, coarse := search{lexicon: l, threads: threads}, search{lexicon: l, threads: threads}
+	fine := search{lexicon: l, style: b.style, units: b.units(l), threads: threads}
+	coarse := search{lexicon: l, style: b.style, threads: threads}
 	var starts [2][]int
 	var offsets [2][]float64
 	for side := range 2 {
-		fine.units[side] = b.sentenceUnits(l, side)
 		coarse.units[side], starts[side] = groupUnits(b.sentences[side], fine.units[side])
-		scale := math.Exp(-l.logRatio * float64(side))
+		scale := math.Exp(-b.style.logRatio * float64(side))
 		offsets[side] = make([]float64, len(starts[side]))
 		for i, u := range coarse.units[side] {
 			offsets[side][i+1] = offsets[side][i] + scale*u.length
@@ -77,8 +79,12 @@ func (b *bitext) align(ctx context.Context, l *lexicon, threads int) error {
 		guide[k] = point{starts[0][p[0]], starts[1][p[1]]}
 	}
 	b.path, err = fine.bestPath(ctx, bandAround(guide, firstRadius))
-	b.cells += coarse.cells + fine.cells
+	b.evidence, b.cells = fine.evidence, b.cells+coarse.cells+fine.cells
 	return err
+}
+
+func (b *bitext) units(l *lexicon) [2][]unit {
+	return [2][]unit{b.sentenceUnits(l, 0), b.sentenceUnits(l, 1)}
 }
 
 func (b *bitext) sentenceUnits(l *lexicon, side int) []unit {
@@ -94,7 +100,7 @@ func (b *bitext) sentenceUnits(l *lexicon, side int) []unit {
 	}
 	units := make([]unit, len(b.sentences[side]))
 	for i := range units {
-		units[i] = l.sides[side].newUnit(b.sentences[side][i:i+1], adjust)
+		units[i] = l.sides[side].newUnit(b.sentences[side][i:i+1], b.style.fidelity, adjust)
 	}
 	for _, first := range b.paragraphs[side] {
 		units[first].opens = true
@@ -116,13 +122,24 @@ func groupUnits(sentences []sentence, units []unit) (groups []unit, starts []int
 	return groups, append(starts, len(units))
 }
 
-// teach adds the surest links to a sample: those of one sentence to one, with no gap on either hand.
-func (b *bitext) teach(s *sample) {
-	size := func(k int) point { return point{b.path[k][0] - b.path[k-1][0], b.path[k][1] - b.path[k-1][1]} }
-	isGap := func(k int) bool { return k > 0 && k < len(b.path) && min(size(k)[0], size(k)[1]) == 0 }
-	for k := 1; k < len(b.path); k++ {
-		if size(k) == (point{1, 1}) && !isGap(k-1) && !isGap(k+1) {
-			s.add(example{b.sentences[0][b.path[k-1][0]], b.sentences[1][b.path[k-1][1]]})
-		}
-	}
+// links is the number of the path's links. Link k lies between its points k and k+1.
+func (b *bitext) links() int { return len(b.path) - 1 }
+
+func (b *bitext) size(k int) point {
+	return point{b.path[k+1][0] - b.path[k][0], b.path[k+1][1] - b.path[k][1]}
+}
+
+// isGap reports whether there is a link k, and it has an empty side.
+func (b *bitext) isGap(k int) bool {
+	return 0 <= k && k < b.links() && min(b.size(k)[0], b.size(k)[1]) == 0
+}
+
+func (b *bitext) sides(k int) [2][]sentence { return between(b.sentences, b.path[k], b.path[k+1]) }
+
+func between[T any](sides [2][]T, from, to point) [2][]T {
+	return [2][]T{sides[0][from[0]:to[0]], sides[1][from[1]:to[1]]}
+}
+
+func (b *bitext) wordEvidence(l *lexicon, units [2][]unit, k int) float64 {
+	return l.wordEvidence(b.sides(k), between(units, b.path[k], b.path[k+1]))
 }
