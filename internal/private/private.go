@@ -1,0 +1,149 @@
+// Package private keeps what is made from private files private: whoever may not read one of the inputs gets no
+// permission on the result.
+package private
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Denied is the permission bits that a result must lack. Its zero value leaves them to the umask.
+type Denied fs.FileMode
+
+const group, others Denied = 0o070, 0o007
+
+// runSecrets are the owner's alone in every run, so they say nothing of its data.
+var runSecrets = []string{"admin.key", "admin.yaml"}
+
+// Of returns what must be denied to an output that is made from some files and folders, with all that is not hidden
+// below them. "-" is stdin. Pipes, and paths that do not exist, deny nothing; nor do the folders above an input.
+func Of(output string, inputs ...string) (d Denied) {
+	gid := groupOf(output)
+	for _, path := range inputs {
+		if path == "-" {
+			path = "/dev/stdin"
+		}
+		d |= below(path, gid, nil)
+	}
+	return d
+}
+
+func below(path string, gid uint32, above []fs.FileInfo) Denied {
+	info, err := os.Stat(path)
+	if err != nil || slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
+		return 0
+	}
+	d := ofFile(info, gid)
+	if info.IsDir() {
+		entries, _ := os.ReadDir(path) // whoever reads the input reports that
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), ".") && !slices.Contains(runSecrets, entry.Name()) {
+				d |= below(filepath.Join(path, entry.Name()), gid, append(above, info))
+			}
+		}
+	}
+	return d
+}
+
+// Like returns what a file or a folder itself denies, for what is put into it.
+func Like(path string) Denied {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return ofFile(info, gidOf(info))
+}
+
+// ofFile judges one input of an output that belongs to the group gid.
+func ofFile(info fs.FileInfo, gid uint32) Denied {
+	if !info.IsDir() && !info.Mode().IsRegular() {
+		return 0
+	}
+	needed := Denied(0o044)
+	if info.IsDir() {
+		needed = 0o011 // its files are within reach of whoever may enter it
+	}
+	switch lacking := needed &^ Denied(info.Mode()); {
+	case lacking == 0:
+		return 0
+	case lacking&group == 0 && gidOf(info) == gid:
+		return others
+	}
+	return group | others
+}
+
+// groupOf returns the group that path has, or would be given.
+func groupOf(path string) uint32 {
+	path, _ = filepath.Abs(path)
+	for place := path; ; place = filepath.Dir(place) {
+		info, err := os.Stat(place)
+		if err == nil && (place == path || info.Mode()&fs.ModeSetgid != 0 || runtime.GOOS == "darwin") {
+			return gidOf(info)
+		}
+		if err == nil || place == filepath.Dir(place) {
+			return uint32(os.Getegid())
+		}
+	}
+}
+
+func gidOf(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Gid }
+
+// Apply takes the permissions from a folder and all below it.
+func (d Denied) Apply(root string) error {
+	if d == 0 {
+		return nil
+	}
+	return fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
+		return errors.Join(err, d.take(root+"/"+name))
+	})
+}
+
+// take leaves links, pipes and devices alone.
+func (d Denied) take(path string) error {
+	info, err := os.Lstat(path)
+	if err != nil || Denied(info.Mode())&d == 0 || !info.IsDir() && !info.Mode().IsRegular() {
+		return err
+	}
+	return os.Chmod(path, info.Mode()&^fs.FileMode(d))
+}
+
+// OpenFile is os.OpenFile for a result. A file that exists loses the permissions too, before anything is written.
+func (d Denied) OpenFile(path string, flags int) (*os.File, error) {
+	file, err := os.OpenFile(path, flags, 0o666&^fs.FileMode(d))
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.Mode().IsRegular() && Denied(info.Mode())&d != 0 {
+		err = file.Chmod(info.Mode() &^ fs.FileMode(d))
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// MakeFolder makes a folder for a result, or takes the permissions from the one that is there. If none are denied,
+// it does nothing.
+func (d Denied) MakeFolder(dir string) error {
+	if d == 0 {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o777); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o777&^fs.FileMode(d)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := d.take(dir + "/."); err != nil {
+		return fmt.Errorf("%s would hold private text, and cannot be closed to other users (%w): choose a new folder", dir, err)
+	}
+	return nil
+}
