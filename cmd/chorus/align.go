@@ -1,11 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -43,16 +40,10 @@ document's name.`,
 
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		o.Source, o.Target = args[0], args[1]
-		if output == "-" {
-			output = ""
-		}
-		if isOneOf(output, slices.Concat(args, o.Lexicon)) || isDocumentIn(output, args) {
-			return fmt.Errorf("-o %s would overwrite an input: name another file", output)
-		}
 		ctx, release := untilSignal()
 		defer release()
 		o.Notice, o.Progress = func(text string) { notice(oneLine(text)) }, func(int, int) {}
-		if output != "" || !onTerminal() { // a spinner would run into the pairs
+		if output != "" && output != "-" || !onTerminal() { // a spinner would run into the pairs
 			status := newStatusLine(0)
 			defer status.close()
 			o.Notice = func(text string) { status.print(oneLine(text)) }
@@ -60,7 +51,7 @@ document's name.`,
 				status.show(0, fmt.Sprintf("aligning: %d of %d documents", done, documents))
 			}
 		}
-		err := writeWhole(output, func(out io.Writer) error {
+		err := writeAligned(output, slices.Concat(args, o.Lexicon), func(out io.Writer) error {
 			summary, err := align.Run(ctx, o, out)
 			if summary.Documents > 0 {
 				o.Notice(summary.String())
@@ -70,47 +61,4 @@ document's name.`,
 		return signalOr(ctx, err, "the alignment is not complete")
 	}
 	return command
-}
-
-func isOneOf(path string, others []string) bool {
-	info, err := os.Stat(path)
-	return err == nil && slices.ContainsFunc(others, func(other string) bool {
-		otherInfo, err := os.Stat(other)
-		return err == nil && os.SameFile(info, otherInfo)
-	})
-}
-
-// isDocumentIn reports whether path is a file somewhere in one of the folders, other than a table from an earlier run.
-func isDocumentIn(path string, folders []string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || filepath.Ext(path) == ".tsv" {
-		return false
-	}
-	for dir, _ := filepath.Abs(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if isOneOf(dir, folders) {
-			return true
-		}
-	}
-	return false
-}
-
-// writeWhole writes to stdout, or to a file that takes its name only once it is complete.
-func writeWhole(path string, write func(io.Writer) error) error {
-	if path == "" {
-		return write(os.Stdout)
-	}
-	written := fmt.Sprintf("%s.%d.part", path, os.Getpid())
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		written = path // a device, a pipe or a link must not be replaced
-	}
-	file, err := os.Create(written)
-	if err != nil {
-		return fmt.Errorf("-o %s: %w", path, errors.Unwrap(err))
-	}
-	if err = errors.Join(write(file), file.Close()); written == path {
-		return err
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(written))
-	}
-	return os.Rename(written, path)
 }

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"encoding/csv"
 	"fmt"
+	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -19,6 +21,14 @@ const (
 	LowScore     = "low score"
 	Unrelated    = "unrelated passage"
 )
+
+var outputStart = regexp.MustCompile(`^(?:[\w@-]+\t[\w@-]+\tscore\tdocument|(?:# .*\n)?\[[\d, ]*\]:\[[\d, ]*\])\n`)
+
+// IsOutput reports whether text starts as Run's pairs or links do.
+func IsOutput(text io.Reader) bool {
+	start, _ := io.ReadAll(io.LimitReader(text, 8<<10))
+	return outputStart.Match(start)
+}
 
 // writer judges links, and writes the pairs that pass or else all the links.
 type writer struct {
