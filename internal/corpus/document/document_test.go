@@ -57,6 +57,23 @@ func TestDOCX(t *testing.T) {
 	expect(t, "a.docx", file, "", "Harbour sea-wall", "Box", "Left", "Right", "A note.")
 }
 
+func TestDOCXSymbols(t *testing.T) {
+	sym := func(font, code string) string { return `<r><sym font="` + font + `" char="` + code + `"/></r>` }
+	text := func(font, text string) string {
+		return `<r><rPr><rFonts ascii="` + font + `" hAnsi="` + font + `"/></rPr><t>` + text + `</t></r>`
+	}
+	paragraphs := []string{
+		text("Arial", "5 ") + sym("Symbol", "F06D") + "<r><t>g</t></r>",
+		sym("Symbol", "00A3") + sym("Symbol", "F0B1") + sym("Symbol", "F0B0") + sym("Symbol", "F057") + sym("Symbol", "F0F2") + sym("Arial", "2030"),
+		text("Symbol", "a\uf062") + "<r><t> and ab</t></r>",
+		sym("Wingdings", "F0E0") + text("Wingdings", "J") + sym("Wingdings 2", "0041"),
+		`<r><AlternateContent><Choice><symEx font="Segoe UI Emoji" char="1F60A"/></Choice><Fallback><t>😊</t></Fallback></AlternateContent></r>`,
+		`<r><rPr><vanish/></rPr><sym font="Symbol" char="F06D"/></r><del>` + sym("Symbol", "F06D") + "</del><r><t>g</t></r>",
+	}
+	file := zipOf(t, "word/document.xml", "<body><p>"+strings.Join(paragraphs, "</p><p>")+"</p></body>")
+	expect(t, "a.docx", file, "", "5 µg", "≤±°Ω∫‰", "αβ and ab", "→☺\uf041", "😊", "g")
+}
+
 func TestText(t *testing.T) {
 	for _, end := range []string{"\n", "\r\n", "\r"} {
 		expect(t, "a.txt", strings.ReplaceAll(sampleWrapped, "\n", end), "", "Tides",

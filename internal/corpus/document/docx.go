@@ -2,13 +2,16 @@ package document
 
 import (
 	"archive/zip"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/html/charset"
 )
@@ -113,7 +116,7 @@ func attribute(element xml.StartElement, name string) string {
 	return ""
 }
 
-// wordText gathers the paragraphs of WordprocessingML. Only <w:t> holds text: field codes have an element of their own.
+// wordText gathers the paragraphs of WordprocessingML. Only <w:t> and symbols are text: field codes have an element of their own.
 type wordText struct {
 	paragraphs []string
 	open       []*wordParagraph // a text box puts paragraphs inside a paragraph
@@ -126,6 +129,7 @@ type wordParagraph struct {
 	boxes     []string
 	contents  bool // it is an entry in a table of contents
 	hiddenRun bool
+	fonts     [2]string // the run's, for ASCII and for the rest
 }
 
 func (w *wordText) take(token xml.Token) {
@@ -149,7 +153,7 @@ func (w *wordText) take(token xml.Token) {
 		}
 	case xml.CharData:
 		if w.inText && w.skipping == 0 {
-			w.open[len(w.open)-1].add(string(token))
+			w.open[len(w.open)-1].addTyped(string(token))
 		}
 	}
 }
@@ -169,7 +173,13 @@ func (w *wordText) closeParagraph() {
 func (p *wordParagraph) start(element xml.StartElement) {
 	switch value := attribute(element, "val"); element.Name.Local {
 	case "r":
-		p.hiddenRun = false
+		p.hiddenRun, p.fonts = false, [2]string{}
+	case "rFonts":
+		p.fonts = [2]string{attribute(element, "ascii"), cmp.Or(attribute(element, "hAnsi"), attribute(element, "ascii"))}
+	case "sym", "symEx":
+		if code, err := strconv.ParseInt(attribute(element, "char"), 16, 32); err == nil {
+			p.add(string(symbolOf(attribute(element, "font"), rune(code))))
+		}
 	case "vanish":
 		p.hiddenRun = value != "0" && value != "false" && value != "off"
 	case "pStyle":
@@ -181,6 +191,16 @@ func (p *wordParagraph) start(element xml.StartElement) {
 	case "noBreakHyphen":
 		p.add("-")
 	}
+}
+
+// addTyped adds the text of a run, which may be in a symbol font.
+func (p *wordParagraph) addTyped(text string) {
+	p.add(strings.Map(func(r rune) rune {
+		if r <= unicode.MaxASCII {
+			return symbolOf(p.fonts[0], r)
+		}
+		return symbolOf(p.fonts[1], r)
+	}, text))
 }
 
 func (p *wordParagraph) add(text string) {

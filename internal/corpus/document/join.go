@@ -101,7 +101,7 @@ func endsSentence(text string) bool {
 }
 
 var (
-	bullet   = regexp.MustCompile(`^(?:[•◦▪▫■□●○‣⁃►▶➢✓\x{f000}-\x{f0ff}]\s*|[-–*∗·]\s+)`)
+	bullet   = regexp.MustCompile(`^(?:[•◦▪▫■□●○‣⁃►▶➢✓♦☐☑\x{f000}-\x{f0ff}]\s*|[-–−*∗·→⇒]\s+)`)
 	numbered = regexp.MustCompile(`^(?:\(?(?:\d{1,3}|[a-z]|[ivx]{1,4})[.)]\s|[（(][\d一二三四五六七八九十]+[）)]|[\d一二三四五六七八九十]+、)`)
 )
 

@@ -3,6 +3,8 @@ package document
 import (
 	"math"
 	"regexp"
+	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf16"
 
@@ -46,7 +48,6 @@ type textPage struct {
 }
 
 // readWords returns the words of a page in the order in which it draws them.
-// A call into WebAssembly is dear, so places are asked for by the word, and fonts where the line or the height changes.
 func readWords(instance pdfium.Pdfium, page requests.Page) ([]word, error) {
 	loaded, err := instance.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
 	if err != nil {
@@ -55,9 +56,24 @@ func readWords(instance pdfium.Pdfium, page requests.Page) ([]word, error) {
 	p := &textPage{Pdfium: instance, handle: loaded.TextPage}
 	characters := p.characters()
 	var words []word
+	if slices.ContainsFunc(characters, rightToLeft) {
+		words = p.bidirectionalWords(characters)
+	} else {
+		words = p.words(characters, 0)
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	_, err = p.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: p.handle})
+	return words, err
+}
+
+// words returns the words from a character on. A call into WebAssembly is dear, so places are asked for by the word,
+// and fonts where the line or the height changes.
+func (p *textPage) words(characters []rune, first int) (words []word) {
 	var last word
 	var lastHeight float64
-	for start, end := 0, 0; start < len(characters) && p.err == nil; start = end {
+	for start, end := first, 0; start < len(characters) && p.err == nil; start = end {
 		kind := kindOf(characters[start])
 		for end = start + 1; end < len(characters) && kind != other && kindOf(characters[end]) == kind; {
 			end++
@@ -73,16 +89,18 @@ func readWords(instance pdfium.Pdfium, page requests.Page) ([]word, error) {
 			w.font = p.font(start)
 		}
 		w.left, w.y = upright(x, y, w.turn)
-		a, _ := upright(float64(box.Left), float64(box.Top), w.turn)
-		b, _ := upright(float64(box.Right), float64(box.Bottom), w.turn)
-		w.left, w.right = min(w.left, a, b), max(w.left, a, b)
+		a, b := extentOf(box, w.turn)
+		w.left, w.right = min(w.left, a), max(w.left, b)
 		words, last, lastHeight = append(words, w), w, height
 	}
-	if p.err != nil {
-		return nil, p.err
-	}
-	_, err = p.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: p.handle})
-	return words, err
+	return words
+}
+
+// extentOf returns where a box starts and ends along text of a turn.
+func extentOf(box structs.FPDF_FS_RECTF, turn int) (left, right float64) {
+	a, _ := upright(float64(box.Left), float64(box.Top), turn)
+	b, _ := upright(float64(box.Right), float64(box.Bottom), turn)
+	return min(a, b), max(a, b)
 }
 
 // upright turns a point of the page so that text of that turn runs to the right, and its lines go down.
@@ -148,6 +166,11 @@ func (p *textPage) characters() []rune {
 	var characters []rune
 	for i := 0; i < count && p.err == nil; i++ {
 		characters = append(characters, rune(answer(p, p.FPDFText_GetUnicode, requests.FPDFText_GetUnicode{TextPage: p.handle, Index: i}).Unicode))
+		if isSymbolCode(characters[i]) {
+			// The name of a font that is embedded in part starts with a tag and a plus sign.
+			name := p.fontName(i)
+			characters[i] = symbolOf(name[strings.IndexByte(name, '+')+1:], characters[i])
+		}
 	}
 	return characters
 }
@@ -170,9 +193,15 @@ func (p *textPage) font(i int) font {
 	if quarters := math.Atan2(b, a) / (math.Pi / 2); math.Abs(quarters-math.Round(quarters)) < 0.1 && f.size > 0 {
 		f.turn = (int(math.Round(quarters)) + 4) % 4
 	}
+	name := p.fontName(i)
+	f.bold, f.mono = boldFont.MatchString(name), monoFont.MatchString(name)
+	return f
+}
+
+func (p *textPage) fontName(i int) string {
 	// A font may have no name, which go-pdfium calls an error.
 	if info, err := p.FPDFText_GetFontInfo(&requests.FPDFText_GetFontInfo{TextPage: p.handle, Index: i}); err == nil {
-		f.bold, f.mono = boldFont.MatchString(info.FontName), monoFont.MatchString(info.FontName)
+		return info.FontName
 	}
-	return f
+	return ""
 }
