@@ -103,7 +103,7 @@ func (a *Aligner) learn(ctx context.Context, own []example, keep func(example) b
 // alignFirst tries each document as a literal translation and as a free one. Later rounds stay near where they start,
 // and a side may be the longer because it is wordy or because the other lacks a chapter.
 func alignFirst(ctx context.Context, l *lexicon, bitexts []*bitext) error {
-	const freeCost = 10 // the evidence against a free translation
+	const freeCost = 20 // the evidence against a free translation
 	free := make([]*bitext, len(bitexts))
 	for i, b := range bitexts {
 		b.style = literalStyle(l.logRatio)

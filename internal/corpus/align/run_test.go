@@ -124,6 +124,20 @@ func TestUnrelatedPassagesGiveNoPairs(t *testing.T) {
 	}
 }
 
+func TestPairsWithNoEvidenceAreDroppedWithAdvice(t *testing.T) {
+	words := newToy(12)
+	b := new(book).addRun(words, point{1, 0}, 150).addRun(words, point{0, 1}, 150)
+	enter(t, map[string]string{"a": strings.Join(b.texts[0].Sentences, "\n"), "b": strings.Join(b.texts[1].Sentences, "\n")})
+	o := Options{Source: "a", Target: "b", Sentences: true, MinScore: DefaultMinScore}
+	if out, notices, _, err := run(t, o); out != "" || err == nil || !strings.Contains(err.Error(), Unrelated) || !strings.Contains(notices, "--lexicon would help") {
+		t.Errorf("wrote %q and said %q: %v", out, notices, err)
+	}
+	o.MinScore = 0
+	if out, notices, _, err := run(t, o); err != nil || !IsOutput(strings.NewReader(out)) || !strings.Contains(notices, "no evidence") {
+		t.Errorf("wrote %q and said %q: %v", out, notices, err)
+	}
+}
+
 // progressWriter notes how many documents were done at each write.
 type progressWriter struct{ done, writes int }
 

@@ -9,7 +9,7 @@ import (
 
 const (
 	// A run of units with no counterpart is cheaper to go on with than to begin, so a missing chapter stays in one piece.
-	gapOpening, gapExtension = -2.8, -1.2
+	gapExtension = -1.2
 	// breakInside is the evidence against a link with a paragraph's break inside one side, and breaksAgree that for a
 	// link that begins a paragraph on both.
 	breakInside, breaksAgree = -1.5, 1
@@ -109,7 +109,7 @@ func (s *search) pathWithin(ctx context.Context, b *band) ([]point, error) {
 				}
 			}
 			for side, before := range [2]*totals{at(i-1, j), at(i, j-1)} {
-				opened, extended := before.best+gapOpening, before.gap[side]+gapExtension
+				opened, extended := before.best+s.style.gapOpening, before.gap[side]+gapExtension
 				here.gap[side], way.extends[side] = max(opened, extended), extended > opened
 				if here.gap[side] > here.best {
 					here.best, way.state = here.gap[side], uint8(sourceGap+side)

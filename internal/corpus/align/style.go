@@ -13,19 +13,26 @@ type style struct {
 	logRatio          float64              // of a target's length to its source's
 	spread, logSpread float64              // of that ratio, as a multiple of a literal translation's
 	priors            [len(shapes)]float64 // the logarithm of each shape's probability
+	gapOpening        float64              // the evidence against the first link of a gap
 	fidelity          float32              // the share of the words that the lexicon expects and the translator kept
 }
 
+// A gap opens with no more evidence than literalGap, and no less than rareGap.
+const literalGap, rareGap = -2.5, -3.8
+
 func literalStyle(logRatio float64) style {
-	return style{logRatio, 1, 0, [...]float64{-0.2, -3.2, -3.2, -5, -4.8, -4.8, -6, -6}, 1}
+	return style{logRatio, 1, 0, [...]float64{-0.2, -3.2, -3.2, -5, -4.8, -4.8, -6, -6}, literalGap, 1}
 }
 
 // freeStyle supposes that all of one side translates all of the other, however much longer it is.
 func (b *bitext) freeStyle() style {
 	const spread = 1.4
 	logRatio := math.Log((1 + lengthOf(b.sentences[1])) / (1 + lengthOf(b.sentences[0])))
-	return style{logRatio, spread, math.Log(spread), [...]float64{-0.6, -2, -2, -4, -3.2, -3.2, -4.5, -4.5}, 1}
+	return style{logRatio, spread, math.Log(spread), [...]float64{-0.6, -2, -2, -4, -3.2, -3.2, -4.5, -4.5}, -3.2, 1}
 }
+
+// usualLinks is how many links the usual style counts for beside a document's own.
+const usualLinks = 30
 
 // habits sums up the links of some documents.
 type habits struct {
@@ -53,13 +60,13 @@ func (h *habits) add(b *bitext) {
 	}
 }
 
-// style is drawn towards the usual one where the links are few. The cost of a gap is not fitted: the best path has too
-// few gaps, and would have fewer each round.
+// style is drawn towards the usual one where the links are few.
 func (h *habits) style(usual style) style {
 	const (
-		usualLinks = 30
 		// tightness leaves out the share of the deviation that wrong links bring.
 		tightness = 0.85
+		// hiddenGaps makes up for the gaps that a best path hides in its pairs, or it would have fewer each round.
+		hiddenGaps = 2.7
 	)
 	if h.pairs == 0 {
 		return usual
@@ -71,6 +78,8 @@ func (h *habits) style(usual style) style {
 	for n, count := range h.shapes {
 		s.priors[n] = math.Log((count + usualLinks*math.Exp(usual.priors[n])) / (h.pairs + h.gaps + usualLinks))
 	}
+	gaps := hiddenGaps*h.gaps/2 + usualLinks*math.Exp(usual.gapOpening) // on each side
+	s.gapOpening = min(literalGap, max(rareGap, math.Log(gaps/(h.pairs+h.gaps+usualLinks))))
 	return s
 }
 

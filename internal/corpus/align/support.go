@@ -11,8 +11,9 @@ import (
 const parts = 4
 
 const (
-	// luck is about what the search gains on each pair of two unrelated texts, by choosing its links and its style.
-	luck = 0.3
+	// The search gains about linkLuck on each pair of two unrelated texts by choosing its links. It gains up to
+	// styleLuck more, as far as the style is fitted to them.
+	linkLuck, styleLuck = 0.3, 0.5
 	// passageCost is the evidence against a translated passage's beginning or ending inside a document.
 	passageCost = 12
 	// presumption is the evidence that documents translate each other because they were given as such.
@@ -78,12 +79,10 @@ func (a *Aligner) learnWithout(ctx context.Context, bitexts []*bitext, part []Sp
 }
 
 func (b *bitext) link(l *lexicon, k int) Link {
-	// A lexicon that has not seen a pair's neighbours finds less of a mere topic in it than a Scorer does.
-	const topicShare = 0.15
 	from, to := b.path[k], b.path[k+1]
 	link := Link{Source: Span{from[0], to[0]}, Target: Span{from[1], to[1]}}
 	if !b.isGap(k) {
-		link.Score = l.score(b.sides(k), b.style, topicShare)
+		link.Score = l.score(b.sides(k), b.style, 0) // the lexicon has not learnt the neighbours' topic
 	}
 	return link
 }
@@ -95,8 +94,9 @@ func (b *bitext) linkEvidence(l *lexicon, units [2][]unit, spans [2][][maxSpan]s
 	case b.isGap(k) && b.isGap(k-1):
 		return gapExtension
 	case b.isGap(k):
-		return gapOpening
+		return b.style.gapOpening
 	}
+	luck := linkLuck + styleLuck*float64(b.links())/float64(b.links()+usualLinks)
 	end, size := b.path[k+1], b.size(k)
 	source, target := &spans[0][end[0]][size[0]-1], &spans[1][end[1]][size[1]-1]
 	return b.style.formEvidence(slices.Index(shapes[:], size), source, target) + b.wordEvidence(l, units, k) - luck
