@@ -109,8 +109,10 @@ func alignFirst(ctx context.Context, l *lexicon, bitexts []*bitext) error {
 		b.style = literalStyle(l.logRatio)
 		free[i] = &bitext{sentences: b.sentences, paragraphs: b.paragraphs, style: b.freeStyle()}
 	}
-	if err := alignAll(ctx, l, slices.Concat(bitexts, free)); err != nil {
-		return err
+	for _, trial := range [][]*bitext{bitexts, free} {
+		if err := alignAll(ctx, l, trial); err != nil {
+			return err
+		}
 	}
 	for i, b := range bitexts {
 		if free[i].evidence-freeCost > b.evidence {

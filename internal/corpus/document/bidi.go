@@ -154,12 +154,13 @@ func faceBrackets(line []glyph, seen []rune) {
 	}
 	var open []int
 	for i, r := range seen {
-		kind, side := bracketOf(r)
+		kind, _ := bracketOf(r)
 		if kind < 0 {
 			continue
 		}
 		closes := len(open) > 0 && seen[open[len(open)-1]] == brackets[kind][0]
-		if side = 0; grip(i-1) > grip(i+1) || grip(i-1) == grip(i+1) && closes {
+		side := 0
+		if grip(i-1) > grip(i+1) || grip(i-1) == grip(i+1) && closes {
 			side = 1
 		}
 		seen[i] = brackets[kind][side]
