@@ -12,7 +12,7 @@ const parts = 4
 
 const (
 	// The search gains about linkLuck on each pair of two unrelated texts by choosing its links. It gains up to
-	// styleLuck more, as far as the style is fitted to them.
+	// styleLuck more, and their likeness, as far as the style and the lexicon are fitted to them.
 	linkLuck, styleLuck = 0.3, 0.5
 	// passageCost is the evidence against a translated passage's beginning or ending inside a document.
 	passageCost = 12
@@ -96,10 +96,25 @@ func (b *bitext) linkEvidence(l *lexicon, units [2][]unit, spans [2][][maxSpan]s
 	case b.isGap(k):
 		return b.style.gapOpening
 	}
-	luck := linkLuck + styleLuck*float64(b.links())/float64(b.links()+usualLinks)
+	fitted := float64(b.links()) / float64(b.links()+usualLinks)
+	luck := linkLuck + fitted*(styleLuck+b.likeness(l, units, k))
 	end, size := b.path[k+1], b.size(k)
 	source, target := &spans[0][end[0]][size[0]-1], &spans[1][end[1]][size[1]-1]
 	return b.style.formEvidence(slices.Index(shapes[:], size), source, target) + b.wordEvidence(l, units, k) - luck
+}
+
+// likeness is the evidence that a pair's source gets from the targets around it. Two texts that only turn to dialogue
+// at the same place have that much.
+func (b *bitext) likeness(l *lexicon, units [2][]unit, k int) float64 {
+	const reach = 3 // links
+	var sum, count float64
+	for n := max(0, k-reach); n <= min(k+reach, b.links()-1); n++ {
+		if n != k && !b.isGap(n) {
+			from, to := point{b.path[k][0], b.path[n][1]}, point{b.path[k+1][0], b.path[n+1][1]}
+			sum, count = sum+l.wordEvidence(between(b.sentences, from, to), between(units, from, to)), count+1
+		}
+	}
+	return max(0, sum/max(count, 1))
 }
 
 // translatedPassages marks the runs of links whose evidence has the greatest sum, less passageCost for each edge.
