@@ -47,7 +47,7 @@ then they go in.
 )
 
 func TestHTML(t *testing.T) {
-	expect(t, "a.html", sampleHTML, "", "Tides & boats", "One line of 103.", "港口每天两次退潮。", "Outer", "Inner",
+	expect(t, "a.html", sampleHTML, "", "Tides & boats", "One line of 10³.", "港口每天两次退潮。", "Outer", "Inner",
 		"Left", "Right", "Half a line.", "Next", "Last", "a b", "c")
 }
 
@@ -72,6 +72,16 @@ func TestDOCXSymbols(t *testing.T) {
 	}
 	file := zipOf(t, "word/document.xml", "<body><p>"+strings.Join(paragraphs, "</p><p>")+"</p></body>")
 	expect(t, "a.docx", file, "", "5 µg", "≤±°Ω∫‰", "αβ and ab", "→☺\uf041", "😊", "g")
+}
+
+func TestAnExponentDoesNotJoinItsNumber(t *testing.T) {
+	const want = "Add 10³ cells to 10⁻¹² litres."
+	expect(t, "a.html", "Add 10<sup>3</sup> cells to 10<sup>-12</sup> litres.", "", want)
+	raised := func(text string) string { return `<r><rPr><vertAlign val="superscript"/></rPr><t>` + text + "</t></r>" }
+	body := "<p><r><t>Add 10</t></r>" + raised("3") + "<r><t> cells to 10</t></r>" + raised("−") + raised("12") + "<r><t> litres.</t></r></p>"
+	expect(t, "a.docx", zipOf(t, "word/document.xml", body), "", want)
+	page := "BT /F 10 Tf 50 700 Td (Add 10) Tj /F 6 Tf 4 Ts (3) Tj /F 10 Tf 0 Ts ( cells to 10) Tj /F 6 Tf 4 Ts (-12) Tj /F 10 Tf 0 Ts ( litres.) Tj ET"
+	expect(t, "a.pdf", pdfOf(page), "", want)
 }
 
 func TestText(t *testing.T) {

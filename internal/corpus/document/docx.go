@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
 )
@@ -129,6 +130,7 @@ type wordParagraph struct {
 	boxes     []string
 	contents  bool // it is an entry in a table of contents
 	hiddenRun bool
+	raisedRun bool
 	fonts     [2]string // the run's, for ASCII and for the rest
 }
 
@@ -173,7 +175,9 @@ func (w *wordText) closeParagraph() {
 func (p *wordParagraph) start(element xml.StartElement) {
 	switch value := attribute(element, "val"); element.Name.Local {
 	case "r":
-		p.hiddenRun, p.fonts = false, [2]string{}
+		p.hiddenRun, p.raisedRun, p.fonts = false, false, [2]string{}
+	case "vertAlign":
+		p.raisedRun = value == "superscript"
 	case "rFonts":
 		p.fonts = [2]string{attribute(element, "ascii"), cmp.Or(attribute(element, "hAnsi"), attribute(element, "ascii"))}
 	case "sym", "symEx":
@@ -204,6 +208,10 @@ func (p *wordParagraph) addTyped(text string) {
 }
 
 func (p *wordParagraph) add(text string) {
+	if p.raisedRun {
+		before, _ := utf8.DecodeLastRune(p.text)
+		text = raisedAfter(before, text)
+	}
 	if !p.hiddenRun {
 		p.text = append(p.text, text...)
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
@@ -73,6 +74,9 @@ func (t *htmlText) walk(node *html.Node, preformatted bool) {
 			}
 			t.open.WriteString(part)
 		}
+	case node.Type == html.TextNode && node.Parent.Data == "sup":
+		before, _ := utf8.DecodeLastRune(t.open.Bytes())
+		t.open.WriteString(raisedAfter(before, node.Data))
 	case node.Type == html.TextNode:
 		t.open.WriteString(node.Data)
 		t.afterBreak = t.afterBreak && strings.TrimSpace(node.Data) == ""

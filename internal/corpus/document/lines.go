@@ -2,6 +2,7 @@ package document
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -97,6 +98,9 @@ func lineOf(words []word) line {
 		} else if l.firstWord == 0 && l.hang != 0 {
 			l.firstWord = l.hang - l.left
 		}
+		if l.isRaised(w) {
+			w.text = raisedAfter(lastRune(text.String()), w.text)
+		}
 		text.WriteString(w.text)
 		spaced = false
 	}
@@ -107,9 +111,14 @@ func lineOf(words []word) line {
 	return l
 }
 
+func (l line) isRaised(w word) bool { return w.size <= 0.9*l.size && l.y-w.y >= 0.15*l.size }
+
+// powerOfTen matches the text before an exponent's digit.
+var powerOfTen = regexp.MustCompile(`(?:^|\D)10[⁺⁻]?[` + raisedDigits + `]*$`)
+
 // isNoteMark reports whether w is a raised number or sign, and no exponent as in 10³ or km².
 func (l line) isNoteMark(w word, before string) bool {
-	if w.size > 0.9*l.size || l.y-w.y < 0.15*l.size || !noteMark.MatchString(w.text) {
+	if !l.isRaised(w) || !noteMark.MatchString(w.text) || powerOfTen.MatchString(before[max(0, len(before)-16):]) {
 		return false
 	}
 	stem := strings.TrimRightFunc(before[max(0, len(before)-4):], func(r rune) bool { return r < 0x400 && unicode.IsLetter(r) })

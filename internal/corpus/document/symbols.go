@@ -40,3 +40,14 @@ func symbolOf(font string, r rune) rune {
 	}
 	return r
 }
+
+var superscripts = strings.NewReplacer("0", "⁰", "1", "¹", "2", "²", "3", "³", "4", "⁴", "5", "⁵", "6", "⁶", "7", "⁷", "8", "⁸", "9", "⁹",
+	"+", "⁺", "-", "⁻", "−", "⁻", "–", "⁻")
+
+// raisedAfter returns raised text as it must be written after a character: 10³ is not 103.
+func raisedAfter(before rune, text string) string {
+	if !strings.ContainsRune("0123456789⁺⁻"+raisedDigits, before) || strings.Trim(text, "0123456789+-−–") != "" {
+		return text
+	}
+	return superscripts.Replace(text)
+}

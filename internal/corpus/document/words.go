@@ -81,6 +81,9 @@ func (p *textPage) words(characters []rune, first int) (words []word) {
 		if kind == space {
 			continue
 		}
+		if kind == digit {
+			end = p.endOfBaseline(start, end, last.turn)
+		}
 		w := word{text: textOf(characters[start:end]), spaced: start > 0 && kindOf(characters[start-1]) == space, font: last.font}
 		x, y := p.origin(start)
 		box := p.box(end - 1)
@@ -94,6 +97,27 @@ func (p *textPage) words(characters []rune, first int) (words []word) {
 		words, last, lastHeight = append(words, w), w, height
 	}
 	return words
+}
+
+// endOfBaseline cuts a run of digits before its exponent.
+func (p *textPage) endOfBaseline(start, end, turn int) int {
+	level := func(i int) float64 {
+		x, y := p.origin(i)
+		_, down := upright(x, y, turn)
+		return down
+	}
+	if end == start+1 {
+		return end
+	}
+	first := level(start)
+	if math.Abs(level(end-1)-first) <= 1 {
+		return end
+	}
+	next := start + 1
+	for next < end-1 && math.Abs(level(next)-first) <= 1 {
+		next++
+	}
+	return next
 }
 
 // extentOf returns where a box starts and ends along text of a turn.
