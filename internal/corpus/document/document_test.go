@@ -47,7 +47,7 @@ then they go in.
 )
 
 func TestHTML(t *testing.T) {
-	expect(t, "a.html", sampleHTML, "", "Tides & boats", "One line of 103.", "港口每天两次退潮。", "Outer", "Inner",
+	expect(t, "a.html", sampleHTML, "", "Tides & boats", "One line of 10³.", "港口每天两次退潮。", "Outer", "Inner",
 		"Left", "Right", "Half a line.", "Next", "Last", "a b", "c")
 }
 
@@ -55,6 +55,33 @@ func TestDOCX(t *testing.T) {
 	file := zipOf(t, "_rels/.rels", `<Relationships><Relationship Type="x/officeDocument" Target="/word/document2.xml"/></Relationships>`,
 		"word/document2.xml", sampleWord, "word/footnotes.xml", `<footnotes><p><r><separator/></r></p><p><r><t> A note.</t></r></p></footnotes>`)
 	expect(t, "a.docx", file, "", "Harbour sea-wall", "Box", "Left", "Right", "A note.")
+}
+
+func TestDOCXSymbols(t *testing.T) {
+	sym := func(font, code string) string { return `<r><sym font="` + font + `" char="` + code + `"/></r>` }
+	text := func(font, text string) string {
+		return `<r><rPr><rFonts ascii="` + font + `" hAnsi="` + font + `"/></rPr><t>` + text + `</t></r>`
+	}
+	paragraphs := []string{
+		text("Arial", "5 ") + sym("Symbol", "F06D") + "<r><t>g</t></r>",
+		sym("Symbol", "00A3") + sym("Symbol", "F0B1") + sym("Symbol", "F0B0") + sym("Symbol", "F057") + sym("Symbol", "F0F2") + sym("Arial", "2030"),
+		text("Symbol", "a\uf062") + "<r><t> and ab</t></r>",
+		sym("Wingdings", "F0E0") + text("Wingdings", "J") + sym("Wingdings 2", "0041"),
+		`<r><AlternateContent><Choice><symEx font="Segoe UI Emoji" char="1F60A"/></Choice><Fallback><t>😊</t></Fallback></AlternateContent></r>`,
+		`<r><rPr><vanish/></rPr><sym font="Symbol" char="F06D"/></r><del>` + sym("Symbol", "F06D") + "</del><r><t>g</t></r>",
+	}
+	file := zipOf(t, "word/document.xml", "<body><p>"+strings.Join(paragraphs, "</p><p>")+"</p></body>")
+	expect(t, "a.docx", file, "", "5 µg", "≤±°Ω∫‰", "αβ and ab", "→☺\uf041", "😊", "g")
+}
+
+func TestAnExponentDoesNotJoinItsNumber(t *testing.T) {
+	const want = "Add 10³ cells to 10⁻¹² litres."
+	expect(t, "a.html", "Add 10<sup>3</sup> cells to 10<sup>-12</sup> litres.", "", want)
+	raised := func(text string) string { return `<r><rPr><vertAlign val="superscript"/></rPr><t>` + text + "</t></r>" }
+	body := "<p><r><t>Add 10</t></r>" + raised("3") + "<r><t> cells to 10</t></r>" + raised("−") + raised("12") + "<r><t> litres.</t></r></p>"
+	expect(t, "a.docx", zipOf(t, "word/document.xml", body), "", want)
+	page := "BT /F 10 Tf 50 700 Td (Add 10) Tj /F 6 Tf 4 Ts (3) Tj /F 10 Tf 0 Ts ( cells to 10) Tj /F 6 Tf 4 Ts (-12) Tj /F 10 Tf 0 Ts ( litres.) Tj ET"
+	expect(t, "a.pdf", pdfOf(page), "", want)
 }
 
 func TestText(t *testing.T) {
