@@ -73,12 +73,14 @@ type Optimizer interface {
 }
 
 // A Packer is a Device that multiplies faster by weights that it has rearranged
-// beforehand. The results are the same.
+// beforehand. Packed in Float32, they give the same results.
 type Packer interface {
 	// PackedCols is how many columns a packed weight has, for so many outputs.
 	PackedCols(outputs int) int
+	// Packs reports whether it can multiply in a kind.
+	Packs(Kind) bool
 	// Pack writes the Weight of a Linear to dst [I, PackedCols(O)], which has no gaps.
-	Pack(dst, weight Tensor, transposed bool)
+	Pack(dst, weight Tensor, transposed bool, kind Kind)
 }
 
 // An Event is a point in a device's queue.

@@ -40,6 +40,7 @@ type Linear struct {
 	Weight     Tensor // *[I, O], or [O, I] when Transposed
 	Transposed bool
 	Packed     bool   // Weight was written by a Packer, so Transposed is moot; there is no backward
+	PackedKind Kind   // as given to Pack. In is rounded to it too
 	Bias       Tensor // [O]; fastest in Out's kind, and may be in either
 	Activation Activation
 	Raw        Tensor // *[T, O], written before the activation; only Swish's backward needs it

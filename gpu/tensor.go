@@ -25,6 +25,7 @@ const (
 	Float32 Kind = iota
 	Int32
 	BFloat16 // the upper half of a Float32; see Info.BFloat16
+	Int8     // only what a Packer makes of a weight; no Tensor has it
 )
 
 // Size is the number of bytes in one element.

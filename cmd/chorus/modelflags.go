@@ -29,7 +29,7 @@ type modelFlags struct {
 func (m *modelFlags) register(flags *pflag.FlagSet) {
 	m.flags = flags
 	m.device.register(flags)
-	flags.StringVar(&m.precision, "precision", "", settings.PrecisionUsage)
+	flags.StringVar(&m.precision, "precision", "", settings.ModelPrecisionUsage)
 	flags.StringVar(&m.mix, "mix", "", "how the components are weighed: posterior or fixed (default: the model's choice)")
 	flags.IntVar(&m.component, "component", 0, "use only component `Z`, counting from 0 (default: the whole mixture)")
 	flags.IntVar(&m.top, "top-components", 0, "use only the `N` likeliest components for each sentence, which is faster (default: all)")
@@ -80,9 +80,8 @@ func (m *modelFlags) with(path string, use func(loadedModel) error) (err error) 
 		return err
 	}
 	defer func() { err = cmp.Or(err, closeDevices(devices)) }()
-	info := devices[0].Info()
-	precision := cmp.Or(strings.ToLower(m.precision), settings.FastestPrecision(info))
-	if err := settings.CheckPrecision(precision, info); err != nil {
+	kind, err := settings.ModelKind(strings.ToLower(m.precision), devices[0])
+	if err != nil {
 		return err
 	}
 
@@ -95,7 +94,6 @@ func (m *modelFlags) with(path string, use func(loadedModel) error) (err error) 
 	if loaded.mix, err = mixture.ParseMix(cmp.Or(m.mix, model.Mix, string(mixture.Posterior))); err != nil {
 		return err
 	}
-	kind := settings.Kind(precision, info)
 	whole, err := translator.Load(model, devices[0], kind, component)
 	if err != nil {
 		return err

@@ -48,6 +48,7 @@ type Device struct {
 		embed             embedJob
 		embedBackward     embedBackwardJob
 		product           productJob
+		narrow            narrowJob
 		activation        activationBackwardJob
 		norm              normJob
 		normBackward      normBackwardJob

@@ -106,3 +106,15 @@ func adamAVX512(weights []float32, gradient []float32, mean []float32, variance 
 
 //go:noescape
 func transposeStripAVX2(dst *float32, src *float32, dstStride int, srcStride int, rows int, cols int)
+
+//go:noescape
+func bfloat16TileAVX512(c *float32, bias *float32, a *float32, panel *float32, rows int, cols int, words int, cRow int, aRow int, relu bool)
+
+//go:noescape
+func int8TileAVX512(c *float32, bias *float32, a *float32, panel *float32, rows int, cols int, words int, cRow int, aRow int, relu bool)
+
+//go:noescape
+func roundRowAVX512(dst []float32, x []float32, flip uint32) (offset int32)
+
+//go:noescape
+func quantiseRowAVX512(dst []float32, x []float32, flip uint32) (offset int32)

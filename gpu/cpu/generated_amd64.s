@@ -6884,3 +6884,2270 @@ columns315:
 	JLT         columns315
 	VZEROUPPER
 	RET
+
+// func bfloat16TileAVX512(c *float32, bias *float32, a *float32, panel *float32, rows int, cols int, words int, cRow int, aRow int, relu bool)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·bfloat16TileAVX512(SB), NOSPLIT, $0-73
+	MOVQ rows+32(FP), AX
+	CMPQ AX, $+6
+	JLT  lower316
+
+	// 6 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	VMOVUPS (DX), Z20
+	VMOVUPS 64(DX), Z21
+	VMOVUPS 128(DX), Z22
+	VMOVUPS 192(DX), Z23
+	MOVQ    DX, SI
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    AX, DI
+	MOVQ    DX, DI
+
+depth317:
+	VMOVUPS      512(SI), Z24
+	VMOVUPS      576(SI), Z25
+	VMOVUPS      640(SI), Z26
+	VMOVUPS      704(SI), Z27
+	VPBROADCASTD 4(AX), Z28
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xf2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xfb
+	VPBROADCASTD 4(AX)(CX*2), Z28
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	VPBROADCASTD 4(DX), Z29
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe0
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe9
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xf2
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xfb
+	VPBROADCASTD 4(DX)(CX*1), Z28
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	VPBROADCASTD 4(DX)(CX*2), Z29
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe0
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe9
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xf2
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xfb
+	ADDQ         $+4, AX
+	ADDQ         $+4, DX
+	ADDQ         $+256, SI
+	DECQ         BX
+	JNZ          depth317
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, CX
+	MOVQ         cols+40(FP), DX
+	BZHIQ        DX, CX, CX
+	KMOVW        CX, K1
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        CX, K2
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        CX, K3
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        CX, K4
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z26, Z2, Z2
+	VADDPS       Z27, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z25, Z5, Z5
+	VADDPS       Z26, Z6, Z6
+	VADDPS       Z27, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z25, Z9, Z9
+	VADDPS       Z26, Z10, Z10
+	VADDPS       Z27, Z11, Z11
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z25, Z13, Z13
+	VADDPS       Z26, Z14, Z14
+	VADDPS       Z27, Z15, Z15
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z25, Z17, Z17
+	VADDPS       Z26, Z18, Z18
+	VADDPS       Z27, Z19, Z19
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z25, Z21, Z21
+	VADDPS       Z26, Z22, Z22
+	VADDPS       Z27, Z23, Z23
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated318
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+	VMAXPS       Z16, Z28, Z16
+	VMAXPS       Z17, Z28, Z17
+	VMAXPS       Z18, Z28, Z18
+	VMAXPS       Z19, Z28, Z19
+	VMAXPS       Z20, Z28, Z20
+	VMAXPS       Z21, Z28, Z21
+	VMAXPS       Z22, Z28, Z22
+	VMAXPS       Z23, Z28, Z23
+
+activated318:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, K1, (AX)
+	VMOVUPS Z9, K2, 64(AX)
+	VMOVUPS Z10, K3, 128(AX)
+	VMOVUPS Z11, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z12, K1, (AX)
+	VMOVUPS Z13, K2, 64(AX)
+	VMOVUPS Z14, K3, 128(AX)
+	VMOVUPS Z15, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z16, K1, (AX)
+	VMOVUPS Z17, K2, 64(AX)
+	VMOVUPS Z18, K3, 128(AX)
+	VMOVUPS Z19, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z20, K1, (AX)
+	VMOVUPS Z21, K2, 64(AX)
+	VMOVUPS Z22, K3, 128(AX)
+	VMOVUPS Z23, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower316:
+	CMPQ AX, $+5
+	JLT  lower319
+
+	// 5 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	MOVQ    DX, SI
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    AX, DI
+	MOVQ    DX, DI
+
+depth320:
+	VMOVUPS      512(SI), Z24
+	VMOVUPS      576(SI), Z25
+	VMOVUPS      640(SI), Z26
+	VMOVUPS      704(SI), Z27
+	VPBROADCASTD 4(AX), Z28
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xf2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xfb
+	VPBROADCASTD 4(AX)(CX*2), Z28
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	VPBROADCASTD 4(DX), Z29
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe0
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe9
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xf2
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xfb
+	VPBROADCASTD 4(DX)(CX*1), Z28
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x82
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	ADDQ         $+4, AX
+	ADDQ         $+4, DX
+	ADDQ         $+256, SI
+	DECQ         BX
+	JNZ          depth320
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, CX
+	MOVQ         cols+40(FP), DX
+	BZHIQ        DX, CX, CX
+	KMOVW        CX, K1
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        CX, K2
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        CX, K3
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        CX, K4
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z26, Z2, Z2
+	VADDPS       Z27, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z25, Z5, Z5
+	VADDPS       Z26, Z6, Z6
+	VADDPS       Z27, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z25, Z9, Z9
+	VADDPS       Z26, Z10, Z10
+	VADDPS       Z27, Z11, Z11
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z25, Z13, Z13
+	VADDPS       Z26, Z14, Z14
+	VADDPS       Z27, Z15, Z15
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z25, Z17, Z17
+	VADDPS       Z26, Z18, Z18
+	VADDPS       Z27, Z19, Z19
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated321
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+	VMAXPS       Z16, Z28, Z16
+	VMAXPS       Z17, Z28, Z17
+	VMAXPS       Z18, Z28, Z18
+	VMAXPS       Z19, Z28, Z19
+
+activated321:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, K1, (AX)
+	VMOVUPS Z9, K2, 64(AX)
+	VMOVUPS Z10, K3, 128(AX)
+	VMOVUPS Z11, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z12, K1, (AX)
+	VMOVUPS Z13, K2, 64(AX)
+	VMOVUPS Z14, K3, 128(AX)
+	VMOVUPS Z15, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z16, K1, (AX)
+	VMOVUPS Z17, K2, 64(AX)
+	VMOVUPS Z18, K3, 128(AX)
+	VMOVUPS Z19, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower319:
+	CMPQ AX, $+4
+	JLT  lower322
+
+	// 4 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	MOVQ    DX, SI
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    AX, DI
+	MOVQ    DX, DI
+
+depth323:
+	VMOVUPS      512(SI), Z24
+	VMOVUPS      576(SI), Z25
+	VMOVUPS      640(SI), Z26
+	VMOVUPS      704(SI), Z27
+	VPBROADCASTD 4(AX), Z28
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xf2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xfb
+	VPBROADCASTD 4(AX)(CX*2), Z28
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	VPBROADCASTD 4(DX), Z29
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe0
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe9
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xf2
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xfb
+	ADDQ         $+4, AX
+	ADDQ         $+4, DX
+	ADDQ         $+256, SI
+	DECQ         BX
+	JNZ          depth323
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, CX
+	MOVQ         cols+40(FP), DX
+	BZHIQ        DX, CX, CX
+	KMOVW        CX, K1
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        CX, K2
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        CX, K3
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        CX, K4
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z26, Z2, Z2
+	VADDPS       Z27, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z25, Z5, Z5
+	VADDPS       Z26, Z6, Z6
+	VADDPS       Z27, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z25, Z9, Z9
+	VADDPS       Z26, Z10, Z10
+	VADDPS       Z27, Z11, Z11
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z25, Z13, Z13
+	VADDPS       Z26, Z14, Z14
+	VADDPS       Z27, Z15, Z15
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated324
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+
+activated324:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, K1, (AX)
+	VMOVUPS Z9, K2, 64(AX)
+	VMOVUPS Z10, K3, 128(AX)
+	VMOVUPS Z11, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z12, K1, (AX)
+	VMOVUPS Z13, K2, 64(AX)
+	VMOVUPS Z14, K3, 128(AX)
+	VMOVUPS Z15, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower322:
+	CMPQ AX, $+3
+	JLT  lower325
+
+	// 3 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    DX, SI
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    AX, DI
+	MOVQ    DX, DI
+
+depth326:
+	VMOVUPS      512(SI), Z24
+	VMOVUPS      576(SI), Z25
+	VMOVUPS      640(SI), Z26
+	VMOVUPS      704(SI), Z27
+	VPBROADCASTD 4(AX), Z28
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xf2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xfb
+	VPBROADCASTD 4(AX)(CX*2), Z28
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x12
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	ADDQ         $+4, AX
+	ADDQ         $+4, DX
+	ADDQ         $+256, SI
+	DECQ         BX
+	JNZ          depth326
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, CX
+	MOVQ         cols+40(FP), DX
+	BZHIQ        DX, CX, CX
+	KMOVW        CX, K1
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        CX, K2
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        CX, K3
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        CX, K4
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z26, Z2, Z2
+	VADDPS       Z27, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z25, Z5, Z5
+	VADDPS       Z26, Z6, Z6
+	VADDPS       Z27, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z25, Z9, Z9
+	VADDPS       Z26, Z10, Z10
+	VADDPS       Z27, Z11, Z11
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated327
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+
+activated327:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, K1, (AX)
+	VMOVUPS Z9, K2, 64(AX)
+	VMOVUPS Z10, K3, 128(AX)
+	VMOVUPS Z11, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower325:
+	CMPQ AX, $+2
+	JLT  lower328
+
+	// 2 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    DX, SI
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    AX, DI
+	MOVQ    DX, DI
+
+depth329:
+	VMOVUPS      512(SI), Z24
+	VMOVUPS      576(SI), Z25
+	VMOVUPS      640(SI), Z26
+	VMOVUPS      704(SI), Z27
+	VPBROADCASTD 4(AX), Z28
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xe9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xf2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x16
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xfb
+	ADDQ         $+4, AX
+	ADDQ         $+4, DX
+	ADDQ         $+256, SI
+	DECQ         BX
+	JNZ          depth329
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, CX
+	MOVQ         cols+40(FP), DX
+	BZHIQ        DX, CX, CX
+	KMOVW        CX, K1
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        CX, K2
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        CX, K3
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        CX, K4
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z26, Z2, Z2
+	VADDPS       Z27, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z25, Z5, Z5
+	VADDPS       Z26, Z6, Z6
+	VADDPS       Z27, Z7, Z7
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated330
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+
+activated330:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower328:
+	// 1 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    DX, SI
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    AX, CX
+	MOVQ    DX, CX
+
+depth331:
+	VMOVUPS      512(SI), Z24
+	VMOVUPS      576(SI), Z25
+	VMOVUPS      640(SI), Z26
+	VMOVUPS      704(SI), Z27
+	VPBROADCASTD 4(AX), Z28
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc0
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xc9
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xd2
+	BYTE         $0x62
+	BYTE         $0x92
+	BYTE         $0x1e
+	BYTE         $0x40
+	BYTE         $0x52
+	BYTE         $0xdb
+	ADDQ         $+4, AX
+	ADDQ         $+4, DX
+	ADDQ         $+256, SI
+	DECQ         BX
+	JNZ          depth331
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, CX
+	MOVQ         cols+40(FP), DX
+	BZHIQ        DX, CX, CX
+	KMOVW        CX, K1
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        CX, K2
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        CX, K3
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        CX, K4
+	SHRQ         $0x10, CX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z26, Z2, Z2
+	VADDPS       Z27, Z3, Z3
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated332
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+
+activated332:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+// func int8TileAVX512(c *float32, bias *float32, a *float32, panel *float32, rows int, cols int, words int, cRow int, aRow int, relu bool)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, BMI2
+TEXT ·int8TileAVX512(SB), NOSPLIT, $0-73
+	MOVQ rows+32(FP), AX
+	CMPQ AX, $+6
+	JLT  lower333
+
+	// 6 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	VMOVUPS (DX), Z20
+	VMOVUPS 64(DX), Z21
+	VMOVUPS 128(DX), Z22
+	VMOVUPS 192(DX), Z23
+	MOVQ    DX, DI
+	LEAQ    (AX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    AX, R8
+	MOVQ    SI, R9
+
+depth334:
+	VMOVUPS      512(DI), Z24
+	VMOVUPS      576(DI), Z25
+	VMOVUPS      640(DI), Z26
+	VMOVUPS      704(DI), Z27
+	VPBROADCASTD 4(AX), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	VPDPBUSD     Z24, Z29, Z4
+	VPDPBUSD     Z25, Z29, Z5
+	VPDPBUSD     Z26, Z29, Z6
+	VPDPBUSD     Z27, Z29, Z7
+	VPBROADCASTD 4(AX)(CX*2), Z28
+	VPDPBUSD     Z24, Z28, Z8
+	VPDPBUSD     Z25, Z28, Z9
+	VPDPBUSD     Z26, Z28, Z10
+	VPDPBUSD     Z27, Z28, Z11
+	VPBROADCASTD 4(SI), Z29
+	VPDPBUSD     Z24, Z29, Z12
+	VPDPBUSD     Z25, Z29, Z13
+	VPDPBUSD     Z26, Z29, Z14
+	VPDPBUSD     Z27, Z29, Z15
+	VPBROADCASTD 4(SI)(CX*1), Z28
+	VPDPBUSD     Z24, Z28, Z16
+	VPDPBUSD     Z25, Z28, Z17
+	VPDPBUSD     Z26, Z28, Z18
+	VPDPBUSD     Z27, Z28, Z19
+	VPBROADCASTD 4(SI)(CX*2), Z29
+	VPDPBUSD     Z24, Z29, Z20
+	VPDPBUSD     Z25, Z29, Z21
+	VPDPBUSD     Z26, Z29, Z22
+	VPDPBUSD     Z27, Z29, Z23
+	ADDQ         $+4, AX
+	ADDQ         $+4, SI
+	ADDQ         $+256, DI
+	DECQ         BX
+	JNZ          depth334
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, BX
+	MOVQ         cols+40(FP), SI
+	BZHIQ        SI, BX, BX
+	KMOVW        BX, K1
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        BX, K2
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        BX, K3
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        BX, K4
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VCVTDQ2PS    Z0, Z0
+	VMULPS.BCST  (R8), Z0, Z0
+	VFMADD132PS  256(DX), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS.BCST  (R8), Z1, Z1
+	VFMADD132PS  320(DX), Z25, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS.BCST  (R8), Z2, Z2
+	VFMADD132PS  384(DX), Z26, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS.BCST  (R8), Z3, Z3
+	VFMADD132PS  448(DX), Z27, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS.BCST  (R8)(CX*1), Z4, Z4
+	VFMADD132PS  256(DX), Z24, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS.BCST  (R8)(CX*1), Z5, Z5
+	VFMADD132PS  320(DX), Z25, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS.BCST  (R8)(CX*1), Z6, Z6
+	VFMADD132PS  384(DX), Z26, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS.BCST  (R8)(CX*1), Z7, Z7
+	VFMADD132PS  448(DX), Z27, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS.BCST  (R8)(CX*2), Z8, Z8
+	VFMADD132PS  256(DX), Z24, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS.BCST  (R8)(CX*2), Z9, Z9
+	VFMADD132PS  320(DX), Z25, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS.BCST  (R8)(CX*2), Z10, Z10
+	VFMADD132PS  384(DX), Z26, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS.BCST  (R8)(CX*2), Z11, Z11
+	VFMADD132PS  448(DX), Z27, Z11
+	VCVTDQ2PS    Z12, Z12
+	VMULPS.BCST  (R9), Z12, Z12
+	VFMADD132PS  256(DX), Z24, Z12
+	VCVTDQ2PS    Z13, Z13
+	VMULPS.BCST  (R9), Z13, Z13
+	VFMADD132PS  320(DX), Z25, Z13
+	VCVTDQ2PS    Z14, Z14
+	VMULPS.BCST  (R9), Z14, Z14
+	VFMADD132PS  384(DX), Z26, Z14
+	VCVTDQ2PS    Z15, Z15
+	VMULPS.BCST  (R9), Z15, Z15
+	VFMADD132PS  448(DX), Z27, Z15
+	VCVTDQ2PS    Z16, Z16
+	VMULPS.BCST  (R9)(CX*1), Z16, Z16
+	VFMADD132PS  256(DX), Z24, Z16
+	VCVTDQ2PS    Z17, Z17
+	VMULPS.BCST  (R9)(CX*1), Z17, Z17
+	VFMADD132PS  320(DX), Z25, Z17
+	VCVTDQ2PS    Z18, Z18
+	VMULPS.BCST  (R9)(CX*1), Z18, Z18
+	VFMADD132PS  384(DX), Z26, Z18
+	VCVTDQ2PS    Z19, Z19
+	VMULPS.BCST  (R9)(CX*1), Z19, Z19
+	VFMADD132PS  448(DX), Z27, Z19
+	VCVTDQ2PS    Z20, Z20
+	VMULPS.BCST  (R9)(CX*2), Z20, Z20
+	VFMADD132PS  256(DX), Z24, Z20
+	VCVTDQ2PS    Z21, Z21
+	VMULPS.BCST  (R9)(CX*2), Z21, Z21
+	VFMADD132PS  320(DX), Z25, Z21
+	VCVTDQ2PS    Z22, Z22
+	VMULPS.BCST  (R9)(CX*2), Z22, Z22
+	VFMADD132PS  384(DX), Z26, Z22
+	VCVTDQ2PS    Z23, Z23
+	VMULPS.BCST  (R9)(CX*2), Z23, Z23
+	VFMADD132PS  448(DX), Z27, Z23
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated335
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+	VMAXPS       Z16, Z28, Z16
+	VMAXPS       Z17, Z28, Z17
+	VMAXPS       Z18, Z28, Z18
+	VMAXPS       Z19, Z28, Z19
+	VMAXPS       Z20, Z28, Z20
+	VMAXPS       Z21, Z28, Z21
+	VMAXPS       Z22, Z28, Z22
+	VMAXPS       Z23, Z28, Z23
+
+activated335:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, K1, (AX)
+	VMOVUPS Z9, K2, 64(AX)
+	VMOVUPS Z10, K3, 128(AX)
+	VMOVUPS Z11, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z12, K1, (AX)
+	VMOVUPS Z13, K2, 64(AX)
+	VMOVUPS Z14, K3, 128(AX)
+	VMOVUPS Z15, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z16, K1, (AX)
+	VMOVUPS Z17, K2, 64(AX)
+	VMOVUPS Z18, K3, 128(AX)
+	VMOVUPS Z19, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z20, K1, (AX)
+	VMOVUPS Z21, K2, 64(AX)
+	VMOVUPS Z22, K3, 128(AX)
+	VMOVUPS Z23, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower333:
+	CMPQ AX, $+5
+	JLT  lower336
+
+	// 5 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	MOVQ    DX, DI
+	LEAQ    (AX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    AX, R8
+	MOVQ    SI, R9
+
+depth337:
+	VMOVUPS      512(DI), Z24
+	VMOVUPS      576(DI), Z25
+	VMOVUPS      640(DI), Z26
+	VMOVUPS      704(DI), Z27
+	VPBROADCASTD 4(AX), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	VPDPBUSD     Z24, Z29, Z4
+	VPDPBUSD     Z25, Z29, Z5
+	VPDPBUSD     Z26, Z29, Z6
+	VPDPBUSD     Z27, Z29, Z7
+	VPBROADCASTD 4(AX)(CX*2), Z28
+	VPDPBUSD     Z24, Z28, Z8
+	VPDPBUSD     Z25, Z28, Z9
+	VPDPBUSD     Z26, Z28, Z10
+	VPDPBUSD     Z27, Z28, Z11
+	VPBROADCASTD 4(SI), Z29
+	VPDPBUSD     Z24, Z29, Z12
+	VPDPBUSD     Z25, Z29, Z13
+	VPDPBUSD     Z26, Z29, Z14
+	VPDPBUSD     Z27, Z29, Z15
+	VPBROADCASTD 4(SI)(CX*1), Z28
+	VPDPBUSD     Z24, Z28, Z16
+	VPDPBUSD     Z25, Z28, Z17
+	VPDPBUSD     Z26, Z28, Z18
+	VPDPBUSD     Z27, Z28, Z19
+	ADDQ         $+4, AX
+	ADDQ         $+4, SI
+	ADDQ         $+256, DI
+	DECQ         BX
+	JNZ          depth337
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, BX
+	MOVQ         cols+40(FP), SI
+	BZHIQ        SI, BX, BX
+	KMOVW        BX, K1
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        BX, K2
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        BX, K3
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        BX, K4
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VCVTDQ2PS    Z0, Z0
+	VMULPS.BCST  (R8), Z0, Z0
+	VFMADD132PS  256(DX), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS.BCST  (R8), Z1, Z1
+	VFMADD132PS  320(DX), Z25, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS.BCST  (R8), Z2, Z2
+	VFMADD132PS  384(DX), Z26, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS.BCST  (R8), Z3, Z3
+	VFMADD132PS  448(DX), Z27, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS.BCST  (R8)(CX*1), Z4, Z4
+	VFMADD132PS  256(DX), Z24, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS.BCST  (R8)(CX*1), Z5, Z5
+	VFMADD132PS  320(DX), Z25, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS.BCST  (R8)(CX*1), Z6, Z6
+	VFMADD132PS  384(DX), Z26, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS.BCST  (R8)(CX*1), Z7, Z7
+	VFMADD132PS  448(DX), Z27, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS.BCST  (R8)(CX*2), Z8, Z8
+	VFMADD132PS  256(DX), Z24, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS.BCST  (R8)(CX*2), Z9, Z9
+	VFMADD132PS  320(DX), Z25, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS.BCST  (R8)(CX*2), Z10, Z10
+	VFMADD132PS  384(DX), Z26, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS.BCST  (R8)(CX*2), Z11, Z11
+	VFMADD132PS  448(DX), Z27, Z11
+	VCVTDQ2PS    Z12, Z12
+	VMULPS.BCST  (R9), Z12, Z12
+	VFMADD132PS  256(DX), Z24, Z12
+	VCVTDQ2PS    Z13, Z13
+	VMULPS.BCST  (R9), Z13, Z13
+	VFMADD132PS  320(DX), Z25, Z13
+	VCVTDQ2PS    Z14, Z14
+	VMULPS.BCST  (R9), Z14, Z14
+	VFMADD132PS  384(DX), Z26, Z14
+	VCVTDQ2PS    Z15, Z15
+	VMULPS.BCST  (R9), Z15, Z15
+	VFMADD132PS  448(DX), Z27, Z15
+	VCVTDQ2PS    Z16, Z16
+	VMULPS.BCST  (R9)(CX*1), Z16, Z16
+	VFMADD132PS  256(DX), Z24, Z16
+	VCVTDQ2PS    Z17, Z17
+	VMULPS.BCST  (R9)(CX*1), Z17, Z17
+	VFMADD132PS  320(DX), Z25, Z17
+	VCVTDQ2PS    Z18, Z18
+	VMULPS.BCST  (R9)(CX*1), Z18, Z18
+	VFMADD132PS  384(DX), Z26, Z18
+	VCVTDQ2PS    Z19, Z19
+	VMULPS.BCST  (R9)(CX*1), Z19, Z19
+	VFMADD132PS  448(DX), Z27, Z19
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated338
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+	VMAXPS       Z16, Z28, Z16
+	VMAXPS       Z17, Z28, Z17
+	VMAXPS       Z18, Z28, Z18
+	VMAXPS       Z19, Z28, Z19
+
+activated338:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, K1, (AX)
+	VMOVUPS Z9, K2, 64(AX)
+	VMOVUPS Z10, K3, 128(AX)
+	VMOVUPS Z11, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z12, K1, (AX)
+	VMOVUPS Z13, K2, 64(AX)
+	VMOVUPS Z14, K3, 128(AX)
+	VMOVUPS Z15, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z16, K1, (AX)
+	VMOVUPS Z17, K2, 64(AX)
+	VMOVUPS Z18, K3, 128(AX)
+	VMOVUPS Z19, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower336:
+	CMPQ AX, $+4
+	JLT  lower339
+
+	// 4 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	MOVQ    DX, DI
+	LEAQ    (AX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    AX, R8
+	MOVQ    SI, R9
+
+depth340:
+	VMOVUPS      512(DI), Z24
+	VMOVUPS      576(DI), Z25
+	VMOVUPS      640(DI), Z26
+	VMOVUPS      704(DI), Z27
+	VPBROADCASTD 4(AX), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	VPDPBUSD     Z24, Z29, Z4
+	VPDPBUSD     Z25, Z29, Z5
+	VPDPBUSD     Z26, Z29, Z6
+	VPDPBUSD     Z27, Z29, Z7
+	VPBROADCASTD 4(AX)(CX*2), Z28
+	VPDPBUSD     Z24, Z28, Z8
+	VPDPBUSD     Z25, Z28, Z9
+	VPDPBUSD     Z26, Z28, Z10
+	VPDPBUSD     Z27, Z28, Z11
+	VPBROADCASTD 4(SI), Z29
+	VPDPBUSD     Z24, Z29, Z12
+	VPDPBUSD     Z25, Z29, Z13
+	VPDPBUSD     Z26, Z29, Z14
+	VPDPBUSD     Z27, Z29, Z15
+	ADDQ         $+4, AX
+	ADDQ         $+4, SI
+	ADDQ         $+256, DI
+	DECQ         BX
+	JNZ          depth340
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, BX
+	MOVQ         cols+40(FP), SI
+	BZHIQ        SI, BX, BX
+	KMOVW        BX, K1
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        BX, K2
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        BX, K3
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        BX, K4
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VCVTDQ2PS    Z0, Z0
+	VMULPS.BCST  (R8), Z0, Z0
+	VFMADD132PS  256(DX), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS.BCST  (R8), Z1, Z1
+	VFMADD132PS  320(DX), Z25, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS.BCST  (R8), Z2, Z2
+	VFMADD132PS  384(DX), Z26, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS.BCST  (R8), Z3, Z3
+	VFMADD132PS  448(DX), Z27, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS.BCST  (R8)(CX*1), Z4, Z4
+	VFMADD132PS  256(DX), Z24, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS.BCST  (R8)(CX*1), Z5, Z5
+	VFMADD132PS  320(DX), Z25, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS.BCST  (R8)(CX*1), Z6, Z6
+	VFMADD132PS  384(DX), Z26, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS.BCST  (R8)(CX*1), Z7, Z7
+	VFMADD132PS  448(DX), Z27, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS.BCST  (R8)(CX*2), Z8, Z8
+	VFMADD132PS  256(DX), Z24, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS.BCST  (R8)(CX*2), Z9, Z9
+	VFMADD132PS  320(DX), Z25, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS.BCST  (R8)(CX*2), Z10, Z10
+	VFMADD132PS  384(DX), Z26, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS.BCST  (R8)(CX*2), Z11, Z11
+	VFMADD132PS  448(DX), Z27, Z11
+	VCVTDQ2PS    Z12, Z12
+	VMULPS.BCST  (R9), Z12, Z12
+	VFMADD132PS  256(DX), Z24, Z12
+	VCVTDQ2PS    Z13, Z13
+	VMULPS.BCST  (R9), Z13, Z13
+	VFMADD132PS  320(DX), Z25, Z13
+	VCVTDQ2PS    Z14, Z14
+	VMULPS.BCST  (R9), Z14, Z14
+	VFMADD132PS  384(DX), Z26, Z14
+	VCVTDQ2PS    Z15, Z15
+	VMULPS.BCST  (R9), Z15, Z15
+	VFMADD132PS  448(DX), Z27, Z15
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated341
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+
+activated341:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, K1, (AX)
+	VMOVUPS Z9, K2, 64(AX)
+	VMOVUPS Z10, K3, 128(AX)
+	VMOVUPS Z11, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z12, K1, (AX)
+	VMOVUPS Z13, K2, 64(AX)
+	VMOVUPS Z14, K3, 128(AX)
+	VMOVUPS Z15, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower339:
+	CMPQ AX, $+3
+	JLT  lower342
+
+	// 3 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    DX, DI
+	LEAQ    (AX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    AX, R8
+	MOVQ    SI, R9
+
+depth343:
+	VMOVUPS      512(DI), Z24
+	VMOVUPS      576(DI), Z25
+	VMOVUPS      640(DI), Z26
+	VMOVUPS      704(DI), Z27
+	VPBROADCASTD 4(AX), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	VPDPBUSD     Z24, Z29, Z4
+	VPDPBUSD     Z25, Z29, Z5
+	VPDPBUSD     Z26, Z29, Z6
+	VPDPBUSD     Z27, Z29, Z7
+	VPBROADCASTD 4(AX)(CX*2), Z28
+	VPDPBUSD     Z24, Z28, Z8
+	VPDPBUSD     Z25, Z28, Z9
+	VPDPBUSD     Z26, Z28, Z10
+	VPDPBUSD     Z27, Z28, Z11
+	ADDQ         $+4, AX
+	ADDQ         $+4, SI
+	ADDQ         $+256, DI
+	DECQ         BX
+	JNZ          depth343
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, BX
+	MOVQ         cols+40(FP), SI
+	BZHIQ        SI, BX, BX
+	KMOVW        BX, K1
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        BX, K2
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        BX, K3
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        BX, K4
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VCVTDQ2PS    Z0, Z0
+	VMULPS.BCST  (R8), Z0, Z0
+	VFMADD132PS  256(DX), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS.BCST  (R8), Z1, Z1
+	VFMADD132PS  320(DX), Z25, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS.BCST  (R8), Z2, Z2
+	VFMADD132PS  384(DX), Z26, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS.BCST  (R8), Z3, Z3
+	VFMADD132PS  448(DX), Z27, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS.BCST  (R8)(CX*1), Z4, Z4
+	VFMADD132PS  256(DX), Z24, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS.BCST  (R8)(CX*1), Z5, Z5
+	VFMADD132PS  320(DX), Z25, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS.BCST  (R8)(CX*1), Z6, Z6
+	VFMADD132PS  384(DX), Z26, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS.BCST  (R8)(CX*1), Z7, Z7
+	VFMADD132PS  448(DX), Z27, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS.BCST  (R8)(CX*2), Z8, Z8
+	VFMADD132PS  256(DX), Z24, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS.BCST  (R8)(CX*2), Z9, Z9
+	VFMADD132PS  320(DX), Z25, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS.BCST  (R8)(CX*2), Z10, Z10
+	VFMADD132PS  384(DX), Z26, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS.BCST  (R8)(CX*2), Z11, Z11
+	VFMADD132PS  448(DX), Z27, Z11
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated344
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+
+activated344:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z8, K1, (AX)
+	VMOVUPS Z9, K2, 64(AX)
+	VMOVUPS Z10, K3, 128(AX)
+	VMOVUPS Z11, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower342:
+	CMPQ AX, $+2
+	JLT  lower345
+
+	// 2 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    DX, DI
+	LEAQ    (AX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    AX, R8
+	MOVQ    SI, R9
+
+depth346:
+	VMOVUPS      512(DI), Z24
+	VMOVUPS      576(DI), Z25
+	VMOVUPS      640(DI), Z26
+	VMOVUPS      704(DI), Z27
+	VPBROADCASTD 4(AX), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VPBROADCASTD 4(AX)(CX*1), Z29
+	VPDPBUSD     Z24, Z29, Z4
+	VPDPBUSD     Z25, Z29, Z5
+	VPDPBUSD     Z26, Z29, Z6
+	VPDPBUSD     Z27, Z29, Z7
+	ADDQ         $+4, AX
+	ADDQ         $+4, SI
+	ADDQ         $+256, DI
+	DECQ         BX
+	JNZ          depth346
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, BX
+	MOVQ         cols+40(FP), SI
+	BZHIQ        SI, BX, BX
+	KMOVW        BX, K1
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        BX, K2
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        BX, K3
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        BX, K4
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VCVTDQ2PS    Z0, Z0
+	VMULPS.BCST  (R8), Z0, Z0
+	VFMADD132PS  256(DX), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS.BCST  (R8), Z1, Z1
+	VFMADD132PS  320(DX), Z25, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS.BCST  (R8), Z2, Z2
+	VFMADD132PS  384(DX), Z26, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS.BCST  (R8), Z3, Z3
+	VFMADD132PS  448(DX), Z27, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS.BCST  (R8)(CX*1), Z4, Z4
+	VFMADD132PS  256(DX), Z24, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS.BCST  (R8)(CX*1), Z5, Z5
+	VFMADD132PS  320(DX), Z25, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS.BCST  (R8)(CX*1), Z6, Z6
+	VFMADD132PS  384(DX), Z26, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS.BCST  (R8)(CX*1), Z7, Z7
+	VFMADD132PS  448(DX), Z27, Z7
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated347
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+
+activated347:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VMOVUPS Z4, K1, (AX)
+	VMOVUPS Z5, K2, 64(AX)
+	VMOVUPS Z6, K3, 128(AX)
+	VMOVUPS Z7, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+lower345:
+	// 1 rows
+	MOVQ    a+16(FP), AX
+	MOVQ    aRow+64(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    panel+24(FP), DX
+	MOVQ    words+48(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    DX, DI
+	LEAQ    (AX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    AX, CX
+	MOVQ    SI, R8
+
+depth348:
+	VMOVUPS      512(DI), Z24
+	VMOVUPS      576(DI), Z25
+	VMOVUPS      640(DI), Z26
+	VMOVUPS      704(DI), Z27
+	VPBROADCASTD 4(AX), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	ADDQ         $+4, AX
+	ADDQ         $+4, SI
+	ADDQ         $+256, DI
+	DECQ         BX
+	JNZ          depth348
+	MOVQ         bias+8(FP), AX
+	MOVQ         $-1, BX
+	MOVQ         cols+40(FP), SI
+	BZHIQ        SI, BX, BX
+	KMOVW        BX, K1
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    (AX), K1, Z24
+	KMOVW        BX, K2
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    64(AX), K2, Z25
+	KMOVW        BX, K3
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    128(AX), K3, Z26
+	KMOVW        BX, K4
+	SHRQ         $0x10, BX
+	VMOVUPS.Z    192(AX), K4, Z27
+	VCVTDQ2PS    Z0, Z0
+	VMULPS.BCST  (CX), Z0, Z0
+	VFMADD132PS  256(DX), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS.BCST  (CX), Z1, Z1
+	VFMADD132PS  320(DX), Z25, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS.BCST  (CX), Z2, Z2
+	VFMADD132PS  384(DX), Z26, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS.BCST  (CX), Z3, Z3
+	VFMADD132PS  448(DX), Z27, Z3
+	CMPB         relu+72(FP), $0x00
+	JEQ          activated349
+	VXORPS       Z28, Z28, Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+
+activated349:
+	MOVQ    c+0(FP), AX
+	MOVQ    cRow+56(FP), CX
+	SHLQ    $0x02, CX
+	VMOVUPS Z0, K1, (AX)
+	VMOVUPS Z1, K2, 64(AX)
+	VMOVUPS Z2, K3, 128(AX)
+	VMOVUPS Z3, K4, 192(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+// func roundRowAVX512(dst []float32, x []float32, flip uint32) (offset int32)
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·roundRowAVX512(SB), NOSPLIT, $0-60
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ x_len+32(FP), DX
+
+vector350:
+	MOVQ      $+16, BX
+	CMPQ      DX, BX
+	CMOVQLT   DX, BX
+	MOVQ      $-1, SI
+	BZHIQ     BX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (CX), K1, Z0
+	BYTE      $0x62
+	BYTE      $0xf2
+	BYTE      $0x7e
+	BYTE      $0x48
+	BYTE      $0x72
+	BYTE      $0xc0
+	VMOVUPS   Y0, 4(AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	SUBQ      $+16, DX
+	JGT       vector350
+	MOVL      $0x00000000, offset+56(FP)
+	VZEROUPPER
+	RET
+
+// func quantiseRowAVX512(dst []float32, x []float32, flip uint32) (offset int32)
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·quantiseRowAVX512(SB), NOSPLIT, $0-60
+	VPXORD Z1, Z1, Z1
+	MOVQ   x_base+24(FP), AX
+	MOVQ   x_len+32(FP), CX
+
+vector351:
+	MOVQ         $+16, DX
+	CMPQ         CX, DX
+	CMOVQLT      CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VPANDD       all7fffffff<>+0(SB), Z0, Z0
+	VPMAXUD      Z0, Z1, Z1
+	ADDQ         $+64, AX
+	SUBQ         $+16, CX
+	JGT          vector351
+	VSHUFI32X4   $0x4e, Z1, Z1, Z0
+	VPMAXUD      Z0, Z1, Z1
+	VPSHUFD      $0x4e, Z1, Z0
+	VPMAXUD      Z0, Z1, Z1
+	VSHUFI32X4   $0xb1, Z1, Z1, Z0
+	VPMAXUD      Z0, Z1, Z1
+	VPSHUFD      $0xb1, Z1, Z0
+	VPMAXUD      Z0, Z1, Z1
+	VPMAXUD      all0da24260<>+0(SB), Z1, Z1
+	VMOVUPS      all42fe0000<>+0(SB), Z2
+	VDIVPS       Z2, Z1, Z3
+	VDIVPS       Z1, Z2, Z2
+	MOVQ         dst_base+0(FP), AX
+	VMOVSS       X3, (AX)
+	VPBROADCASTD flip+48(FP), Z3
+	VPXORD       Z1, Z1, Z1
+	MOVQ         x_base+24(FP), CX
+	MOVQ         x_len+32(FP), DX
+
+vector352:
+	MOVQ       $+16, BX
+	CMPQ       DX, BX
+	CMOVQLT    DX, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (CX), K1, Z0
+	VMULPS     Z2, Z0, Z0
+	VCVTPS2DQ  Z0, Z0
+	VPSUBD     Z0, Z1, Z1
+	VPXORD     Z3, Z0, Z0
+	VPMOVDB    Z0, 4(AX)
+	ADDQ       $+16, AX
+	ADDQ       $+64, CX
+	SUBQ       $+16, DX
+	JGT        vector352
+	VSHUFI32X4 $0x4e, Z1, Z1, Z0
+	VPADDD     Z0, Z1, Z1
+	VPSHUFD    $0x4e, Z1, Z0
+	VPADDD     Z0, Z1, Z1
+	VSHUFI32X4 $0xb1, Z1, Z1, Z0
+	VPADDD     Z0, Z1, Z1
+	VPSHUFD    $0xb1, Z1, Z0
+	VPADDD     Z0, Z1, Z1
+	VPSLLD     $0x07, Z1, Z1
+	VMOVD      X1, offset+56(FP)
+	VZEROUPPER
+	RET
+
+DATA all0da24260<>+0(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+8(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+16(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+24(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+32(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+40(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+48(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+56(SB)/8, $0x0da242600da24260
+GLOBL all0da24260<>(SB), RODATA|NOPTR, $64
+
+DATA all42fe0000<>+0(SB)/8, $0x42fe000042fe0000
+DATA all42fe0000<>+8(SB)/8, $0x42fe000042fe0000
+DATA all42fe0000<>+16(SB)/8, $0x42fe000042fe0000
+DATA all42fe0000<>+24(SB)/8, $0x42fe000042fe0000
+DATA all42fe0000<>+32(SB)/8, $0x42fe000042fe0000
+DATA all42fe0000<>+40(SB)/8, $0x42fe000042fe0000
+DATA all42fe0000<>+48(SB)/8, $0x42fe000042fe0000
+DATA all42fe0000<>+56(SB)/8, $0x42fe000042fe0000
+GLOBL all42fe0000<>(SB), RODATA|NOPTR, $64

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"chorus/gpu"
 )
 
 const (
@@ -46,6 +48,8 @@ type kernels struct {
 	panel int // the columns of a product that are computed together
 
 	multiply func(block)
+	// narrow has the kinds beside Float32 that a packed weight may be multiplied in.
+	narrow map[gpu.Kind]*narrowKernels
 	// copyRows copies a rows×cols matrix.
 	copyRows func(dst, src []float32, dstStride, srcStride, rows, cols int)
 	// transpose writes the transpose of the rows×cols matrix src. It may

@@ -1,6 +1,10 @@
 package cpu
 
-import "golang.org/x/sys/cpu"
+import (
+	"golang.org/x/sys/cpu"
+
+	"chorus/gpu"
+)
 
 func supportedKernels() []*kernels {
 	sets := []*kernels{&portable}
@@ -11,6 +15,17 @@ func supportedKernels() []*kernels {
 		}
 	}
 	return sets
+}
+
+func narrowAVX512() map[gpu.Kind]*narrowKernels {
+	narrow := map[gpu.Kind]*narrowKernels{}
+	if cpu.X86.HasAVX512BF16 {
+		narrow[gpu.BFloat16] = &narrowKernels{2, roundRowAVX512, bfloat16TileAVX512}
+	}
+	if cpu.X86.HasAVX512VNNI {
+		narrow[gpu.Int8] = &narrowKernels{4, quantiseRowAVX512, int8TileAVX512}
+	}
+	return narrow
 }
 
 var avx2 = kernels{
@@ -39,6 +54,7 @@ var avx2 = kernels{
 var avx512 = kernels{
 	name:            "avx512",
 	panel:           64,
+	narrow:          narrowAVX512(),
 	multiply:        func(m block) { multiplyTiles(&m, 64, tileAVX512) },
 	transpose:       transposeStrips(transposeStripAVX2),
 	copyRows:        copyRowsAVX512,

@@ -35,11 +35,18 @@ func (d *Device) Linear(op gpu.Linear) {
 	in, weight, outputs := d.linearOperands(&op)
 	bias := d.optional("Linear.Bias", op.Bias, 1, outputs)
 	bias.stride = 0
-	d.multiply(product{
+	p := product{
 		a: in, b: weight, transposeB: op.Transposed && !op.Packed, packedB: op.Packed, start: bias, activation: op.Activation,
 		raw: d.optional("Linear.Raw", op.Raw, in.rows, outputs),
 		out: d.matrix("Linear.Out", op.Out, in.rows, outputs),
-	})
+	}
+	if narrow := d.narrowFor(op.PackedKind, in.cols); narrow == nil {
+		d.multiply(p)
+	} else if !op.Packed || !bias.present() || p.raw.present() {
+		panic("cpu: a narrow Linear needs a packed weight and a bias, and takes no Raw")
+	} else {
+		d.multiplyNarrow(narrow, p)
+	}
 }
 
 // LinearBackward computes the gradients of gpu.Linear. That of Bias may be left out.

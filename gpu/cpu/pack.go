@@ -7,8 +7,13 @@ var _ gpu.Packer = (*Device)(nil)
 // PackedCols is a whole number of the product's panels.
 func (d *Device) PackedCols(outputs int) int { return roundUp(outputs, d.pool.threads[0].panel) }
 
+// Packs reports whether the processor has instructions for products in a kind.
+func (d *Device) Packs(kind gpu.Kind) bool {
+	return kind == gpu.Float32 || d.pool.threads[0].narrow[kind] != nil
+}
+
 // Pack lays a weight out as a product reads it: one panel after another.
-func (d *Device) Pack(dst, weight gpu.Tensor, transposed bool) {
+func (d *Device) Pack(dst, weight gpu.Tensor, transposed bool, kind gpu.Kind) {
 	if !d.begin() {
 		return
 	}
@@ -18,7 +23,12 @@ func (d *Device) Pack(dst, weight gpu.Tensor, transposed bool) {
 	if transposed {
 		depth, cols = cols, depth
 	}
-	d.pool.threads[0].pack(d.packed("Pack's dst", dst, depth, cols).data, b.data, b.stride, transposed, depth, cols)
+	t, packed := d.pool.threads[0], d.packed("Pack's dst", dst, depth, cols).data
+	if narrow := d.narrowFor(kind, depth); narrow != nil {
+		narrow.pack(t, packed, b, transposed, depth, cols)
+	} else {
+		t.pack(packed, b.data, b.stride, transposed, depth, cols)
+	}
 }
 
 func (d *Device) packed(name string, t gpu.Tensor, depth, cols int) matrix {

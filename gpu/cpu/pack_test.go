@@ -22,7 +22,7 @@ func TestPackingChangesNoBit(t *testing.T) {
 				}
 				r.Linear(op)
 				want, packed := r.bits(op.Out), r.random(inputs, r.PackedCols(outputs))
-				r.Pack(packed, op.Weight, transposed)
+				r.Pack(packed, op.Weight, transposed, gpu.Float32)
 				op.Weight, op.Packed, op.Out = packed, true, r.random(rows, outputs)
 				if r.Linear(op); !slices.Equal(r.bits(op.Out), want) {
 					t.Errorf("%v, transposed %v: the results differ", s, transposed)

@@ -28,5 +28,9 @@ func main() {
 		w.adam()
 	}
 	transpose()
+	narrowTile("bfloat16Tile", false)
+	narrowTile("int8Tile", true)
+	roundRow()
+	quantiseRow()
 	x86.Generate()
 }

@@ -3,7 +3,7 @@ package transformer
 import "chorus/gpu"
 
 // Freeze rearranges a component's weights for a device that then reads them faster.
-// No result changes. Afterwards only this runner can use them, and not to train.
+// In Float32 no result changes. Afterwards only this runner can use them, and not to train.
 func (r *Runner) Freeze(weights gpu.Tensor) error {
 	packer, packs := r.device.(gpu.Packer)
 	if !packs || r.plan.kind != weights.Kind || r.outputs[weights.Buffer].Present() {
@@ -25,12 +25,12 @@ func (r *Runner) Freeze(weights gpu.Tensor) error {
 		return err
 	}
 	r.outputs[weights.Buffer] = output.Reshape(table.Cols, output.Cols/table.Cols)
-	packer.Pack(r.outputs[weights.Buffer], table.in(weights), true)
+	packer.Pack(r.outputs[weights.Buffer], table.in(weights), true, r.packedKind)
 
 	for _, p := range r.model.matrices {
 		if packer.PackedCols(p.Cols) == p.Cols {
 			packed := scratch.ColRange(0, p.Rows*p.Cols).Reshape(p.Rows, p.Cols)
-			packer.Pack(packed, p.in(weights), false)
+			packer.Pack(packed, p.in(weights), false, r.packedKind)
 			r.device.Copy(p.in(weights), packed)
 		}
 	}
@@ -45,5 +45,8 @@ func (p *pass) usePacked(op *gpu.Linear) {
 		op.Weight, op.Packed = p.weights.output, true
 	default:
 		op.Packed = p.device.(gpu.Packer).PackedCols(op.Weight.Cols) == op.Weight.Cols
+	}
+	if op.Packed {
+		op.PackedKind = p.weights.packedKind
 	}
 }

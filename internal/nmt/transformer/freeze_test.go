@@ -35,3 +35,31 @@ func TestFreezingChangesNoScore(t *testing.T) {
 		}
 	})
 }
+
+func TestNarrowWeightsGiveNearlyTheSameScores(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	shape := randomShape(random)
+	shape.Width, shape.Heads, shape.Inner = 64, 2, 128
+	r := newRig(t, shape, noBudget, wholeLogits)
+	values, examples := r.model.Initial(1, 0), randomExamples(random, shape, 4, 6)
+	want := slices.Concat(r.score(values, examples)...)
+
+	device := cpu.New(2)
+	defer func() { must(t, device.Close()) }()
+	for _, kind := range []gpu.Kind{gpu.BFloat16, gpu.Int8} {
+		if !device.Packs(kind) {
+			t.Skip("the processor lacks the instructions")
+		}
+		weights, err := gpu.NewVector(device, len(values))
+		must(t, err)
+		device.Copy(weights, gpu.Floats(values))
+		runner := NewRunner(r.model, device, kind, noBudget)
+		must(t, runner.Freeze(weights))
+		scores, err := runner.Score(t.Context(), weights, examples)
+		must(t, err)
+		got := slices.Concat(scores...)
+		if slices.Equal(got, want) || !slices.EqualFunc(got, want, func(a, b float32) bool { return max(a-b, b-a) < 0.15 }) {
+			t.Errorf("kind %d gives %v, and Float32 %v", kind, got, want)
+		}
+	}
+}

@@ -16,7 +16,8 @@ type Runner struct {
 	sinusoids   gpu.Tensor
 	microTokens int
 	// outputs holds the packed output layer of each frozen component.
-	outputs map[gpu.Buffer]gpu.Tensor
+	outputs    map[gpu.Buffer]gpu.Tensor
+	packedKind gpu.Kind
 	// Where each side of a batch is packed.
 	source, target hostTokens
 }
@@ -24,9 +25,15 @@ type Runner struct {
 // NewRunner returns a runner that cuts its work into micro-batches of at most
 // microTokens tokens on each side, or of one pair where that is longer. Its
 // layers work in a kind that the device has; weights are always given in Float32.
+// On a gpu.Packer the kind is only that of the products by frozen weights.
 func NewRunner(model *Model, device gpu.Device, kind gpu.Kind, microTokens int) *Runner {
+	packedKind := kind
+	if _, packs := device.(gpu.Packer); packs {
+		kind = gpu.Float32
+	}
 	return &Runner{
-		model: model, plan: newPlan(model, device.Info(), kind), device: device, arena: gpu.NewArena(device),
+		packedKind: packedKind,
+		model:      model, plan: newPlan(model, device.Info(), kind), device: device, arena: gpu.NewArena(device),
 		microTokens: microTokens, outputs: map[gpu.Buffer]gpu.Tensor{},
 	}
 }
@@ -84,12 +91,13 @@ func (r *Runner) reserve(bytes, longest int) error {
 type weights struct {
 	exact, working gpu.Tensor
 	output         gpu.Tensor // present if they are frozen
+	packedKind     gpu.Kind
 }
 
 // round keeps a rounded copy, if one is needed, in the arena.
 func (r *Runner) round(exact gpu.Tensor) weights {
 	if r.plan.kind == exact.Kind {
-		return weights{exact, exact, r.outputs[exact.Buffer]}
+		return weights{exact, exact, r.outputs[exact.Buffer], r.packedKind}
 	}
 	working := r.arena.Take(r.plan.kind, 1, exact.Cols)
 	r.device.Copy(working, exact)

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 
 	"chorus/gpu"
@@ -10,8 +11,10 @@ import (
 const (
 	BF16 = "bf16"
 	FP32 = "fp32"
+	Int8 = "int8" // only for a model that is not trained
 
-	PrecisionUsage = "arithmetic of the layers: bf16 or fp32 (default bf16 on a GPU from Ampere on, and otherwise fp32)"
+	PrecisionUsage      = "arithmetic of the layers: bf16 or fp32 (default bf16 on a GPU from Ampere on, and otherwise fp32)"
+	ModelPrecisionUsage = PrecisionUsage + "; a CPU with AVX-512 VNNI also has int8, which is fastest"
 )
 
 // FastestPrecision is a device's default.
@@ -31,6 +34,23 @@ func CheckPrecision(asked string, info gpu.Info) error {
 		return fmt.Errorf("precision is %s, which %s lacks: it needs a GPU from Ampere on", BF16, info.Name)
 	}
 	return nil
+}
+
+// ModelKind is what a device runs a stored model in. A CPU may have more kinds for that than for training.
+func ModelKind(asked string, device gpu.Device) (gpu.Kind, error) {
+	info := device.Info()
+	packer, packs := device.(gpu.Packer)
+	switch kind := map[string]gpu.Kind{BF16: gpu.BFloat16, Int8: gpu.Int8}[asked]; {
+	case kind != gpu.Float32 && packs && packer.Packs(kind):
+		return kind, nil
+	case asked == Int8:
+		return 0, fmt.Errorf("precision is %s, which %s lacks: it needs a CPU with AVX-512 VNNI", Int8, info.Name)
+	case asked == BF16 && !info.BFloat16:
+		return 0, fmt.Errorf("precision is %s, which %s lacks: it needs a GPU from Ampere on, or a CPU with AVX-512 BF16", BF16, info.Name)
+	case asked != "" && asked != BF16 && asked != FP32:
+		return 0, fmt.Errorf("precision is %q but must be %s, %s or %s", asked, BF16, FP32, Int8)
+	}
+	return Kind(cmp.Or(asked, FastestPrecision(info)), info), nil
 }
 
 // Kind is what a device works in at a precision. A bf16 run that is resumed on a
