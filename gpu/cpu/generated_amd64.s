@@ -9097,7 +9097,7 @@ vector351:
 	VDIVPS       Z1, Z2, Z2
 	MOVQ         dst_base+0(FP), AX
 	VMOVSS       X3, (AX)
-	VPBROADCASTD flip+48(FP), Z3
+	VBROADCASTSS flip+48(FP), Z3
 	VPXORD       Z1, Z1, Z1
 	MOVQ         x_base+24(FP), CX
 	MOVQ         x_len+32(FP), DX
@@ -9128,7 +9128,7 @@ vector352:
 	VPSHUFD    $0xb1, Z1, Z0
 	VPADDD     Z0, Z1, Z1
 	VPSLLD     $0x07, Z1, Z1
-	VMOVD      X1, offset+56(FP)
+	VMOVSS     X1, offset+56(FP)
 	VZEROUPPER
 	RET
 

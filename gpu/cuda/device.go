@@ -22,7 +22,7 @@ import (
 
 const (
 	// With these, products are large enough to fill a card. One with fewer than
-	// largeCard multiprocessors takes a quarter of the logits, which spares its memory.
+	// largeCard multiprocessors is filled by a quarter of the logits.
 	logitRows        = 16384
 	largeCard        = 100
 	microBatchTokens = 65536

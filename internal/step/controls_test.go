@@ -90,7 +90,7 @@ func TestMovingTheEndWakesNoTopicBeforeThePlannedOne(t *testing.T) {
 	const arguments = "--strategy topic -k 2 --shared-steps 0 --epochs 1 "
 	data := fixture.Data(t)
 	n := newNetwork(t, data, t.TempDir(), arguments)
-	n.once(at(2, (*messages.Envelope).GetFeed), func() { n.control(&messages.Control{What: &messages.Control_LastStep{LastStep: 15}}) })
+	n.once(at(2, (*messages.Envelope).GetTask), func() { n.control(&messages.Control{What: &messages.Control_LastStep{LastStep: 15}}) })
 	n.complete()
 	if last := n.Steps[len(n.Steps)-1]; last.Step != 15 || last.Components[1].TargetTokens != 0 {
 		t.Errorf("the last step was %+v", last)

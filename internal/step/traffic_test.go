@@ -63,10 +63,10 @@ func TestThePapersClusterTakesStepsAndSurvivesALostNode(t *testing.T) {
 			coordinators++
 		}
 	}
-	n.once(at(1, (*messages.Envelope).GetFeed), func() {
+	n.once(at(1, (*messages.Envelope).GetTask), func() {
 		t.Logf("a step takes %d messages, %d of them the coordinator's, and %v of its time", all, coordinators, n.coordinatorTime)
 		// For each task a score, a gradient and its collection, there and back.
-		if coordinators > 6*tasks+50 {
+		if coordinators < 6*tasks || coordinators > 6*tasks+50 {
 			t.Errorf("the coordinator has %d messages in a step", coordinators)
 		}
 	})

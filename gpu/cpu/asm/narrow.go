@@ -187,7 +187,7 @@ func quantiseRow() {
 	dst := base("dst")
 	x86.VMOVSS(reg.X3, operand.Mem{Base: dst})
 
-	x86.VPBROADCASTD(address(x86.Param("flip")), reg.Z3)
+	x86.VBROADCASTSS(address(x86.Param("flip")), reg.Z3)
 	x86.VPXORD(reg.Z1, reg.Z1, reg.Z1)
 	eachVector(reg.Z0, func() {
 		x86.VMULPS(reg.Z2, reg.Z0, reg.Z0)
@@ -199,6 +199,6 @@ func quantiseRow() {
 	})
 	allLanes(x86.VPADDD)
 	x86.VPSLLD(operand.U8(7), reg.Z1, reg.Z1)
-	x86.VMOVD(reg.X1, address(x86.Return("offset")))
+	x86.VMOVSS(reg.X1, address(x86.Return("offset")))
 	finish()
 }

@@ -19,12 +19,12 @@ import (
 // gob and its checksum. One that cannot be read or written only costs that time again.
 
 // cacheFile is "" if the user has no cache folder.
-func cacheFile(compiler string, capability int, source string) string {
+func cacheFile(key string) string {
 	folder, err := os.UserCacheDir()
 	if err != nil {
 		return ""
 	}
-	return filepath.Join(folder, "chorus", "kernels", fmt.Sprintf("%x", xxh3.HashString128(fmt.Sprintln(compiler, capability, source)).Bytes()))
+	return filepath.Join(folder, "chorus", "kernels", fmt.Sprintf("%x", xxh3.HashString128(key).Bytes()))
 }
 
 func readCache(file string) (image Image, found bool) {

@@ -23,12 +23,11 @@ typedef struct {
 static void version(Nvrtc n, int* major, int* minor) { n.version(major, minor); }
 
 // build leaves the image in output, or returns an error. Either way it may leave a log.
-static const char* build(Nvrtc n, const char* source, const char* architecture, char** output, size_t* size, char** log) {
+static const char* build(Nvrtc n, const char* source, const char** options, int count, char** output, size_t* size, char** log) {
 	nvrtcProgram program;
 	nvrtcResult result = n.create(&program, source, "chorus.cu", 0, NULL, NULL);
 	if (result != NVRTC_SUCCESS) return n.describe(result);
-	const char* options[] = {architecture, "--std=c++17", "--ptxas-options=--warn-on-spills"};
-	result = n.compile(program, 3, options);
+	result = n.compile(program, count, options);
 	if (n.logSize(program, size) == NVRTC_SUCCESS) n.log(program, *log = malloc(*size));
 	if (result == NVRTC_SUCCESS) result = n.imageSize(program, size);
 	if (result == NVRTC_SUCCESS) result = n.image(program, *output = malloc(*size));
@@ -165,17 +164,20 @@ func (c *Compiler) compile(unit Unit) (image Image, _ error) {
 		image.Kernels = append(image.Kernels, match[1])
 	}
 
-	cache := cacheFile(c.Name, c.capability, text.String())
+	options := []string{fmt.Sprintf("--gpu-architecture=sm_%d", c.capability), "--std=c++17", "--ptxas-options=--warn-on-spills"}
+	cache := cacheFile(fmt.Sprintln(c.Name, options, text.String()))
 	if cached, found := readCache(cache); found {
 		return cached, nil
 	}
 
-	source, architecture := C.CString(text.String()), C.CString(fmt.Sprintf("--gpu-architecture=sm_%d", c.capability))
-	defer C.free(unsafe.Pointer(source))
-	defer C.free(unsafe.Pointer(architecture))
+	var texts []*C.char // the source, and then the options
+	for i, s := range append([]string{text.String()}, options...) {
+		texts = append(texts, C.CString(s))
+		defer C.free(unsafe.Pointer(texts[i]))
+	}
 	var output, log *C.char
 	var size C.size_t
-	failure := C.build(c.nvrtc, source, architecture, &output, &size, &log)
+	failure := C.build(c.nvrtc, texts[0], &texts[1], C.int(len(options)), &output, &size, &log)
 	defer C.free(unsafe.Pointer(output))
 	defer C.free(unsafe.Pointer(log))
 	if image.Log = C.GoString(log); failure != nil {

@@ -98,7 +98,7 @@ func TestTheCacheGivesOnlyWholeImages(t *testing.T) {
 		return image.Code
 	}
 	want := compile()
-	files, _ := filepath.Glob(filepath.Join(filepath.Dir(cacheFile("", 0, "")), "*"))
+	files, _ := filepath.Glob(filepath.Join(filepath.Dir(cacheFile("")), "*"))
 	if len(files) != 1 {
 		t.Fatalf("the cache holds %v", files)
 	}

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"chorus/gpu"
@@ -26,7 +27,11 @@ type batch struct {
 // runBatch fills in the outcomes of the first sources, and returns how many those were.
 func (d *decoder) runBatch(ctx context.Context, weights []gpu.Tensor, sources []transformer.Source, members []member, outcomes []outcome) (done int, _ error) {
 	b := &batch{decoder: d, sources: sources, members: members}
-	if err := b.start(weights); err != nil {
+	err := b.start(weights)
+	for errors.Is(err, gpu.ErrOutOfMemory) && d.runner.DecodeLess(len(weights)) {
+		err = b.start(weights)
+	}
+	if err != nil {
 		return 0, err
 	}
 	for step := 0; len(b.going) > 0; step++ {

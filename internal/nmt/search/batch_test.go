@@ -2,8 +2,10 @@ package search
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 
+	"chorus/gpu"
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/transformer"
 )
@@ -29,4 +31,52 @@ func TestWaitingSourcesJoinABatchAndComeOutAsAlone(t *testing.T) {
 			}
 		}
 	}
+}
+
+// A sharedCard would like large batches, and has little memory free.
+type sharedCard struct {
+	gpu.Device
+	free, refusals int
+}
+
+func (c *sharedCard) Info() gpu.Info {
+	info := c.Device.Info()
+	info.Hypotheses, info.DecodingBytes = 1<<20, 4<<30
+	return info
+}
+
+func (c *sharedCard) Alloc(bytes int) (gpu.Buffer, error) {
+	if bytes > c.free {
+		c.refusals++
+		return nil, gpu.ErrOutOfMemory
+	}
+	return c.Device.Alloc(bytes)
+}
+
+func TestABatchShrinksToTheMemoryThatIsFree(t *testing.T) {
+	f := newFixture(t, 1, transformer.PostNorm, mixture.Posterior, 30, 50)
+	sources := slices.Repeat([]transformer.Source{{Tokens: []int32{2}, MaxSteps: transformer.MaxTokens}}, 400)
+	for free, fits := range map[int]bool{300 << 20: true, 100 << 20: false} {
+		card := &sharedCard{Device: f.device, free: free}
+		runner := transformer.NewRunner(f.runner.Model(), card, gpu.Float32, 64)
+		results, err := TranslateWithin(t.Context(), runner, f.weights, sources, nil, plain(1, 1, 1, f.mix))
+		runner.Close()
+		if card.refusals == 0 || (err == nil) != fits || (fits && len(results[len(sources)-1]) != 1) {
+			t.Errorf("with %d bytes free there were %d refusals, and %v", free, card.refusals, err)
+		}
+	}
+}
+
+func TestEachAtOnceDoesAllAndPassesOnAPanic(t *testing.T) {
+	done := make([]int, 1000)
+	defer func() {
+		if recover() == nil || slices.Min(done) != 1 || slices.Max(done) != 1 {
+			t.Errorf("there was no panic, or not each was done once: %v", done)
+		}
+	}()
+	EachAtOnce(len(done), func(i int) {
+		if done[i]++; i == len(done)-1 {
+			panic("the last")
+		}
+	})
 }

@@ -80,7 +80,7 @@ type Lottery struct {
 func (r *Runner) Hypotheses() int { return max(BatchHypotheses, r.plan.hypotheses) }
 
 // BatchSize returns how many of the first sources to decode at once: at least one.
-// It does not depend on the memory at hand, since on a GPU batching moves the last bits.
+// It depends on free memory only after DecodeLess, since on a GPU batching moves the last bits.
 func (r *Runner) BatchSize(components int, sources []Source, beam int) int {
 	load := decodingLoad{components: components, beam: beam}
 	room := max(r.plan.decodingRoom(components), r.plan.decodingLimit)
@@ -91,6 +91,14 @@ func (r *Runner) BatchSize(components int, sources []Source, beam int) int {
 		}
 	}
 	return len(sources)
+}
+
+// DecodeLess halves what a batch may take, for a device that others use too. It is false
+// once that is no more than on any device.
+func (r *Runner) DecodeLess(components int) bool {
+	before := r.plan.decodingLimit
+	r.plan.decodingLimit /= 2
+	return before > r.plan.decodingRoom(components)
 }
 
 // Decode encodes the sources with each component. In a step, a source may have up

@@ -5,13 +5,13 @@ import "chorus/gpu"
 // loss scores the targets of op from the decoder's states [T, D], and in training
 // gives the states' gradient too. Logits [T, V] are the largest tensor by far, so
 // they only ever exist for a tile of rows.
-func (m *Model) loss(p *pass, states gpu.Tensor, op gpu.CrossEntropy, dStates gpu.Tensor) {
+func (m *Model) loss(p *pass, states gpu.Tensor, op gpu.CrossEntropy, dStates gpu.Tensor, tileRows int) {
 	defer p.arena.Release(p.arena.Mark())
 	kind := gpu.Float32 // a score is as exact as the decoder's
 	if p.training() {
 		kind = states.Kind
 	}
-	logits := m.takeLogits(p.arena, kind, min(states.Rows, p.device.Info().LogitRows))
+	logits := m.takeLogits(p.arena, kind, min(states.Rows, tileRows))
 	for from := 0; from < states.Rows; from += logits.Rows {
 		to := min(from+logits.Rows, states.Rows)
 		tile := gpu.CrossEntropy{

@@ -14,7 +14,10 @@ type plan struct {
 }
 
 func newPlan(model *Model, info gpu.Info, kind gpu.Kind) plan {
-	return plan{model, kind, info.LogitRows, gpu.Float32.Size() / kind.Size(), info.Hypotheses, info.DecodingBytes}
+	// A tile of a very large vocabulary gets fewer rows, but no fewer than fill a GPU.
+	const tileBytes, leastRows = 3 << 30, 4096
+	logitRows := min(info.LogitRows, max(1, tileBytes/(leastRows*gpu.Float32.Size()*model.logitStride()))*leastRows)
+	return plan{model, kind, logitRows, gpu.Float32.Size() / kind.Size(), info.Hypotheses, info.DecodingBytes}
 }
 
 // Each attention of a stack has a span and its tiles for a row. The indexes cover the id,

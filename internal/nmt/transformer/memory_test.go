@@ -98,6 +98,43 @@ func TestArenaFitsFullBeams(t *testing.T) {
 	})
 }
 
+// Whatever Room allows must fit: an overflow of the arena, the cache or the sinusoids panics.
+func TestSourcesThatJoinFit(t *testing.T) {
+	joined := 0
+	forSeeds(t, 60, func(t *testing.T, random *rand.Rand) {
+		shape := lopsidedShape(random)
+		r, beam := newRig(t, shape, noBudget, wholeLogits), between(random, 1, 4)
+		sources, ends := make([]Source, 20), make([]int, 20)
+		begun := between(random, 1, 4)
+		for s := range sources {
+			longest := []int{3, 12, 60}[random.IntN(3)]
+			sources[s] = Source{randomSentence(random, shape.SourceVocab, longest), between(random, 1, []int{4, 60}[random.IntN(2)])}
+			ends[s] = []int{1, sources[s].MaxSteps}[random.IntN(2)]
+		}
+		decoding, err := r.runner.Decode([]gpu.Tensor{r.upload(r.randomWeights(random))}, sources[:begun], beam)
+		must(t, err)
+		var hypotheses []Hypothesis
+		for listed := 0; listed < begun || len(hypotheses) > 0; {
+			for ; listed < begun; listed++ {
+				hypotheses = append(hypotheses, slices.Repeat([]Hypothesis{{Source: listed, Token: 2}}, beam)...)
+			}
+			_, err := decoding.Step(hypotheses, make([]float32, len(hypotheses)), nil)
+			must(t, err)
+			for i := range hypotheses {
+				hypotheses[i].Parent = i
+			}
+			hypotheses = slices.DeleteFunc(hypotheses, func(h Hypothesis) bool { return decoding.sources[h.Source].steps == ends[h.Source] })
+			if n := decoding.Room(hypotheses, sources[begun:]); n > 0 {
+				decoding.Add(sources[begun:][:n])
+				begun, joined = begun+n, joined+n
+			}
+		}
+	})
+	if joined < 60 {
+		t.Errorf("only %d sources joined", joined)
+	}
+}
+
 func TestABatchIsTheLargestThatFitsItsRoom(t *testing.T) {
 	forSeeds(t, 40, func(t *testing.T, random *rand.Rand) {
 		shape := lopsidedShape(random)

@@ -122,14 +122,14 @@ func (r *Runner) forward(p *pass, batch microBatch, smoothing float32) (_ gpu.Cr
 	op := gpu.CrossEntropy{Targets: p.arena.Upload(gpu.Ints(labels)), LogProbs: p.takeExact(1, len(labels))}
 	states, decodeBackward := m.decode(p, target)
 	if !p.training() {
-		m.loss(p, states, op, gpu.Tensor{})
+		m.loss(p, states, op, gpu.Tensor{}, r.plan.logitRows)
 		return op, func() {}
 	}
 
 	op.Weights, op.Losses, op.Smoothing = p.arena.Upload(gpu.Floats(weights)), p.takeExact(1, len(labels)), smoothing
 	dStates := p.like(states)
 	target.dMemory = p.like(memory)
-	m.loss(p, states, op, dStates)
+	m.loss(p, states, op, dStates, r.plan.logitRows)
 	return op, func() {
 		decodeBackward(dStates)
 		encodeBackward(target.dMemory)
