@@ -101,13 +101,13 @@ func TestArenaFitsFullBeams(t *testing.T) {
 // Whatever Room allows must fit: an overflow of the arena, the cache or the sinusoids panics.
 func TestSourcesThatJoinFit(t *testing.T) {
 	joined := 0
-	forSeeds(t, 60, func(t *testing.T, random *rand.Rand) {
+	forSeeds(t, 200, func(t *testing.T, random *rand.Rand) {
 		shape := lopsidedShape(random)
 		r, beam := newRig(t, shape, noBudget, wholeLogits), between(random, 1, 4)
 		sources, ends := make([]Source, 20), make([]int, 20)
-		begun := between(random, 1, 4)
+		begun := between(random, 1, 8)
 		for s := range sources {
-			longest := []int{3, 12, 60}[random.IntN(3)]
+			longest := []int{3, 3, 3, 60}[random.IntN(4)]
 			sources[s] = Source{randomSentence(random, shape.SourceVocab, longest), between(random, 1, []int{4, 60}[random.IntN(2)])}
 			ends[s] = []int{1, sources[s].MaxSteps}[random.IntN(2)]
 		}
@@ -132,6 +132,18 @@ func TestSourcesThatJoinFit(t *testing.T) {
 	})
 	if joined < 60 {
 		t.Errorf("only %d sources joined", joined)
+	}
+}
+
+func TestNoSourceJoinsThatTheFirstOnesLeftNoRoomToEncode(t *testing.T) {
+	r, like := newRig(t, leastShape, noBudget, wholeLogits), Source{make([]int32, 3), 60}
+	decoding, err := r.runner.Decode([]gpu.Tensor{r.upload(r.model.Initial(1, 0))}, slices.Repeat([]Source{like}, 8), 1)
+	must(t, err)
+	wide, long := Source{make([]int32, 40), 1}, Source{nil, 61}
+	for _, waiting := range [][]Source{{like, wide}, {like, long}} {
+		if n := decoding.Room(nil, waiting); n != 1 {
+			t.Errorf("there is room for %d of %v", n, waiting)
+		}
 	}
 }
 
