@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"chorus/internal/run/settings"
 )
 
 func newFinetuneCommand() *cobra.Command {
@@ -16,6 +18,10 @@ DATA is files, or a folder that was prepared with --vocab-from MODEL. The shape 
 the model's. The rate, warm-up and batch are fitted to the model and the data, and
 the development set chooses the number of steps. All else is as in chorus train.
 
+So that the model does not forget, old text is replayed beside DATA: the data of its
+run, if MODEL is a RUN and that is at hand, or else its own translations of random
+sources. --replay 0 makes a pure specialist.
+
 --objective bleu learns from the BLEU of the model's own sampled translations. It
 suits a model that has been fine-tuned on DATA already.`,
 		Args: operands(1, -1),
@@ -23,6 +29,7 @@ suits a model that has been fine-tuned on DATA already.`,
 	t := newTraining(command)
 	const fixed = "the model's, which cannot be changed"
 	t.describeDefaults(fixed, slices.Concat(sizeFlags, vocabularyFlags, []string{"components", "strategy", "norm", "activation", "right-to-left"})...)
+	t.describeDefaults(settings.DefaultReplay, "replay")
 	t.describeDefaults("none: the model decides", "preset")
 	t.describeDefaults("0, which cannot be changed", "shared-steps", "topic-steps")
 	t.describeDefaults("fitted to the model and the data", "batch", "learning-rate", "warmup", "validate-every")

@@ -47,8 +47,9 @@ type training struct {
 	waitNodes      int
 	detach         bool
 
-	// folders are the inputs, if those are prepared.
+	// folders are the inputs, if those are prepared, and otherwise files are.
 	folders []store.Folder
+	files   *rawFiles
 	// pretrained is the model of --init, or finetune's.
 	pretrained     *run.Model
 	pretrainedPath string
@@ -66,8 +67,8 @@ func newTrainCommand() *cobra.Command {
 		Short: "Train a model, or resume its training",
 		Long: `Train a model, or resume its training.
 
-DATA is folders that prepare made, or the files that prepare takes. FOLDER:W
-has an epoch read that folder's pairs W times. With no --steps,
+DATA is folders that prepare made, or the files that prepare takes. FOLDER:W or
+FILE:W has an epoch read those pairs W times. With no --steps,
 --epochs or --time, training ends when the development set stops
 improving. Ctrl-C saves and stops; the same command goes on from there.
 
@@ -137,6 +138,12 @@ func (t *training) execute(command *cobra.Command, inputs []string) error {
 	}
 	if err := t.configure(); err != nil {
 		return err
+	}
+	if t.files != nil {
+		if err := t.files.weigh(t.data.options); err != nil {
+			return err
+		}
+		inputs = t.files.paths
 	}
 	if err := t.metrics.listen(); err != nil {
 		return err
@@ -230,6 +237,7 @@ func (t *training) conclude(ctx context.Context, lastStep int64, finished *messa
 		quality = fmt.Sprintf("perplexity %.2f", model.Dev.Perplexity)
 	}
 	notice(fmt.Sprintf("the best model is that of step %d, with %s on the development set: %s", model.Step, quality, model.Dir))
+	reportChange(model)
 	if t.settings.Origin() != "" && model.Step == 0 {
 		notice("fine-tuning has not improved on the pretrained model, so that is the result")
 	}

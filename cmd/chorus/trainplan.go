@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/spf13/pflag"
@@ -31,6 +32,20 @@ func (t *training) plan(ctx context.Context, job *step.Job, inputs []string, hol
 		}
 	} else if reasons, err = t.planFromText(ctx, job, inputs, hold); err != nil {
 		return err
+	}
+	if t.stored == nil && t.settings.Replay > 0 {
+		// The data alone has passed every check. The batch and the schedule now take in the old text.
+		if err := t.writeReplay(ctx, job); err != nil {
+			return err
+		}
+		folders := job.Folders
+		err = job.Data.Close()
+		if job.Data, job.Folders = nil, nil; err != nil {
+			return err
+		}
+		if reasons, err = t.resolve(job, folders); err != nil {
+			return err
+		}
 	}
 	for _, reason := range reasons {
 		notice(reason)
@@ -95,6 +110,13 @@ func checkFiles(files []string) error {
 
 // resolve returns its reasons for the choices that a user may wonder at.
 func (t *training) resolve(job *step.Job, folders []store.Folder) (reasons []string, err error) {
+	if t.settings.Replays() {
+		own := t.replayFolder()
+		if !store.IsData(own.Dir) {
+			return nil, fmt.Errorf("the run replays the text in %s, which is gone: put it back, or give -o a new folder", own.Dir)
+		}
+		folders = append(slices.Clone(folders), own)
+	}
 	for _, folder := range folders {
 		if folder.Dir, err = filepath.Abs(folder.Dir); err != nil {
 			return nil, err
@@ -120,6 +142,9 @@ func (t *training) resolve(job *step.Job, folders []store.Folder) (reasons []str
 	if err := t.checkVocabularies(job.Data, dir); err != nil {
 		return nil, err
 	}
+	if err := t.applyFileWeights(job.Data); err != nil {
+		return nil, err
+	}
 	job.Model, reasons, err = t.settings.Resolve(t.flags, job.Data, t.infos)
 	job.Settings = t.settings
 	return reasons, err
@@ -136,21 +161,22 @@ func (t *training) otherData() error {
 // findFolders notes the inputs that are prepared data, and refuses what would be
 // silently ignored beside it. A --config file may hold such keys, since prepare reads it too.
 func (t *training) findFolders(inputs []string) error {
-	var files []string
+	files := new(rawFiles)
 	for _, input := range inputs {
 		if folder, isData, err := store.ParseFolder(input); err != nil {
 			return err
 		} else if isData {
 			t.folders = append(t.folders, folder)
-		} else {
-			files = append(files, input)
+		} else if err := files.add(input); err != nil {
+			return err
 		}
 	}
 	if t.folders == nil {
+		t.files = files
 		return nil
 	}
-	if files != nil {
-		return fmt.Errorf("%s is prepared data and %s is not: prepare that too, with --vocab-from %[1]s", t.folders[0].Dir, files[0])
+	if files.paths != nil {
+		return fmt.Errorf("%s is prepared data and %s is not: prepare that too, with --vocab-from %[1]s", t.folders[0].Dir, files.paths[0])
 	}
 	if given := t.preparingFlags(); len(given) > 0 {
 		return fmt.Errorf("%s is already prepared, so --%s would do nothing: give it to chorus prepare", inputs[0], given[0])

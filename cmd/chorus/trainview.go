@@ -49,6 +49,9 @@ func (v *trainView) Validated(record step.ValidationRecord) {
 	if v.translates {
 		text += fmt.Sprintf(", greedy BLEU %.2f", result.BLEU)
 	}
+	if old := result.Old; old != nil && v.translates {
+		text += fmt.Sprintf(", on the old set %.2f", old.BLEU)
+	}
 	if len(result.Snapshots) > 1 {
 		text += fmt.Sprintf(", average of %d", len(result.Snapshots))
 	}

@@ -2,9 +2,6 @@ package portrait
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
-	"path/filepath"
 
 	"chorus/internal/corpus/store"
 	"chorus/internal/run"
@@ -23,7 +20,7 @@ func OfRun(dir string, stored *settings.Stored, progress run.Progress) (_ []Port
 	}
 	job := new(step.Job)
 	defer func() { err = errors.Join(err, job.Close()) }()
-	if job.Data, err = findData(dir, stored.Fingerprint()); err != nil {
+	if job.Data, err = run.FindData(dir, stored.Fingerprint()); err != nil {
 		return nil, err
 	}
 	if job.Settings, _, err = stored.Settings(job.Data); err != nil {
@@ -38,33 +35,6 @@ func OfRun(dir string, stored *settings.Stored, progress run.Progress) (_ []Port
 		return Draw(job.Data, uniformSample(job.Order()))
 	}
 	return Draw(job.Data, progress.Recent)
-}
-
-// findData also looks inside the run, which may have been moved with its data.
-func findData(dir, fingerprint string) (*store.Data, error) {
-	submission, err := run.ReadSubmission(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	var missing error
-	for _, folders := range [][]store.Folder{{{Dir: filepath.Join(dir, "data"), Weight: 1}}, submission.Folders} {
-		if len(folders) == 0 {
-			continue
-		}
-		path := folders[0].Dir
-		missing = fmt.Errorf("the run's data is no longer at %s: put it back, or link to it from %s", path, filepath.Join(dir, "data"))
-		if !store.IsData(path) {
-			continue
-		}
-		data, err := store.OpenAll(folders)
-		if err != nil || data.Fingerprint == fingerprint {
-			return data, err
-		}
-		if err := data.Close(); err != nil {
-			return nil, err
-		}
-	}
-	return nil, missing
 }
 
 func ofTopics(dir string, job *step.Job, progress run.Progress) (_ []Portrait, err error) {

@@ -80,9 +80,20 @@ type Candidate struct {
 	// guesses, and GateMajority what the commonest component alone would get.
 	GateAccuracy float64 `json:"gate_accuracy,omitempty"`
 	GateMajority float64 `json:"gate_majority,omitempty"`
+
+	// Old is how a fine-tuning's best model does on the development set of the run that it replays.
+	Old *Quality `json:"old,omitempty"`
+	// Before has the figures of the model that it began with.
+	Before *Baseline `json:"before,omitempty"`
 }
 
-// Quality is how a component does on the development set. A perplexity that is not finite is 0.
+// A Baseline is how a pretrained model does on the new development set, and on the old one if there is one.
+type Baseline struct {
+	Quality
+	Old *Quality `json:"old,omitempty"`
+}
+
+// Quality is how a model or a component does on a development set. A perplexity that is not finite is 0.
 type Quality struct {
 	BLEU       float64 `json:"bleu"`
 	Perplexity float64 `json:"perplexity"`

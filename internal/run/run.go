@@ -11,6 +11,7 @@
 //	checkpoints/step-N/  a model folder with Adam's moments and the Progress
 //	snapshots/step-N/    a model folder, kept for averaging
 //	model/               a model folder: the result
+//	replay/              prepared data: the old text that a fine-tuning replays
 //	damaged/             checkpoints that failed to verify
 //
 // A model folder holds

@@ -132,8 +132,35 @@ func TestFinetuningValidatesFirstAndGivesEveryoneEveryPair(t *testing.T) {
 	}
 }
 
+func TestTheOldDevelopmentSetIsMeasuredApart(t *testing.T) {
+	data := fixture.Data(t)
+	model := pretrain(t, data, "-k 2 --steps 60 --shared-steps 50 --learning-rate 0.01")
+	const arguments = "-k 2 --steps 20 --validate-every 5 --learning-rate 0.005"
+	whole, parted := newFinetuning(t, data, model, arguments), newFinetuning(t, data, model, arguments+" --replay-dev-pairs 1")
+	whole.complete()
+	parted.complete()
+
+	var tokens [2]float64 // of the new pairs, and of the last, which is old
+	for i := range data.Dev.Len() {
+		pair, err := data.Dev.At(i)
+		fixture.Must(t, err)
+		tokens[(i+1)/data.Dev.Len()] += float64(len(pair.Target) + 1)
+	}
+	first := parted.Validations[0].Validation
+	joined := math.Exp((tokens[0]*math.Log(first.Perplexity) + tokens[1]*math.Log(first.Old.Perplexity)) / (tokens[0] + tokens[1]))
+	if want := whole.Validations[0].Validation.Perplexity; first.Perplexity == want || !(math.Abs(joined/want-1) < 1e-4) {
+		t.Errorf("the perplexities %g and %g make %g, and the whole set has %g", first.Perplexity, first.Old.Perplexity, joined, want)
+	}
+	result, err := run.OpenModel(parted.dir)
+	fixture.Must(t, err)
+	defer result.Close()
+	if dev := result.Dev; result.Step == 0 || dev.Before.Perplexity != first.Perplexity || *dev.Before.Old != *first.Old || *dev.Old == *first.Old {
+		t.Errorf("the model of step %d has %+v, before %+v, and step 0 had %+v", result.Step, dev, dev.Before, first)
+	}
+}
+
 func TestFaultsChangeNoBitOfAFinetuning(t *testing.T) {
-	const arguments = "-k 2 --replicas 2 --steps 7 --validate-every 2 --average 2 --checkpoint-interval 1s"
+	const arguments = "--replay-dev-pairs 2 -k 2 --replicas 2 --steps 7 --validate-every 2 --average 2 --checkpoint-interval 1s"
 	data := fixture.Data(t)
 	model := pretrain(t, data, "-k 2")
 	want := newFinetuning(t, data, model, arguments).complete()

@@ -81,7 +81,7 @@ func (j *Job) Roles() map[string]func() Role {
 func (j *Job) Order() Order {
 	s := j.Settings
 	order := Order{
-		Stretches: j.Data.Stretches(), Seed: s.Seed, Batch: s.Batch, Components: s.Components,
+		Stretches: s.Stretches(j.Data), Seed: s.Seed, Batch: s.Batch, Components: s.Components,
 		SharedSteps: s.SharedSteps, Uniform: s.Strategy == settings.Uniform, Everyone: s.Finetunes(),
 	}
 	if j.Split != nil {

@@ -21,6 +21,7 @@ var mixes = []mixture.Mix{mixture.Posterior, mixture.Fixed}
 // then translates greedily with the winner.
 type validation struct {
 	pairs     []*messages.Pair
+	old       []*messages.Pair // of the run that is replayed; they decide nothing
 	snapshots []int64
 	gate      *gate.Gate
 	topics    []run.TopicProgress
@@ -68,10 +69,15 @@ func (c *coordinator) validate(then func(run.Progress) error) (err error) {
 		c.job.Observer.Validated(record)
 		return then(progress)
 	}
-	translate := func() error { return c.translate(v, conclude) }
+	compare := func() error { return c.compareWithStart(v, conclude) }
+	translate := func() error { return c.translate(v, compare) }
 	ownBests := func() error { return c.considerOwnBests(v, translate) }
 	c.feed(&messages.Feed{Development: true}, func(pairs []*messages.Pair) error {
-		v.pairs = pairs
+		own := len(pairs) - c.job.Settings.ReplayDevPairs
+		if own < 1 {
+			return fmt.Errorf("the development set has %d pairs, too few for what %s says: undo the change to that file", len(pairs), run.SettingsFile)
+		}
+		v.pairs, v.old = pairs[:own], pairs[own:]
 		for i, logPrior := range logPriors(v.gate, description.Components, pairs) {
 			pairs[i].LogPriors = logPrior
 		}
@@ -125,11 +131,7 @@ func (c *coordinator) consider(v *validation, candidate run.Candidate, weights [
 		if candidate.Own == nil {
 			c.judgeTopics(v, candidate.Snapshots, scores)
 		}
-		var logProb float64
-		for i, pair := range v.pairs {
-			logProb += mixture.Start(mixture.Posterior, pair.LogPriors).Extend(scores[i*len(weights):][:len(weights)]).LogProb // Eq. 1
-		}
-		candidate.Perplexity = math.Exp(-logProb / float64(targetTokens(v.pairs)))
+		candidate.Perplexity = mixturePerplexity(v.pairs, scores, len(weights))
 		if finite(candidate.Perplexity) && (v.weights == nil || candidate.Perplexity < v.candidate.Perplexity) {
 			candidate.GateAccuracy, candidate.GateMajority = c.testGate(v, scores)
 			candidate.Components = ownPerplexities(v.pairs, scores, len(weights))
@@ -137,6 +139,14 @@ func (c *coordinator) consider(v *validation, candidate run.Candidate, weights [
 		}
 		return then()
 	})
+}
+
+func mixturePerplexity(pairs []*messages.Pair, scores []float32, k int) float64 {
+	var logProb float64
+	for i, pair := range pairs {
+		logProb += mixture.Start(mixture.Posterior, pair.LogPriors).Extend(scores[i*k:][:k]).LogProb // Eq. 1
+	}
+	return math.Exp(-logProb / float64(targetTokens(pairs)))
 }
 
 func ownPerplexities(pairs []*messages.Pair, scores []float32, k int) (qualities []run.Quality) {
@@ -167,24 +177,26 @@ func (c *coordinator) translate(v *validation, then func() error) error {
 		v.candidate.Mix, v.candidate.BLEU = string(tried[best]), bleus[best]
 		return then()
 	})
-	translateWith := func(first int, weights []*messages.Vector, mix mixture.Mix, bleu *float64) {
-		translations := make([]*messages.Pair, len(v.pairs))
-		c.spread(v.pairs, c.job.Settings.Replicas, func() *messages.Task {
-			return &messages.Task{Kind: messages.Task_KIND_DECODE, Component: int32(first), Weights: weights, Mix: string(mix)}
-		}, func(first int, result *messages.TaskResult) {
-			copy(translations[first:], result.Translations)
-		}, func() error {
-			*bleu = c.bleu(translations, v.pairs)
-			return translated()
-		})
-	}
 	for i, mix := range tried {
-		translateWith(0, v.weights, mix, &bleus[i])
+		c.measureBLEU(v.pairs, 0, v.weights, mix, &bleus[i], translated)
 	}
 	for z := range v.candidate.Components {
-		translateWith(z, v.weights[z:z+1], mixes[0], &v.candidate.Components[z].BLEU)
+		c.measureBLEU(v.pairs, z, v.weights[z:z+1], mixes[0], &v.candidate.Components[z].BLEU, translated)
 	}
 	return nil
+}
+
+// measureBLEU translates greedily with the components from first on, whose weights are given.
+func (c *coordinator) measureBLEU(pairs []*messages.Pair, first int, weights []*messages.Vector, mix mixture.Mix, bleu *float64, then func() error) {
+	translations := make([]*messages.Pair, len(pairs))
+	c.spread(pairs, c.job.Settings.Replicas, func() *messages.Task {
+		return &messages.Task{Kind: messages.Task_KIND_DECODE, Component: int32(first), Weights: weights, Mix: string(mix)}
+	}, func(first int, result *messages.TaskResult) {
+		copy(translations[first:], result.Translations)
+	}, func() error {
+		*bleu = c.bleu(translations, pairs)
+		return then()
+	})
 }
 
 func (c *coordinator) bleu(translations, references []*messages.Pair) float64 {
@@ -208,8 +220,12 @@ func (v *validation) judge(p run.Progress) run.Progress {
 	if p.Best == nil || candidate.Perplexity < p.LowestPerplexity {
 		p.LowestPerplexity, p.Stalls = candidate.Perplexity, 0
 	}
-	if p.Best == nil || candidate.BLEU > p.Best.BLEU || (candidate.BLEU == p.Best.BLEU && candidate.Perplexity < p.Best.Perplexity) {
+	if v.beats(p.Best) {
 		p.Best, p.Stalls = candidate, 0
 	}
 	return p
+}
+
+func (v *validation) beats(best *run.Candidate) bool {
+	return v.weights != nil && (best == nil || v.candidate.BLEU > best.BLEU || (v.candidate.BLEU == best.BLEU && v.candidate.Perplexity < best.Perplexity))
 }

@@ -2,3 +2,4 @@
 dev: [dev/newsdev2017-zhen-src.zh.sgm, dev/newsdev2017-zhen-ref.en.sgm]
 exclude: [test/newstest2017-zhen-src.zh.sgm, test/newstest2017-zhen-ref.en.sgm]
 batch-tokens: 1000000
+replay: 0

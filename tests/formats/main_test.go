@@ -32,7 +32,8 @@ type folder struct {
 // teachers is the fixture that the students were made from.
 const teachers = "testdata/db6624c"
 
-// fixtures returns those that have this entry: run for write.sh's, and student for write-student.sh's.
+// fixtures returns those that have this entry: run for write.sh's, student for write-student.sh's,
+// and tuned for write-tuned.sh's.
 func fixtures(t *testing.T, entry string) (dirs []string) {
 	runs, err := filepath.Glob("testdata/*/" + entry)
 	if err != nil || len(runs) == 0 {

@@ -37,6 +37,16 @@ func TestStudentsGiveTheSameOutput(t *testing.T) {
 	}
 }
 
+// Today's defaults, such as replaying, must not reach a fine-tuning that began without them.
+func TestFinetuningsGoOnAsTheyBegan(t *testing.T) {
+	t.Parallel()
+	for _, dir := range fixtures(t, "tuned") {
+		f := copyOf(t, fixtures(t, "imported")[0], dir)
+		f.run("chorus finetune imported toy.tsv -o tuned --steps 20")
+		f.scores("tuned/checkpoints/step-20", "tuned-scores.txt", resumedTolerance)
+	}
+}
+
 func inspects(f folder) {
 	for _, stored := range []string{"data", "run", "run/model"} {
 		then := f.decode(f.read("inspect-" + filepath.Base(stored) + ".json"))

@@ -76,7 +76,7 @@ func (s *study) sharedMixture(strategy string) system {
 
 func (y system) finetune(name string, data func() string, steps int, flags string) system {
 	return system{y.study, y.name + "+" + name, func() string {
-		return fmt.Sprintf("finetune %s %s --batch %d %s %s", y.run(), data(), batch, schedule(steps, 10), flags)
+		return fmt.Sprintf("finetune %s %s --replay 0 --batch %d %s %s", y.run(), data(), batch, schedule(steps, 10), flags)
 	}}
 }
 

@@ -16,6 +16,11 @@ import (
 
 const pretrainedFlag, initFlag, twoTablesFlag = "pretrained-sha256", "init-sha256", "two-tables"
 
+const replayFlag, replayWeightFlag, replayDevFlag = "replay", "replay-weight", "replay-dev-pairs"
+
+// DefaultReplay is below 1, so that the new data wins where it contradicts the old.
+const DefaultReplay = "0.5"
+
 const (
 	// An epoch has at least so many steps, unless the batch would be too small.
 	finetuneEpochSteps  = 64
@@ -41,7 +46,11 @@ func (p Pretrained) Apply(flags *pflag.FlagSet) error {
 	if p.Components > 1 {
 		fixed["strategy"] = p.Strategy
 	}
-	return errors.Join(p.fix(flags, fixed, "fine-tuning"), flags.Set("shared-steps", "0"), flags.Set("topic-steps", "0"))
+	err := errors.Join(p.fix(flags, fixed, "fine-tuning"), Values{replayFlag: DefaultReplay}.Apply(flags))
+	for _, name := range []string{"shared-steps", "topic-steps", replayWeightFlag, replayDevFlag} { // a --config file may be of another run
+		err = errors.Join(err, flags.Set(name, "0"))
+	}
+	return err
 }
 
 // ApplyAsInit gives the flags the model's shape, and leaves the mixture to them.
@@ -79,14 +88,14 @@ func (p Pretrained) fix(flags *pflag.FlagSet, fixed Values, who string) error {
 
 // chooseFinetuning fits the batch and the schedule to the data, in a preset's place. It
 // says what was given instead, which may be left over in a file from pretraining.
-func (s *Settings) chooseFinetuning(flags *pflag.FlagSet, data store.Manifest) (reason string) {
-	meanLength := data.TargetTokens/data.Pairs + 1
+func (s *Settings) chooseFinetuning(flags *pflag.FlagSet, data *store.Data, meanLength int64) (reason string) {
+	pairs := store.Places(s.Stretches(data))
 	if s.BatchTokens > 0 && !flags.Changed("batch") {
 		s.Batch = max(1, s.BatchTokens/int(meanLength)) // near enough for the schedule
 	} else if !flags.Changed("batch") {
-		s.Batch = int(min(max(data.Pairs/finetuneEpochSteps, finetuneLeastBatch), finetuneBatchTokens/meanLength, data.Pairs))
+		s.Batch = int(min(max(pairs/finetuneEpochSteps, finetuneLeastBatch), finetuneBatchTokens/meanLength, data.Pairs))
 	}
-	epoch := data.Pairs / int64(s.Batch)
+	epoch := pairs / int64(s.Batch)
 	if !s.Finetunes() { // the components divide the pairs
 		epoch /= int64(s.Components)
 	}

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -52,10 +53,14 @@ func (s *Settings) Resolve(flags *pflag.FlagSet, data *store.Data, devices []gpu
 	if s.TopicSteps > 0 && s.Strategy != Dynamic {
 		return nil, nil, fmt.Errorf("topic-steps is for a mixture with the %s strategy: leave it out, or give --strategy %[1]s", Dynamic)
 	}
-	if s.Origin() != "" {
-		reasons = append(reasons, s.chooseFinetuning(flags, data.Manifest))
+	meanLength, err := s.meanLength(data)
+	if err != nil {
+		return nil, nil, err
 	}
-	if err := s.chooseBatch(flags, data.Manifest, len(devices)); err != nil {
+	if s.Origin() != "" {
+		reasons = append(reasons, s.chooseFinetuning(flags, data, int64(meanLength)))
+	}
+	if err := s.chooseBatch(flags, data.Manifest, meanLength, len(devices)); err != nil {
 		return nil, nil, err
 	}
 	smallest := slices.MinFunc(devices, func(a, b gpu.Info) int { return cmp.Compare(a.Memory, b.Memory) })
@@ -66,13 +71,16 @@ func (s *Settings) Resolve(flags *pflag.FlagSet, data *store.Data, devices []gpu
 		s.MicroBatchTokens = model.MicroBatchTokens(smallest, Kind(s.Precision, smallest))
 	}
 	if s.Origin() == "" {
-		s.chooseSchedule(flags, store.Places(data.Stretches()), data.TargetTokens <= sharedStartTokens*int64(model.Count()))
+		s.chooseSchedule(flags, store.Places(s.Stretches(data)), data.TargetTokens <= sharedStartTokens*int64(model.Count()))
 	}
 	return model, reasons, nil
 }
 
 // model also turns the data the way that the run reads it.
 func (s *Settings) model(data *store.Data) (*transformer.Model, error) {
+	if err := s.FileWeights.check(data, s.Replays()); err != nil {
+		return nil, err
+	}
 	data.Orient(s.Reverse)
 	s.Shape.SourceVocab, s.Shape.TargetVocab = data.Vocabularies.Source.Size(), data.Vocabularies.Target.Size()
 	s.Shape.SharedEmbedding = data.Vocabularies.Shared() && !s.TwoTables
@@ -101,9 +109,18 @@ func (s *Settings) chooseMixture(flags *pflag.FlagSet, tokens int64, parameters 
 	return reason
 }
 
-func (s *Settings) chooseBatch(flags *pflag.FlagSet, data store.Manifest, workers int) error {
+// meanLength is that of a target, with EOS.
+func (s *Settings) meanLength(data *store.Data) (float64, error) {
+	if !s.Replays() {
+		return float64(data.TargetTokens)/float64(data.Pairs) + 1, nil
+	}
+	// The replay folder has most of the pairs, but an epoch reads few of them.
+	tokens, err := s.EpochTokens(data)
+	return max(1, tokens/float64(store.Places(s.Stretches(data)))), err
+}
+
+func (s *Settings) chooseBatch(flags *pflag.FlagSet, data store.Manifest, meanLength float64, workers int) error {
 	if s.BatchTokens > 0 {
-		meanLength := float64(data.TargetTokens)/float64(data.Pairs) + 1 // with EOS
 		batch := max(1, int(math.Round(float64(s.BatchTokens)/meanLength)))
 		if flags.Changed("batch") && s.Batch != batch {
 			return fmt.Errorf("batch is %d, but batch-tokens %d means %d pairs of this corpus: give only one of them", s.Batch, s.BatchTokens, batch)
@@ -159,6 +176,8 @@ func (s *Settings) Check(flags *pflag.FlagSet) error {
 		return fmt.Errorf("solver is %q but must be %s, %s or %s", s.Solver, Exact, HillClimb, Unbalanced)
 	case s.Wire != FP32 && s.Wire != BF16:
 		return fmt.Errorf("wire is %q but must be %s or %s", s.Wire, FP32, BF16)
+	case (s.Replay != 0 || s.Replays()) && !s.Finetunes():
+		return errors.New("replay keeps a trained model from forgetting: use chorus finetune, or give the old data as more DATA")
 	case s.Strategy == Single && s.Components > 1:
 		return fmt.Errorf("strategy %s trains one model, but -k is %d: choose %s, %s or %s", Single, s.Components, Uniform, Topic, Dynamic)
 	}
@@ -177,6 +196,8 @@ func (s *Settings) Check(flags *pflag.FlagSet) error {
 		{"micro-batch-tokens", float64(s.MicroBatchTokens), 1, 1e6},
 		{"samples", float64(s.Samples), 2, 64},
 		{"cross-entropy-share", s.CrossEntropyShare, 0, 1},
+		{replayFlag, s.Replay, 0, 100},
+		{replayDevFlag, float64(s.ReplayDevPairs), 0, 1e6},
 		{"replicas", float64(s.Replicas), 1, 4096},
 		{"shards", float64(s.Shards), 0, MaxShards},
 		{"learning-rate", s.LearningRate, 1e-30, 1e30},

@@ -38,6 +38,14 @@ type Settings struct {
 	// TwoTables keeps the embeddings of such a model apart, though both sides have the same ids.
 	TwoTables bool
 
+	// Replay is how many target tokens of old text a fine-tuning wants for each of its data's.
+	Replay float64
+	// ReplayWeight is that of the run's replay folder, or 0 if it has none. That folder comes last, so
+	// its ReplayDevPairs end the development set.
+	ReplayWeight   float64
+	ReplayDevPairs int
+
+	FileWeights FileWeights
 	// Reverse trains from the data's target language to its source language.
 	Reverse bool
 
@@ -73,6 +81,9 @@ type Settings struct {
 
 // Finetunes reports whether every component of a trained model goes on to learn from every pair.
 func (s *Settings) Finetunes() bool { return s.Pretrained != "" }
+
+// Replays reports whether the run's data ends with its replay folder.
+func (s *Settings) Replays() bool { return s.ReplayWeight > 0 }
 
 // Origin is the weights_sha256 of the trained model that the run began from, or empty.
 func (s *Settings) Origin() string { return cmp.Or(s.Pretrained, s.Init) }
@@ -114,11 +125,15 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.StringVar(&s.Objective, "objective", CrossEntropy, "what finetune optimises: cross-entropy, or bleu by reinforcement learning")
 	f.IntVar(&s.Samples, "samples", defaultSamples, "with --objective bleu: translations that are drawn for each pair")
 	f.Float64Var(&s.CrossEntropyShare, "cross-entropy-share", defaultCrossEntropyShare, "with --objective bleu: the share of the loss that stays cross-entropy")
+	f.Float64Var(&s.Replay, replayFlag, 0, "with finetune: replay so many target tokens of old text for each of DATA's; 0 makes a pure specialist")
 
 	f.StringVar(&s.Pretrained, pretrainedFlag, "", "")
 	f.StringVar(&s.Init, initFlag, "", "")
 	f.BoolVar(&s.TwoTables, twoTablesFlag, false, "")
-	for _, name := range []string{pretrainedFlag, initFlag, twoTablesFlag} {
+	f.Float64Var(&s.ReplayWeight, replayWeightFlag, 0, "")
+	f.IntVar(&s.ReplayDevPairs, replayDevFlag, 0, "")
+	f.Var(&s.FileWeights, FileWeightsFlag, "")
+	for _, name := range []string{pretrainedFlag, initFlag, twoTablesFlag, replayWeightFlag, replayDevFlag, FileWeightsFlag} {
 		_ = f.MarkHidden(name) // it exists
 	}
 

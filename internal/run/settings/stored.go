@@ -85,9 +85,13 @@ func Marshal(resolved Settings, fingerprint string) []byte {
 	flags := bound.Flags()
 	bound = resolved
 
+	unused := map[string]bool{
+		twoTablesFlag: !resolved.TwoTables, replayFlag: !resolved.Finetunes(),
+		replayWeightFlag: !resolved.Replays(), replayDevFlag: !resolved.Replays(),
+	}
 	text := fmt.Appendf(nil, "%s: %s\n%s: %q\n", versionKey, version, dataKey, fingerprint)
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if (slices.Contains(ofBLEU, flag.Name) && resolved.Objective != BLEU) || (flag.Name == twoTablesFlag && !resolved.TwoTables) {
+		if unused[flag.Name] || (slices.Contains(ofBLEU, flag.Name) && resolved.Objective != BLEU) {
 			return
 		}
 		if _, optional := alternatives[flag.Name]; flag.Value.String() != "" && (!optional || flag.Value.String() != "0") {

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"chorus/internal/corpus"
+	"chorus/internal/corpus/read"
+	"chorus/internal/corpus/store"
+	"chorus/internal/run/settings"
+)
+
+// rawFiles are the inputs that are text.
+type rawFiles struct {
+	paths []string
+	// weighted lists those whose weight is not 1, by that weight.
+	weighted map[float64][]string
+	// weights has one for each corpus that the paths make, if any is weighted.
+	weights []float64
+}
+
+// add takes FILE or FILE:WEIGHT. A name that exists is never cut.
+func (f *rawFiles) add(input string) error {
+	colon := strings.LastIndex(input, ":")
+	if colon < 0 || exists(input) || (input[:colon] != "-" && !exists(input[:colon])) {
+		f.paths = append(f.paths, input)
+		return nil
+	}
+	path, text := input[:colon], input[colon+1:]
+	weight, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(weight > 0 && weight <= store.MaxWeight) {
+		return fmt.Errorf("the weight of %s is %q, but must be a number such as 0.5 or 3, above 0 and up to %g", path, text, store.MaxWeight)
+	}
+	if f.paths = append(f.paths, path); weight != 1 {
+		if f.weighted == nil {
+			f.weighted = map[float64][]string{}
+		}
+		f.weighted[weight] = append(f.weighted[weight], path)
+	}
+	return nil
+}
+
+// weigh finds the weight of each corpus. A path may hold many, and two paths may be the sides of one.
+func (f *rawFiles) weigh(o corpus.Options) error {
+	if f.weighted == nil {
+		return nil
+	}
+	if v := o.Vocabularies; v != nil {
+		o.From, o.To = cmp.Or(o.From, v.From), cmp.Or(o.To, v.To)
+	}
+	input := read.Input{
+		Files: f.paths, Source: o.Source, Target: o.Target, Monolingual: o.Monolingual,
+		From: cmp.Or(o.From, corpus.DefaultFrom), To: cmp.Or(o.To, corpus.DefaultTo),
+	}
+	all, err := read.Find(input)
+	if err != nil {
+		return err
+	}
+	places := map[string][]int{}
+	for i, c := range all {
+		places[c.Name()] = append(places[c.Name()], i)
+	}
+	f.weights = slices.Repeat([]float64{1}, len(all))
+	for _, weight := range slices.Sorted(maps.Keys(f.weighted)) {
+		input.Files, input.Source, input.Target = f.weighted[weight], "", ""
+		some, err := read.Find(input)
+		if err != nil {
+			return err
+		}
+		for _, c := range some {
+			if len(places[c.Name()]) != 1 {
+				return fmt.Errorf("%s has no one weight: name it once, and give both sides of a corpus the same weight", c.Name())
+			}
+			f.weights[places[c.Name()][0]] = weight
+		}
+	}
+	return nil
+}
+
+// applyFileWeights keeps the weights among the settings, so that RUN/data alone resumes the run.
+func (t *training) applyFileWeights(data *store.Data) error {
+	if t.files == nil {
+		return nil
+	}
+	if len(t.files.weights) > len(data.Files) {
+		return t.otherData()
+	}
+	weights := settings.WeighFiles(data.Files, t.files.weights)
+	if weights == t.settings.FileWeights {
+		return nil
+	}
+	if t.stored != nil {
+		return fmt.Errorf("the run in %s was started with other weights on its files: give the same, or give -o a new folder", t.output)
+	}
+	return t.flags.Set(settings.FileWeightsFlag, string(weights))
+}

@@ -1,0 +1,97 @@
+package settings
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"chorus/internal/corpus/store"
+)
+
+// FileWeightsFlag names the setting that FileWeights holds.
+const FileWeightsFlag = "file-weights"
+
+// FileWeights are the weights of the files that were prepared into one folder, such as
+// 2500x1,26000x0.1: so many pairs in turn, at such a weight. They are empty if all are 1.
+type FileWeights string
+
+// WeighFiles returns the FileWeights of a folder's files, given the weight of each.
+func WeighFiles(files []store.File, weights []float64) FileWeights {
+	if !slices.ContainsFunc(weights, func(weight float64) bool { return weight != 1 }) {
+		return ""
+	}
+	var parts []string
+	var pairs int64
+	for i, weight := range weights {
+		if pairs += files[i].Pairs; i == len(weights)-1 || weights[i+1] != weight {
+			parts, pairs = append(parts, fmt.Sprintf("%dx%g", pairs, weight)), 0
+		}
+	}
+	return FileWeights(strings.Join(parts, ","))
+}
+
+// String, Set and Type make FileWeights a flag's value.
+func (w *FileWeights) String() string { return string(*w) }
+
+// Type is what the help would call the value.
+func (w *FileWeights) Type() string { return "weights" }
+
+// Set refuses text that WeighFiles would not give.
+func (w *FileWeights) Set(text string) error {
+	*w = FileWeights(text)
+	_, _, err := w.parse()
+	return err
+}
+
+func (w *FileWeights) parse() (stretches []store.Stretch, total int64, _ error) {
+	for part := range strings.FieldsFuncSeq(string(*w), func(r rune) bool { return r == ',' }) {
+		count, times, _ := strings.Cut(part, "x")
+		pairs, pairsErr := strconv.ParseUint(count, 10, 48)
+		weight, weightErr := strconv.ParseFloat(times, 64)
+		if pairsErr != nil || weightErr != nil || !(weight > 0 && weight <= store.MaxWeight) {
+			return nil, 0, fmt.Errorf("%q is not pairs and their weight", part)
+		}
+		stretches, total = append(stretches, store.Stretch{First: total, Pairs: int64(pairs), Weight: weight}), total+int64(pairs)
+	}
+	return stretches, total, nil
+}
+
+// check refuses the weights of other data, as from a run.yaml that is given as --config.
+func (w *FileWeights) check(data *store.Data, replays bool) error {
+	if _, total, _ := w.parse(); *w != "" && (total > data.Stretches()[0].Pairs || (total < data.Pairs && !replays)) {
+		return fmt.Errorf("%s is for %d pairs, and the data has %d: remove it from the --config file", FileWeightsFlag, total, data.Pairs)
+	}
+	return nil
+}
+
+// Stretches divides the training pairs by the weights of their folders and files.
+func (s *Settings) Stretches(data *store.Data) []store.Stretch {
+	folders := data.Stretches()
+	files, total, _ := s.FileWeights.parse() // Set has checked them
+	if files == nil {
+		return folders
+	}
+	for i := range files {
+		files[i].Weight *= folders[0].Weight
+	}
+	rest := store.Stretch{First: total, Pairs: folders[0].Pairs - total, Weight: folders[0].Weight}
+	return slices.Concat(files, []store.Stretch{rest}, folders[1:])
+}
+
+// EpochTokens estimates the target tokens that an epoch reads, EOS included, from evenly
+// spaced pairs of each stretch.
+func (s *Settings) EpochTokens(data *store.Data) (tokens float64, _ error) {
+	const mostSampled = 4096
+	for _, stretch := range s.Stretches(data) {
+		sampled := min(stretch.Pairs, mostSampled)
+		for i := range sampled {
+			pair, err := data.Train.At(stretch.First + i*stretch.Pairs/sampled)
+			if err != nil {
+				return 0, err
+			}
+			tokens += float64(len(pair.Target)+1) * float64(stretch.Places()) / float64(sampled)
+		}
+	}
+	return tokens, nil
+}
