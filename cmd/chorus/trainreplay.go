@@ -47,7 +47,7 @@ func (t *training) writeReplay(ctx context.Context, job *step.Job) (err error) {
 		return err
 	})
 	if errors.Is(err, replay.ErrNothing) {
-		notice("there is no old text to replay beyond DATA")
+		notice(err.Error())
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("cannot make the text to replay, which --replay 0 does without: %w", err)
@@ -96,7 +96,7 @@ func (t *training) excludedPairs(ctx context.Context, data *store.Data) (exclude
 // inventReplay translates in this process, also for a cluster.
 func (t *training) inventReplay(ctx context.Context, plan replay.Plan, dir string) (result replay.Result, _ error) {
 	if plan.Data.Monolingual() {
-		return result, replay.ErrNothing
+		return result, fmt.Errorf("%w for a language model, which will forget other text unless you give some as more DATA", replay.ErrNothing)
 	}
 	status := newStatusLine(0)
 	defer status.close()

@@ -128,12 +128,12 @@ func TestDataIsFoundWhereItWasOrInsideTheRun(t *testing.T) {
 	fingerprint, term := planted(t, elsewhere).Fingerprint, must(run.TakeTerm(t.Context(), dir))
 	check(term.WriteSubmission(run.Submission{Folders: []store.Folder{{Dir: elsewhere, Weight: 1}}}))
 	check(term.Close())
-	check(must(findData(dir, fingerprint)).Close())
-	if _, err := findData(dir, "another"); err == nil || !strings.Contains(err.Error(), "no longer at "+elsewhere) {
+	check(must(run.FindData(dir, fingerprint)).Close())
+	if _, err := run.FindData(dir, "another"); err == nil || !strings.Contains(err.Error(), "no longer at "+elsewhere) {
 		t.Errorf("other data gave %v", err)
 	}
 	check(os.Rename(elsewhere, filepath.Join(dir, "data")))
-	check(must(findData(dir, fingerprint)).Close())
+	check(must(run.FindData(dir, fingerprint)).Close())
 }
 
 func TestAGateNamesThePiecesThatItLearnt(t *testing.T) {

@@ -8,12 +8,14 @@ package replay
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"chorus/internal/corpus/store"
 )
 
-// ErrNothing says that the new data leaves nothing to replay, since it holds the old text itself.
-var ErrNothing = errors.New("there is nothing to replay")
+// ErrNothing says that a fine-tuning must do without a replay folder.
+var ErrNothing = errors.New("there is no old text to replay")
 
 // mostRepeats bounds how often an epoch reads a pair, or a small old corpus would be learnt by heart.
 const mostRepeats = 4
@@ -37,12 +39,14 @@ type Result struct {
 	Weight float64
 }
 
-// A writer fills a replay folder. It drops what overlaps the new data, whose translations must win.
+// A writer fills a replay folder. It drops what overlaps or contradicts the new data, whose translations must win.
 type writer struct {
 	Plan
-	out     *store.Writer
-	overlap overlap
-	pairs   int64
+	out      *store.Writer
+	overlap  overlap
+	replaced glossary
+	waiting  []store.Pair
+	pairs    int64
 	// tokens counts those of the dropped pairs too, since the new data stands in for them.
 	tokens float64
 }
@@ -61,20 +65,53 @@ func (p Plan) write(ctx context.Context, dir, origin string, fill func(*writer) 
 	if err := fill(w); err != nil {
 		return Result{}, err
 	}
+	if err := w.flush(); err != nil {
+		return Result{}, err
+	}
 	if w.pairs == 0 {
-		return Result{}, ErrNothing
+		return Result{}, fmt.Errorf("%w beyond what DATA holds", ErrNothing)
 	}
 	manifest, err := w.out.Finish([]store.File{{Name: "replay of " + origin, Pairs: w.pairs}}, nil)
 	return Result{w.pairs, manifest.DevPairs, min(p.Tokens/w.tokens, mostRepeats)}, err
 }
 
 func (w *writer) addTraining(pair store.Pair) error {
-	w.tokens += float64(len(pair.Target) + 1)
-	if w.overlap.sharesASide(pair) || w.overlap.covers(pair.Source) {
+	if w.tokens += float64(len(pair.Target) + 1); w.overlap.sharesASide(pair) {
 		return nil
 	}
-	w.pairs++
-	return w.out.Train.Add(w.stored(pair))
+	if w.waiting = append(w.waiting, pair); len(w.waiting) < termPairs {
+		return nil
+	}
+	return w.flush()
+}
+
+// flush writes the pairs that wait. The first of them show which terms have been replaced.
+func (w *writer) flush() error {
+	if w.replaced == nil {
+		fresh, err := evenlySpaced(w.Data.Train, termPairs)
+		if err != nil {
+			return err
+		}
+		w.replaced = findReplaced(w.waiting, fresh, w.Data.Vocabularies.Target.Size())
+	}
+	for _, pair := range slices.DeleteFunc(w.waiting, w.replaced.outdates) {
+		if err := w.out.Train.Add(w.stored(pair)); err != nil {
+			return err
+		}
+		w.pairs++
+	}
+	w.waiting = nil
+	return nil
+}
+
+func evenlySpaced(list *store.Pairs, most int64) (pairs []store.Pair, err error) {
+	pairs = make([]store.Pair, min(list.Len(), most))
+	for i := range pairs {
+		if pairs[i], err = list.At(int64(i) * list.Len() / int64(len(pairs))); err != nil {
+			return nil, err
+		}
+	}
+	return pairs, nil
 }
 
 func (w *writer) addDevelopment(pair store.Pair) error {

@@ -89,13 +89,17 @@ func TestASampleLeavesOutWhatTheNewDataHasOrExcludes(t *testing.T) {
 	}
 }
 
-func TestOldPairsThatTheNewSourcesCoverAreLeftOut(t *testing.T) {
-	v, dir := characters(t), t.TempDir()
-	old := stored(t, v, []string{"abd\t1", "ad\t2", "ab\t3"}, []string{"cbc\t4"})
-	_, err := Plan{Data: stored(t, v, []string{"abc\t5", "cbd\t6"}, nil), Tokens: 10}.Sample(t.Context(), dir, &Old{Data: old, stretches: old.Stretches()})
+func TestOldPairsWithATermThatTheNewDataReplacesAreLeftOut(t *testing.T) {
+	v := characters(t)
+	// The old pairs translate a as b, and mostly c as 1, though one in five has its other sense, 2.
+	lines := slices.Repeat([]string{"a.\tb.", "c.\t1.", "c..\t1..", "c...\t1...", ".c\t.1", "..c\t..2", "7.\t7."}, 10)
+	old := stored(t, v, lines, nil)
+	data := stored(t, v, slices.Repeat([]string{"a\td", "c\t2", "7\t7", "8\t8"}, leastUses), nil)
+	dir := t.TempDir()
+	_, err := Plan{Data: data, Tokens: 1000}.Sample(t.Context(), dir, &Old{Data: old, stretches: old.Stretches()})
 	fixture.Must(t, err)
-	if made := open(t, dir); fmt.Sprint(counts(t, v, made.Train)) != "map[ab\t3:1 ad\t2:1]" || made.DevPairs != 1 {
-		t.Errorf("got %v, and %d for development", counts(t, v, made.Train), made.DevPairs)
+	if got := counts(t, v, open(t, dir).Train); got["a.\tb."] != 0 || len(got) != 6 {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -74,17 +74,13 @@ func (p Plan) Sample(ctx context.Context, dir string, old *Old) (Result, error) 
 				return err
 			}
 		}
-		pairs := min(old.Dev.Len(), mostDevPairs)
-		for i := range pairs {
-			pair, err := old.Dev.At(i * old.Dev.Len() / pairs)
-			if err == nil {
-				err = w.addDevelopment(pair)
-			}
-			if err != nil {
+		dev, err := evenlySpaced(old.Dev, mostDevPairs)
+		for _, pair := range dev {
+			if err := w.addDevelopment(pair); err != nil {
 				return err
 			}
 		}
-		return nil
+		return err
 	})
 }
 

@@ -18,8 +18,8 @@ const pretrainedFlag, initFlag, twoTablesFlag = "pretrained-sha256", "init-sha25
 
 const replayFlag, replayWeightFlag, replayDevFlag = "replay", "replay-weight", "replay-dev-pairs"
 
-// DefaultReplay is below 1, so that the new data wins where it contradicts the old.
-const DefaultReplay = "0.5"
+// DefaultReplay is what it takes to hold the old scores: see docs/training.md.
+const DefaultReplay = "2"
 
 const (
 	// An epoch has at least so many steps, unless the batch would be too small.
