@@ -20,7 +20,7 @@ the development set chooses the number of steps. All else is as in chorus train.
 
 So that the model does not forget, old text is replayed beside DATA: the data of its
 run, if MODEL is a RUN and that is at hand, or else its own translations of random
-sources. --replay 0 makes a pure specialist.
+sources; the result is then averaged with MODEL too. --replay 0 makes a pure specialist.
 
 --objective bleu learns from the BLEU of the model's own sampled translations. It
 suits a model that has been fine-tuned on DATA already.`,
@@ -29,7 +29,7 @@ suits a model that has been fine-tuned on DATA already.`,
 	t := newTraining(command)
 	const fixed = "the model's, which cannot be changed"
 	t.describeDefaults(fixed, slices.Concat(sizeFlags, vocabularyFlags, []string{"components", "strategy", "norm", "activation", "right-to-left"})...)
-	t.describeDefaults(settings.DefaultReplay, "replay")
+	t.describeDefaults(settings.ReplayWithData+", or "+settings.ReplayWithoutData+" without the old data", "replay")
 	t.describeDefaults("none: the model decides", "preset")
 	t.describeDefaults("0, which cannot be changed", "shared-steps", "topic-steps")
 	t.describeDefaults("fitted to the model and the data", "batch", "learning-rate", "warmup", "validate-every")

@@ -14,6 +14,7 @@ import (
 	"chorus/internal/nmt/translator"
 	"chorus/internal/replay"
 	"chorus/internal/run"
+	"chorus/internal/run/settings"
 	"chorus/internal/step"
 )
 
@@ -41,7 +42,8 @@ func (t *training) writeReplay(ctx context.Context, job *step.Job) (err error) {
 			what = "of the data of " + old.Run
 			return errors.Join(err, old.Close())
 		}
-		notice(fmt.Sprintf("the old data is not at hand: %v", missing))
+		t.settings.StartShare = settings.StartShareWithoutData
+		notice(fmt.Sprintf("the old data is not at hand, so the result will be %.0f%% the model's own weights: %v", 100*t.settings.StartShare, missing))
 		result, err = t.inventReplay(ctx, plan, dir)
 		what = "of random sources and the model's own translations"
 		return err
@@ -96,7 +98,7 @@ func (t *training) excludedPairs(ctx context.Context, data *store.Data) (exclude
 // inventReplay translates in this process, also for a cluster.
 func (t *training) inventReplay(ctx context.Context, plan replay.Plan, dir string) (result replay.Result, _ error) {
 	if plan.Data.Monolingual() {
-		return result, fmt.Errorf("%w for a language model, which will forget other text unless you give some as more DATA", replay.ErrNothing)
+		return result, fmt.Errorf("%w for a language model: to keep more of what it knew, give some as more DATA", replay.ErrNothing)
 	}
 	status := newStatusLine(0)
 	defer status.close()

@@ -19,7 +19,7 @@ const (
 	batchSources   = 1024
 	// A source has so many pieces before its stop.
 	leastPieces, mostPieces = 3, 14
-	// continuingShare scales the pieces that begin no word. Most of BPE's are only steps to longer ones.
+	// continuingShare scales BPE's pieces that begin no word, whose ranks count their uses inside longer ones.
 	continuingShare = 0.1
 )
 

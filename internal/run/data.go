@@ -74,11 +74,14 @@ func (t *Term) PublishReplay(fill func(dir string) error) error {
 
 // Enclosing returns the RUN that a model's folder belongs to, or "" for a bare model.
 func (m *Model) Enclosing() string {
-	dir, err := filepath.EvalSymlinks(m.Dir)
+	dir, err := filepath.Abs(m.Dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
 	if err != nil {
 		return ""
 	}
-	parent := filepath.Join(dir, "..")
+	parent := filepath.Dir(dir)
 	if kind := filepath.Base(parent); kind == checkpointsDir || kind == snapshotsDir {
 		parent = filepath.Dir(parent)
 	} else if name := filepath.Base(dir); name != ModelDir && name != ModelDir+previousSuffix {

@@ -61,6 +61,9 @@ func (p Progress) needs() []int64 {
 	if p.Best != nil {
 		needed = slices.Concat(needed, p.Best.Snapshots, slices.Concat(p.Best.Own...))
 	}
+	if p.Best != nil && p.Best.StartShare > 0 {
+		needed = append(needed, 0)
+	}
 	return needed
 }
 
@@ -70,6 +73,8 @@ type Candidate struct {
 	// snapshots for each component.
 	Snapshots []int64   `json:"snapshots"`
 	Own       [][]int64 `json:"own,omitempty"`
+	// StartShare is the share of snapshot 0 in the weights. That average has the rest.
+	StartShare float64 `json:"start_share,omitempty"`
 	// Mix is the way of mixing that scored better, and BLEU its score.
 	Mix        string  `json:"mix"`
 	BLEU       float64 `json:"bleu"`

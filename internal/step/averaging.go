@@ -1,6 +1,7 @@
 package step
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -14,9 +15,29 @@ type averager struct {
 	open []*run.Model
 }
 
+// weights are those of a candidate's component.
+func (a *averager) weights(candidate run.Candidate, z int) (run.Vector, error) {
+	a.close()
+	mean, err := a.mean(candidate.Of(z), z)
+	if err != nil || candidate.StartShare == 0 {
+		return mean, err
+	}
+	start, err := a.mean([]int64{0}, z)
+	return func(p transformer.Parameter) ([]float32, error) {
+		weights, meanErr := mean(p)
+		first, startErr := start(p)
+		if err := errors.Join(meanErr, startErr); err != nil {
+			return nil, err
+		}
+		for i := range weights {
+			weights[i] += float32(float32(candidate.StartShare) * (first[i] - weights[i])) // the conversion forbids fusing
+		}
+		return weights, nil
+	}, err
+}
+
 // mean is a component's. A snapshot from the shared start stands for every component.
 func (a *averager) mean(snapshots []int64, z int) (run.Vector, error) {
-	a.close()
 	vectors := make([]run.Vector, len(snapshots))
 	for i, step := range snapshots {
 		snapshot, err := a.term.OpenSnapshot(step)
@@ -58,10 +79,10 @@ func (a *averager) close() {
 }
 
 // average returns a component's mean weights, whole.
-func (c *coordinator) average(snapshots []int64, z int) ([]float32, error) {
+func (c *coordinator) average(candidate run.Candidate, z int) ([]float32, error) {
 	a := averager{term: c.job.Term}
 	defer a.close()
-	mean, err := a.mean(snapshots, z)
+	mean, err := a.weights(candidate, z)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +113,7 @@ func (c *coordinator) publish(best run.Candidate) error {
 	a := averager{term: c.job.Term}
 	defer c.releaseHostMemory()
 	defer a.close()
-	return c.job.Term.PublishModel(description, func(z int, _ run.Part) (run.Vector, error) { return a.mean(best.Of(z), z) })
+	return c.job.Term.PublishModel(description, func(z int, _ run.Part) (run.Vector, error) { return a.weights(best, z) })
 }
 
 func (c *coordinator) published(best run.Candidate) bool {

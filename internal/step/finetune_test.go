@@ -2,7 +2,9 @@ package step_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -159,8 +161,29 @@ func TestTheOldDevelopmentSetIsMeasuredApart(t *testing.T) {
 	}
 }
 
+func TestTheResultHasItsShareOfThePretrainedWeights(t *testing.T) {
+	data := fixture.Data(t)
+	model := pretrain(t, data, "-k 2")
+	n := newFinetuning(t, data, model, "-k 2 --steps 40 --validate-every 10 --average 1 --start-share 0.25 --keep-checkpoints 2 --checkpoint-interval 1s")
+	n.complete()
+	result, err := run.OpenModel(n.dir)
+	fixture.Must(t, err)
+	defer result.Close()
+	if result.Step == 0 {
+		t.Fatal("nothing was learnt")
+	}
+	start, err := model.Read(1, run.Weights)
+	fixture.Must(t, err)
+	tuned := readVector(t, filepath.Join(n.dir, fmt.Sprint("snapshots/step-", result.Step)), 1, run.Weights)
+	for i, got := range readVector(t, n.dir, 1, run.Weights) {
+		if want := 0.25*start[i] + 0.75*tuned[i]; !(math.Abs(float64(got-want)) < 1e-6) {
+			t.Fatalf("weight %d is %g, between %g and %g", i, got, start[i], tuned[i])
+		}
+	}
+}
+
 func TestFaultsChangeNoBitOfAFinetuning(t *testing.T) {
-	const arguments = "--replay-dev-pairs 2 -k 2 --replicas 2 --steps 7 --validate-every 2 --average 2 --checkpoint-interval 1s"
+	const arguments = "--start-share 0.3 --replay-dev-pairs 2 -k 2 --replicas 2 --steps 7 --validate-every 2 --average 2 --checkpoint-interval 1s"
 	data := fixture.Data(t)
 	model := pretrain(t, data, "-k 2")
 	want := newFinetuning(t, data, model, arguments).complete()

@@ -81,12 +81,17 @@ func (c *coordinator) validate(then func(run.Progress) error) (err error) {
 		for i, logPrior := range logPriors(v.gate, description.Components, pairs) {
 			pairs[i].LogPriors = logPrior
 		}
-		c.consider(v, run.Candidate{Snapshots: []int64{step}}, c.currentWeights(), func() error {
+		newest := run.Candidate{Snapshots: []int64{step}, StartShare: c.job.Settings.StartShare}
+		average := func() error {
 			if len(v.snapshots) == 1 {
 				return ownBests()
 			}
-			return c.considerAverage(v, run.Candidate{Snapshots: v.snapshots}, ownBests)
-		})
+			return c.considerAverage(v, run.Candidate{Snapshots: v.snapshots, StartShare: newest.StartShare}, ownBests)
+		}
+		if newest.StartShare > 0 {
+			return c.considerAverage(v, newest, average)
+		}
+		c.consider(v, newest, c.currentWeights(), average)
 		return nil
 	})
 	return nil
@@ -109,7 +114,7 @@ func (c *coordinator) considerOwnBests(v *validation, then func() error) error {
 func (c *coordinator) considerAverage(v *validation, candidate run.Candidate, then func() error) error {
 	weights := make([]*messages.Vector, len(c.progress.Updates))
 	for z := range weights {
-		average, err := c.average(candidate.Of(z), z)
+		average, err := c.average(candidate, z)
 		if errors.Is(err, run.ErrDamaged) {
 			c.note(run.EventFault, fmt.Sprintf("%v: averaging starts again from step %d", err, c.progress.Step))
 			if v.snapshots = []int64{c.progress.Step}; candidate.Own != nil {

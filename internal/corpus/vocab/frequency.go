@@ -44,5 +44,22 @@ func (v *Vocabulary) Frequencies() []Frequency {
 		}
 		frequencies = append(frequencies, Frequency{text, weight})
 	}
+	if v.kind == BPE {
+		discountSteps(frequencies)
+	}
 	return frequencies
+}
+
+// discountSteps shares a piece's weight among all that begin with it. An early merge such as " t" was
+// common only as a step to longer pieces.
+func discountSteps(frequencies []Frequency) {
+	begins := map[string]float64{}
+	for _, f := range frequencies {
+		for end := range len(f.Text) {
+			begins[f.Text[:end+1]]++
+		}
+	}
+	for i, f := range frequencies {
+		frequencies[i].Weight /= begins[f.Text]
+	}
 }

@@ -176,7 +176,7 @@ func (s *Settings) Check(flags *pflag.FlagSet) error {
 		return fmt.Errorf("solver is %q but must be %s, %s or %s", s.Solver, Exact, HillClimb, Unbalanced)
 	case s.Wire != FP32 && s.Wire != BF16:
 		return fmt.Errorf("wire is %q but must be %s or %s", s.Wire, FP32, BF16)
-	case (s.Replay != 0 || s.Replays()) && !s.Finetunes():
+	case (s.Replay != 0 || s.Replays() || s.StartShare != 0) && !s.Finetunes():
 		return errors.New("replay keeps a trained model from forgetting: use chorus finetune, or give the old data as more DATA")
 	case s.Strategy == Single && s.Components > 1:
 		return fmt.Errorf("strategy %s trains one model, but -k is %d: choose %s, %s or %s", Single, s.Components, Uniform, Topic, Dynamic)
@@ -197,6 +197,7 @@ func (s *Settings) Check(flags *pflag.FlagSet) error {
 		{"samples", float64(s.Samples), 2, 64},
 		{"cross-entropy-share", s.CrossEntropyShare, 0, 1},
 		{replayFlag, s.Replay, 0, 100},
+		{startShareFlag, s.StartShare, 0, 1},
 		{replayDevFlag, float64(s.ReplayDevPairs), 0, 1e6},
 		{"replicas", float64(s.Replicas), 1, 4096},
 		{"shards", float64(s.Shards), 0, MaxShards},

@@ -44,6 +44,8 @@ type Settings struct {
 	// its ReplayDevPairs end the development set.
 	ReplayWeight   float64
 	ReplayDevPairs int
+	// StartShare is the share of the pretrained weights in every model that is validated and kept.
+	StartShare float64
 
 	FileWeights FileWeights
 	// Reverse trains from the data's target language to its source language.
@@ -132,8 +134,9 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.BoolVar(&s.TwoTables, twoTablesFlag, false, "")
 	f.Float64Var(&s.ReplayWeight, replayWeightFlag, 0, "")
 	f.IntVar(&s.ReplayDevPairs, replayDevFlag, 0, "")
+	f.Float64Var(&s.StartShare, startShareFlag, 0, "")
 	f.Var(&s.FileWeights, FileWeightsFlag, "")
-	for _, name := range []string{pretrainedFlag, initFlag, twoTablesFlag, replayWeightFlag, replayDevFlag, FileWeightsFlag} {
+	for _, name := range []string{pretrainedFlag, initFlag, twoTablesFlag, replayWeightFlag, replayDevFlag, startShareFlag, FileWeightsFlag} {
 		_ = f.MarkHidden(name) // it exists
 	}
 

@@ -87,7 +87,7 @@ func Marshal(resolved Settings, fingerprint string) []byte {
 
 	unused := map[string]bool{
 		twoTablesFlag: !resolved.TwoTables, replayFlag: !resolved.Finetunes(),
-		replayWeightFlag: !resolved.Replays(), replayDevFlag: !resolved.Replays(),
+		replayWeightFlag: !resolved.Replays(), replayDevFlag: !resolved.Replays(), startShareFlag: resolved.StartShare == 0,
 	}
 	text := fmt.Appendf(nil, "%s: %s\n%s: %q\n", versionKey, version, dataKey, fingerprint)
 	flags.VisitAll(func(flag *pflag.Flag) {
