@@ -110,6 +110,9 @@ func (s *Settings) chooseFinetuning(flags *pflag.FlagSet, data *store.Data, mean
 		epoch /= int64(s.Components)
 	}
 	fitted := finetuneRate(s.Shape.Width)
+	if s.Replays() { // the new pairs have less of the gradient, and the larger batch has less noise
+		fitted *= min(max(s.Replay, 1), 2)
+	}
 	if s.Objective == BLEU {
 		fitted *= reinforceRateShare
 	}
