@@ -21,8 +21,9 @@ const replayFlag, replayWeightFlag, replayDevFlag, startShareFlag = "replay", "r
 // The defaults of --replay, and the StartShare where the old data is not at hand. A model's own translations
 // cannot hold all its old score, however many there are, so its own weights do the rest: see docs/training.md.
 const (
-	ReplayWithData, ReplayWithoutData = "2", "0.5"
-	StartShareWithoutData             = 0.3
+	ReplayWithData        = "2"
+	ReplayWithoutData     = "0.5"
+	StartShareWithoutData = 0.3
 )
 
 const (
