@@ -61,6 +61,9 @@ func (p Progress) needs() []int64 {
 	if p.Best != nil {
 		needed = slices.Concat(needed, p.Best.Snapshots, slices.Concat(p.Best.Own...))
 	}
+	if p.Best != nil && p.Best.StartShare > 0 {
+		needed = append(needed, 0)
+	}
 	return needed
 }
 
@@ -70,6 +73,8 @@ type Candidate struct {
 	// snapshots for each component.
 	Snapshots []int64   `json:"snapshots"`
 	Own       [][]int64 `json:"own,omitempty"`
+	// StartShare is the share of snapshot 0 in the weights. That average has the rest.
+	StartShare float64 `json:"start_share,omitempty"`
 	// Mix is the way of mixing that scored better, and BLEU its score.
 	Mix        string  `json:"mix"`
 	BLEU       float64 `json:"bleu"`
@@ -80,9 +85,20 @@ type Candidate struct {
 	// guesses, and GateMajority what the commonest component alone would get.
 	GateAccuracy float64 `json:"gate_accuracy,omitempty"`
 	GateMajority float64 `json:"gate_majority,omitempty"`
+
+	// Old is how a fine-tuning's best model does on the development set of the run that it replays.
+	Old *Quality `json:"old,omitempty"`
+	// Before has the figures of the model that it began with.
+	Before *Baseline `json:"before,omitempty"`
 }
 
-// Quality is how a component does on the development set. A perplexity that is not finite is 0.
+// A Baseline is how a pretrained model does on the new development set, and on the old one if there is one.
+type Baseline struct {
+	Quality
+	Old *Quality `json:"old,omitempty"`
+}
+
+// Quality is how a model or a component does on a development set. A perplexity that is not finite is 0.
 type Quality struct {
 	BLEU       float64 `json:"bleu"`
 	Perplexity float64 `json:"perplexity"`
