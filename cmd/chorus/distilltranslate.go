@@ -85,7 +85,7 @@ func (d *distillation) rehearse(ctx context.Context, job *step.Job, inputs []str
 	if err := d.identifyData(ctx, inputs); err != nil {
 		return err
 	}
-	trial := training{flags: d.flags, settings: d.settings, data: d.data, infos: d.infos, pretrained: d.teacher}
+	trial := training{flags: d.flags, settings: d.settings, data: d.data, files: d.files, infos: d.infos, pretrained: d.teacher}
 	if _, err := trial.resolve(job, d.folders); err != nil {
 		return err
 	}

@@ -69,8 +69,9 @@ func (t *training) excludedPairs(ctx context.Context, data *store.Data) (exclude
 	if t.settings.Reverse {
 		v = v.Reversed()
 	}
-	corpora, err := read.Find(read.Input{
+	corpora, err := read.FindContext(ctx, read.Input{
 		Files: o.Exclude, From: v.From, To: v.To, DocumentColumn: o.DocumentColumn, Columns: o.Columns, Encoding: o.Encoding, Monolingual: o.Monolingual,
+		Whole: true,
 	})
 	if err != nil {
 		return nil, err

@@ -140,7 +140,7 @@ func (o *Options) teach(ctx context.Context, aligner *Aligner) error {
 	if len(o.Lexicon) == 0 {
 		return nil
 	}
-	corpora, err := read.Find(read.Input{Files: o.Lexicon, From: o.From, To: o.To})
+	corpora, err := read.FindContext(ctx, read.Input{Files: o.Lexicon, From: o.From, To: o.To, Notice: o.Notice})
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ const (
 
 var (
 	charsetField          = regexp.MustCompile(`(?im)^Content-Type:.*charset=([^\s;]+)`)
-	languageField         = regexp.MustCompile(`(?im)^Language:[ \t]*([\w-]+)`)
+	languageField         = regexp.MustCompile(`(?im)^Language:[ \t]*([\w@-]+)`)
 	originalLanguageField = regexp.MustCompile(`(?i)X-Source-Language:[ \t]*([\w-]+)`)
 
 	errDamagedCatalogue = errors.New("the gettext catalogue is damaged or cut short: install or compile it again")

@@ -172,3 +172,15 @@ func TestACatalogueMayTranslateAnotherLanguage(t *testing.T) {
 	_, _, err := load(t, Input{Files: []string{"d/fr.po"}, From: "en", To: "fr"})
 	wantError(t, err, "translates de_DE")
 }
+
+func TestALocalesModifierChoosesItsCatalogue(t *testing.T) {
+	po := func(tag, text string) string {
+		return "msgid \"\"\nmsgstr \"Language: " + tag + "\\n\"\n\nmsgid \"Door\"\nmsgstr \"" + text + "\"\n"
+	}
+	files{"d/sr.po": po("sr", "Врата"), "d/sr@latin.po": po("sr@latin", "Vrata")}.create(t)
+	for tag, want := range map[string]string{"sr": "Врата", "sr-Latn": "Vrata"} {
+		if got, _, err := load(t, Input{Files: []string{"d"}, From: tag, To: "en"}); err != nil || !slices.Equal(got, []Pair{{Source: want, Target: "Door"}}) {
+			t.Errorf("%s: got %v, %v", tag, got, err)
+		}
+	}
+}

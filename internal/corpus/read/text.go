@@ -2,14 +2,10 @@ package read
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"unicode/utf8"
 )
-
-// ErrBareCR refuses text in which no line ends with LF.
-var ErrBareCR = errors.New("its lines end with CR alone: save it with LF or CRLF line ends")
 
 // Text loads all the lines of r, blank ones too. It refuses any that is not text.
 func Text(name string, r io.Reader) ([]string, error) {

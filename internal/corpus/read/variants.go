@@ -20,7 +20,7 @@ type variant struct {
 }
 
 func variantOf(tag string) variant {
-	parsed, _ := bcp47.All.Parse(tag)
+	parsed, _ := bcp47.All.Parse(language.Standard(tag))
 	script, scriptConfidence := parsed.Script()
 	v := variant{script: script.String(), specific: scriptConfidence == bcp47.Exact}
 	if region, confidence := parsed.Region(); confidence == bcp47.Exact {
