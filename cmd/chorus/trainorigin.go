@@ -8,7 +8,6 @@ import (
 
 	"chorus/internal/corpus/language"
 	"chorus/internal/corpus/store"
-	"chorus/internal/replay"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 	"chorus/internal/step"
@@ -79,10 +78,7 @@ func (t *training) adopt() error {
 	pretrained := settings.Pretrained{Shape: model.Shape, Components: model.Components, Strategy: model.Strategy, SHA256: hash}
 	switch {
 	case t.stored == nil && t.finetunes:
-		if old, missing := replay.OpenOld(model); missing == nil {
-			pretrained.HasData, err = true, old.Close()
-		}
-		return errors.Join(err, pretrained.Apply(t.flags))
+		return pretrained.Apply(t.flags)
 	case !t.finetunes && model.Components > 1:
 		return fmt.Errorf("--init takes one model, and %s is a mixture of %d: chorus finetune goes on with a mixture, and chorus distill makes one model of it", model.Dir, model.Components)
 	case t.stored == nil:

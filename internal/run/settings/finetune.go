@@ -18,13 +18,11 @@ const pretrainedFlag, initFlag, twoTablesFlag = "pretrained-sha256", "init-sha25
 
 const replayFlag, replayWeightFlag, replayDevFlag, startShareFlag = "replay", "replay-weight", "replay-dev-pairs", "start-share"
 
-// The defaults of --replay, and the StartShare where the old data is not at hand. A model's own translations
-// cannot hold all its old score, however many there are, so its own weights do the rest: see docs/training.md.
-const (
-	ReplayWithData        = "2"
-	ReplayWithoutData     = "0.5"
-	StartShareWithoutData = 0.3
-)
+// DefaultReplay is what it takes to hold the old scores: see docs/training.md.
+const DefaultReplay = "2"
+
+// StartShareWithoutData is for a model whose own translations are replayed, since they cannot hold all its old score.
+const StartShareWithoutData = 0.15
 
 const (
 	// An epoch has at least so many steps, unless the batch would be too small.
@@ -43,8 +41,6 @@ type Pretrained struct {
 	Shape            transformer.Shape
 	Components       int
 	Strategy, SHA256 string
-	// HasData says that the data which it learnt from is at hand.
-	HasData bool
 }
 
 // Apply gives the flags of a fine-tuning the model's shape and mixture, and refuses any that say otherwise.
@@ -53,11 +49,7 @@ func (p Pretrained) Apply(flags *pflag.FlagSet) error {
 	if p.Components > 1 {
 		fixed["strategy"] = p.Strategy
 	}
-	replay := ReplayWithoutData
-	if p.HasData {
-		replay = ReplayWithData
-	}
-	err := errors.Join(p.fix(flags, fixed, "fine-tuning"), Values{replayFlag: replay}.Apply(flags))
+	err := errors.Join(p.fix(flags, fixed, "fine-tuning"), Values{replayFlag: DefaultReplay}.Apply(flags))
 	for _, name := range []string{"shared-steps", "topic-steps", replayWeightFlag, replayDevFlag, startShareFlag} { // a --config file may be of another run
 		err = errors.Join(err, flags.Set(name, "0"))
 	}
