@@ -27,11 +27,13 @@ const referencePath = "../../docs/reference.md"
 // The code gives the names of these, and the test fails if one has no meaning here.
 var (
 	variableMeanings = map[string]string{
-		"CHORUS":         "for `slurm.sh`: the program",
-		"CHORUS_API_KEY": "the key that `serve` requires, unless `--api-key-file` is given",
-		"CHORUS_CLUSTER": "the default of `--cluster`",
-		"CHORUS_CPU":     "caps the CPU's kernels at `avx512`, `avx2`, `neon` or `portable`",
-		"CHORUS_PORT":    "for `slurm.sh`: the first of a node's three ports",
+		"CHORUS":              "for `slurm.sh`: the program",
+		"CHORUS_API_KEY":      "the key that `serve` requires, unless `--api-key-file` is given",
+		"CHORUS_CLUSTER":      "the default of `--cluster`",
+		"CHORUS_CPU":          "caps the CPU's kernels at `avx512`, `avx2`, `neon` or `portable`",
+		"CHORUS_CUDA_KERNELS": "a folder of CUDA kernels to compile instead of the built-in ones, [for tuning](gpu.md#tuning-a-kernel)",
+		"CHORUS_CUDA_TRACE":   "the file for a trace of the card's kernels, which only [the check's program](gpu.md#tuning-a-kernel) writes",
+		"CHORUS_PORT":         "for `slurm.sh`: the first of a node's three ports",
 	}
 	clusterKeyMeanings = map[string]string{
 		"key":        "the key file, from `chorus node new-key`",
