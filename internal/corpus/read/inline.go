@@ -34,11 +34,12 @@ type inlineReader struct {
 	*xmlReader
 	text     []byte
 	segments []markedSegment
+	codes    map[string]string
 }
 
-// content reads the open element.
-func (x *xmlReader) content() (content, error) {
-	r := inlineReader{xmlReader: x}
+// content reads the open element. codes, unless it is nil, keeps what the codes of one unit stand for.
+func (x *xmlReader) content(codes map[string]string) (content, error) {
+	r := inlineReader{xmlReader: x, codes: codes}
 	err := r.read()
 	return content{unbroken(string(r.text)), r.segments}, err
 }
@@ -70,7 +71,7 @@ func (r *inlineReader) element(e xml.StartElement) (err error) {
 	switch name := nameOf(e); {
 	case slices.Contains([]string{"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}, name):
 		err = r.read()
-		r.text = append(r.text[:start], renderCode(e, string(r.text[start:]))...)
+		r.text = append(r.text[:start], r.code(e, string(r.text[start:]))...)
 	case name == "g", name == "pc":
 		r.text = append(r.text, marked(openingTag)...)
 		err = r.read()
@@ -91,6 +92,20 @@ func (r *inlineReader) element(e xml.StartElement) (err error) {
 		err = r.read()
 	}
 	return err
+}
+
+// code renders a code. One of a target may have only the id of the source's, and then stands for the same.
+func (r *inlineReader) code(e xml.StartElement, native string) string {
+	id, rendered := attribute(e, "id"), renderCode(e, native)
+	if r.codes == nil || id == "" {
+		return rendered
+	}
+	key := nameOf(e) + " " + id
+	if earlier, ok := r.codes[key]; ok && native == "" && (rendered == marked(loneTag) || rendered == marked(openingTag) || rendered == marked(closingTag)) {
+		return earlier
+	}
+	r.codes[key] = rendered
+	return rendered
 }
 
 func marked(tag string) string { return tagStart + tag + tagEnd }
@@ -155,7 +170,7 @@ func settleTags(sides [2]string) (_ [2]string, stripped bool) {
 	return [2]string{withoutTags(sides[0]), withoutTags(sides[1])}, true
 }
 
-// withoutTags leaves a space where tags part two words. One that opens or closes may stand inside a word, as in H₂O.
+// withoutTags leaves a space where tags part two words.
 func withoutTags(text string) string {
 	var out strings.Builder
 	end := 0
@@ -165,11 +180,27 @@ func withoutTags(text string) string {
 		run := text[at[0]:end]
 		before, _ := utf8.DecodeLastRuneInString(text[:at[0]])
 		after, _ := utf8.DecodeRuneInString(text[end:])
-		inWord := strings.Count(run, tagStart) == 1 && !strings.Contains(run, "/>") && !unicode.IsPunct(before)
+		inWord := mayBeInWord(text[:at[0]], run, text[end:]) && !unicode.IsPunct(before)
 		startsWord := (unicode.IsLetter(after) || unicode.IsDigit(after)) && !unicode.In(before, unicode.Ps, unicode.Pi, unicode.Pd)
 		if strings.Contains(run, " ") || !inWord && startsWord && !language.Unspaced.In(string([]rune{before, after})) {
 			out.WriteByte(' ')
 		}
 	}
 	return trim(out.String() + text[end:])
+}
+
+var blockTag = regexp.MustCompile(`(?i)</?(p|div|li|[uod]l|d[td]|t[dhr]|h[1-6]|title|option|para)>`)
+
+// mayBeInWord reports whether a run of tags is one end of a format for part of a word, as in H₂O. A phrase is no part
+// of a word, though a Korean particle may follow it.
+func mayBeInWord(before, run, after string) bool {
+	if strings.Count(run, tagStart) > 1 || strings.Contains(run, "/>") || blockTag.MatchString(run) {
+		return false
+	}
+	inside, _, _ := strings.Cut(after, tagStart)
+	if strings.Contains(run, "</") {
+		inside = before[strings.LastIndex(before, tagEnd)+1:]
+	}
+	next, _ := utf8.DecodeRuneInString(after)
+	return !strings.Contains(inside, " ") || unicode.Is(unicode.Hangul, next)
 }

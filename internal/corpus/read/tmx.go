@@ -26,7 +26,7 @@ func (x *xmlReader) readTMX(sides *sideFinder, out *collector) error {
 				if nameOf(seg) != "seg" {
 					return x.skip()
 				}
-				found, err := x.content()
+				found, err := x.content(nil)
 				texts[len(texts)-1] = found.text
 				return err
 			})

@@ -40,7 +40,7 @@ func (x *xmlReader) readWMTSegments(text *wmtText) error {
 			return x.readWMTSegments(text)
 		}
 		line := x.line()
-		found, err := x.content()
+		found, err := x.content(nil)
 		text.segments = append(text.segments, segment{id: attribute(element, "id"), text: withoutTags(found.text), line: line})
 		return err
 	})

@@ -18,7 +18,7 @@ func (x *xmlReader) readXLIFF(tags [2]string, sides *sideFinder, out *collector)
 			return x.readXLIFF(own, sides, out)
 		case "trans-unit", "segment":
 			out.line = x.line()
-			u := xliffUnit{element: element, tags: tags}
+			u := xliffUnit{element: element, tags: tags, codes: map[string]string{}}
 			if err := x.unit(func(child xml.StartElement) error { return u.take(x, child) }); err != nil {
 				return err
 			}
@@ -32,6 +32,7 @@ type xliffUnit struct {
 	element, targetElement    xml.StartElement
 	tags                      [2]string
 	source, segmented, target content
+	codes                     map[string]string
 	trados                    map[string]xml.StartElement // each segment's status, by its id
 }
 
@@ -39,12 +40,12 @@ func (u *xliffUnit) take(x *xmlReader, child xml.StartElement) (err error) {
 	switch nameOf(child) {
 	case "source":
 		u.tags[0] = cmp.Or(u.tags[0], attribute(child, "lang"))
-		u.source, err = x.content()
+		u.source, err = x.content(u.codes)
 	case "seg-source":
-		u.segmented, err = x.content()
+		u.segmented, err = x.content(u.codes)
 	case "target":
 		u.tags[1], u.targetElement = cmp.Or(u.tags[1], attribute(child, "lang")), child
-		u.target, err = x.content()
+		u.target, err = x.content(u.codes)
 	case "seg-defs":
 		u.trados = map[string]xml.StartElement{}
 		err = x.children(func(seg xml.StartElement) error {

@@ -30,14 +30,15 @@ func isInexact(percent string) bool {
 // standardReason goes by the state and the state-qualifier of XLIFF 1.2, or the state and the subState of XLIFF 2.
 // Many tools write no state at all, and tools call machine output translated as soon as they insert it.
 func standardReason(state, qualifier string, approved bool) string {
+	origin := state + " " + qualifier // a tool's own state may name it, as x-machine-translated does
 	inexact := strings.Contains(qualifier, "fuzzy") || qualifier == "tm-suggestion"
 	switch {
 	case strings.Contains(state+qualifier, "rejected"):
 		return RejectedByReviewer
 	case approved, state == "final", state == "signed-off", state == "reviewed":
 		return ""
-	case strings.HasPrefix(state, "needs-"), state == "initial", machineOrigin.MatchString(qualifier), inexact && state != "translated":
-		return unconfirmed(qualifier, inexact)
+	case strings.HasPrefix(state, "needs-"), state == "initial", machineOrigin.MatchString(origin), inexact && state != "translated":
+		return unconfirmed(origin, inexact)
 	}
 	return ""
 }
