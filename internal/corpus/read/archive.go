@@ -10,10 +10,12 @@ import (
 
 // entry is a file inside a zip or tar archive.
 type entry struct {
-	archive, format string // the archive's path, and its kind
-	maxBytes        int64  // that it may hold if it is compressed once more
-	open            func() (io.ReadCloser, error)
+	archive, format string                        // the archive's path, and its kind
+	maxBytes        int64                         // that it may hold if it is compressed once more
+	open            func() (io.ReadCloser, error) // nil for a link that is not followed
 }
+
+func (l location) isDeadLink() bool { return l.entry != nil && l.entry.open == nil }
 
 var archiveExtensions = []string{".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst"}
 

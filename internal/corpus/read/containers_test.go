@@ -2,6 +2,7 @@ package read
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"encoding/base64"
 	"fmt"
@@ -150,6 +151,43 @@ func TestFoldersAccountForEveryFile(t *testing.T) {
 		files{"d/a.tsv": row("top"), "d/x/" + name: content}.create(t)
 		_, err := Find(input)
 		wantError(t, err, "would not be kept out of training: x/"+name)
+	}
+}
+
+func TestLinksInArchivesAreReadOrNamed(t *testing.T) {
+	var out bytes.Buffer
+	archive := tar.NewWriter(&out)
+	for _, entry := range [][2]string{{"a.en", "One\n"}, {"a.zh", "一\n"}, {"b.zh", "壹\n"}} {
+		_ = archive.WriteHeader(&tar.Header{Name: entry[0], Size: 4})
+		_, _ = archive.Write([]byte(entry[1]))
+	}
+	_ = archive.WriteHeader(&tar.Header{Name: "b.en", Typeflag: tar.TypeLink, Linkname: "./a.en"})
+	_ = archive.WriteHeader(&tar.Header{Name: "c.tsv", Typeflag: tar.TypeSymlink, Linkname: "../c.tsv"})
+	_ = archive.Close()
+	var zipOut bytes.Buffer
+	zipArchive, link := zip.NewWriter(&zipOut), &zip.FileHeader{Name: "c.tsv"}
+	link.SetMode(os.ModeSymlink)
+	_, _ = zipArchive.CreateHeader(link)
+	table, _ := zipArchive.Create("a.tsv")
+	_, _ = table.Write([]byte("一\tOne\n壹\tOne\n"))
+	_ = zipArchive.Close()
+
+	for name, content := range map[string]string{"a.tar": out.String(), "a.zip": zipOut.String()} {
+		var notice string
+		input := Input{Files: files{name: content}.create(t), From: "zh", To: "en", Notice: func(text string) { notice = text }}
+		if pairs, _, err := load(t, input); err != nil || len(pairs) != 2 || pairs[1].Target != "One" || notice != name+": passed over c.tsv" {
+			t.Errorf("got %v, %q, %v", pairs, notice, err)
+		}
+		input.Whole = true
+		_, err := Find(input)
+		wantError(t, err, "would not be kept out of training: c.tsv")
+	}
+}
+
+func TestALoneFileIsNotTakenForAnotherLanguage(t *testing.T) {
+	files{"d/a.tsv": "一\tOne\n", "d/b.id": "二\tTwo\n", "d/c.de": "Drei\n", "d/c.fr": "Trois\n"}.create(t)
+	if pairs, _, err := load(t, Input{Files: []string{"d"}, From: "zh", To: "en", Whole: true}); err != nil || len(pairs) != 2 {
+		t.Errorf("got %v, %v", pairs, err)
 	}
 }
 

@@ -23,7 +23,7 @@ func (input Input) findInFolder(ctx context.Context, dir string, like Corpus) ([
 }
 
 func (input Input) findInArchive(path string, entries []location, like Corpus) ([]Corpus, error) {
-	if len(entries) == 1 { // whatever its name
+	if len(entries) == 1 && !entries[0].isDeadLink() { // whatever its name
 		like.source = entries[0]
 		return []Corpus{like}, nil
 	}
@@ -40,9 +40,10 @@ func (input Input) noCorpora() string {
 
 // findAmong picks the files of a folder or an archive that hold pairs, and accounts for the others.
 func (input Input) findAmong(kind, path string, files []location, unread []string, like Corpus) (corpora []Corpus, err error) {
+	readable := slices.DeleteFunc(slices.Clone(files), location.isDeadLink)
 	if input.Monolingual {
-		corpora = input.findTexts(files, like)
-	} else if corpora, err = input.findPairs(files, like); err != nil {
+		corpora = input.findTexts(readable, like)
+	} else if corpora, err = input.findPairs(readable, like); err != nil {
 		return nil, err
 	}
 	if len(corpora) == 0 {
@@ -57,7 +58,7 @@ func (input Input) findAmong(kind, path string, files []location, unread []strin
 			unread = append(unread, l.path)
 		}
 	}
-	return corpora, input.accountFor(path, unread, corpora)
+	return corpora, input.accountFor(path, unread, input.harmless(files, corpora))
 }
 
 // mayRead reports whether a file of a folder is worth opening, by its name.
@@ -87,7 +88,7 @@ func (input Input) findPairs(files []location, like Corpus) ([]Corpus, error) {
 	if err != nil {
 		return nil, err
 	}
-	isHarmless := input.harmless(corpora)
+	isHarmless := input.harmless(files, corpora)
 	corpora = append(corpora, slices.DeleteFunc(unknown, func(c Corpus) bool { return isHarmless(c.source.path) })...)
 	corpora = slices.DeleteFunc(corpora, func(c Corpus) bool { return !c.twoSided() && c.isBystander() })
 	return input.chooseCatalogues(corpora)
@@ -125,7 +126,7 @@ func (c Corpus) isBystander() bool {
 }
 
 // accountFor names the files that are not read. Where the input must be whole, it refuses any that could hold its text.
-func (input Input) accountFor(root string, unread []string, corpora []Corpus) error {
+func (input Input) accountFor(root string, unread []string, isHarmless func(path string) bool) error {
 	names := func(paths []string) string {
 		const most = 8
 		var shown []string
@@ -137,7 +138,7 @@ func (input Input) accountFor(root string, unread []string, corpora []Corpus) er
 		}
 		return strings.Join(shown, ", ")
 	}
-	if doubtful := slices.DeleteFunc(slices.Clone(unread), input.harmless(corpora)); input.Whole && len(doubtful) > 0 {
+	if doubtful := slices.DeleteFunc(slices.Clone(unread), isHarmless); input.Whole && len(doubtful) > 0 {
 		return fmt.Errorf("%s holds what cannot be read as pairs, and so would not be kept out of training: %s. "+
 			"Name two sides by their languages (test.%s, test.%s), or name only the files of pairs",
 			printable(root), names(doubtful), printable(input.From), printable(input.To))
@@ -152,8 +153,12 @@ var aboutTheCorpus = regexp.MustCompile(`^((readme|licen[cs]e|copying|citation|c
 
 // harmless returns a test for the files whose names show that they have no pairs beyond those of the corpora: notes
 // about a corpus, the indexes of an OPUS download, and text in other languages.
-func (input Input) harmless(corpora []Corpus) func(path string) bool {
+func (input Input) harmless(files []location, corpora []Corpus) func(path string) bool {
 	stem := func(path string) string { return strings.TrimSuffix(plainName(path), extension(path)) }
+	namesakes := map[string]int{}
+	for _, l := range files {
+		namesakes[stem(l.path)]++
+	}
 	sides, wmtFolders := map[string]bool{}, map[string]bool{}
 	for _, c := range corpora {
 		sides[stem(c.source.path)] = sides[stem(c.source.path)] || c.twoSided()
@@ -173,6 +178,7 @@ func (input Input) harmless(corpora []Corpus) func(path string) bool {
 		case format == subtitleFormat, extension(path) == ".txt":
 			return isOther(strings.TrimPrefix(filepath.Ext(stem(path)), "."))
 		}
-		return sides[stem(path)] || isOther(strings.TrimPrefix(extension(path), "."))
+		// Alone, app.ts or test.id is more likely a kind of file than Tsonga or Indonesian.
+		return sides[stem(path)] || namesakes[stem(path)] > 1 && isOther(strings.TrimPrefix(extension(path), "."))
 	}
 }

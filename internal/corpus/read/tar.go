@@ -31,6 +31,7 @@ func listTar(ctx context.Context, l location, wanted func(path string) bool) (en
 		return nil, true, f.failed(explainScratch(err))
 	}
 	var end int64
+	copied, left := map[string]*entry{}, freeBytes+maxExpansion*l.found.Size()
 	for contents := tar.NewReader(f); ; {
 		header, err := contents.Next()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is damage
@@ -38,15 +39,27 @@ func listTar(ctx context.Context, l location, wanted func(path string) bool) (en
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) { // names are only labels
 			return nil, true, f.failed(explainTar(err))
 		}
-		if header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeGNUSparse || isHidden(header.Name) {
+		isLink := header.Typeflag == tar.TypeLink || header.Typeflag == tar.TypeSymlink
+		if header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeGNUSparse && !isLink || isHidden(header.Name) {
 			continue
 		}
 		found := location{path: l.path + "/" + path.Clean(header.Name), entry: &entry{archive: l.path, format: "tar"}}
+		if isLink {
+			// tar stores a file once, and its other names as hard links.
+			if first := copied[path.Clean(header.Linkname)]; first != nil && header.Typeflag == tar.TypeLink {
+				if found.entry, left = first, left-first.maxBytes/maxExpansion; left < 0 {
+					return nil, true, f.failed(errExpansion)
+				}
+			}
+			entries = append(entries, found)
+			continue
+		}
 		var size int64
 		if len(entries) == 0 || wanted(found.path) { // an only entry is read whatever its name
-			if header.Size > freeBytes+maxExpansion*l.found.Size()-end {
+			if left -= header.Size; left < 0 {
 				return nil, true, f.failed(errExpansion)
 			}
+			copied[path.Clean(header.Name)] = found.entry
 			if size, err = io.Copy(scratch, contents); err != nil {
 				return nil, true, f.failed(explainTar(err))
 			}

@@ -48,8 +48,12 @@ func listZip(path string) ([]location, error) {
 	var packed, unpacked float64
 	for _, f := range contents.File {
 		packed, unpacked = packed+float64(f.CompressedSize64), unpacked+float64(f.UncompressedSize64)
-		if name := strings.ReplaceAll(f.Name, `\`, "/"); f.Mode().IsRegular() && !isHidden(name) {
-			l := location{path: path + "/" + name}
+		name := strings.ReplaceAll(f.Name, `\`, "/")
+		switch l := (location{path: path + "/" + name}); {
+		case isHidden(name):
+		case f.Mode()&os.ModeSymlink != 0:
+			entries = append(entries, location{path: l.path, entry: &entry{}})
+		case f.Mode().IsRegular():
 			l.entry = &entry{
 				archive: path, format: "zip", maxBytes: freeBytes/int64(len(contents.File)) + maxExpansion*int64(f.CompressedSize64),
 				open: func() (io.ReadCloser, error) { return openZipEntry(l, f) },
