@@ -89,6 +89,39 @@ func TestBinaryFormatsAndTarGiveTheSamePairs(t *testing.T) {
 	}
 }
 
+func TestLanguagesMayVaryByRecord(t *testing.T) {
+	type lists struct {
+		Language    []string `parquet:"language,list"`
+		Translation []string `parquet:"translation,list"`
+	}
+	type row struct {
+		Translation lists `parquet:"translation"`
+	}
+	var number int
+	files{"a.parquet": parquetOf(func(s [3]string) row {
+		if number++; number%4 == 0 {
+			return row{lists{[]string{"de", "en", "zh"}, []string{"Ja", s[en], s[zh]}}}
+		}
+		return row{lists{[]string{"en", "zh"}, []string{s[en], s[zh]}}}
+	})}.want(t, "zh", "en", pairsOf(zh, en))
+	files{"a.jsonl": `{"language": ["de", "en", "en"], "translation": ["Ja", "Yes", "Yeah"]}`}.wantOutcomes(t, "de", "en", "Ja = Yes")
+}
+
+func TestSoundInParquetIsNotRead(t *testing.T) {
+	type audio struct {
+		Bytes []byte `parquet:"bytes"`
+	}
+	type row struct {
+		ZH    string `parquet:"zh"`
+		Audio audio  `parquet:"audio"`
+		EN    string `parquet:"en,optional"`
+	}
+	sound := bytes.Repeat([]byte("RIFF"), 8<<10)
+	content := parquetOf(func(s [3]string) row { return row{s[zh], audio{sound}, s[en]} })
+	// Pages that were read would fail their checksums.
+	files{"a.parquet": strings.ReplaceAll(content, string(sound), strings.ToLower(string(sound)))}.want(t, "zh", "en", pairsOf(zh, en))
+}
+
 func TestBzip2(t *testing.T) {
 	packed, _ := base64.StdEncoding.DecodeString("QlpoOTFBWSZTWcg+y4AAAAFHgAAwABAAICIACAAgACIYAhgHUnLhdyRThQkMg+y4AA==")
 	files{"a.tsv.bz2": string(packed) + string(packed)}.wantOutcomes(t, "de", "en", "Ja = Yes", "Ja = Yes")

@@ -119,6 +119,7 @@ func collectFields(value any, path field, found map[string]field) {
 	}
 	switch value := value.(type) {
 	case map[string]any:
+		value = byLanguage(value)
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if len(key) <= maxNameBytes {
 				collectFields(value[key], append(path, key), found)

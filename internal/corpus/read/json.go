@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -144,12 +146,29 @@ type field []string
 
 func (f field) String() string { return strings.Join(f, ".") }
 
+// byLanguage turns {"language": ["de", "en"], "translation": ["Ja", "Yes"]}, which is how Hugging Face stores records
+// whose languages vary, into {"de": "Ja", "en": "Yes"}. Of several translations it takes the first.
+func byLanguage(object map[string]any) map[string]any {
+	tags, _ := object["language"].([]any)
+	texts, _ := object["translation"].([]any)
+	if len(tags) == 0 || len(tags) != len(texts) {
+		return object
+	}
+	spread := maps.Clone(object)
+	delete(spread, "language")
+	delete(spread, "translation")
+	for i, tag := range slices.Backward(tags) {
+		spread[fmt.Sprint(tag)] = texts[i]
+	}
+	return spread
+}
+
 // in returns the field's text or number in a record, as one line, or nothing.
 func (f field) in(value any) string {
 	for _, key := range f {
 		switch parent := value.(type) {
 		case map[string]any:
-			value = parent[key]
+			value = byLanguage(parent)[key]
 		case []any:
 			i, _ := strconv.Atoi(key)
 			if i < 1 || i > len(parent) {

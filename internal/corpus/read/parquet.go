@@ -26,7 +26,7 @@ func (c Corpus) readParquet(f *file, out *collector) (err error) {
 	if err != nil {
 		return f.failed(explainDamage("Parquet", err))
 	}
-	rows := parquet.NewReader(contents)
+	rows := parquet.NewReader(contents, withoutMedia(contents))
 	defer func() { _ = rows.Close() }()
 	next := func() (any, error) {
 		row := map[string]any{}
@@ -44,11 +44,13 @@ func (c Corpus) readParquet(f *file, out *collector) (err error) {
 		}
 		return row, nil
 	}
-	first := make([]any, min(max(contents.NumRows(), 0), windowLines))
-	for i := range first {
-		if first[i], err = next(); err != nil {
+	var first []any
+	for size := 0; int64(len(first)) < min(contents.NumRows(), windowLines) && size < windowBytes; {
+		row, err := next()
+		if err != nil {
 			return err
 		}
+		first, size = append(first, row), size+len(asJSON(row))
 	}
 	if len(first) == 0 {
 		return nil
@@ -68,7 +70,7 @@ func (c Corpus) readParquet(f *file, out *collector) (err error) {
 		if max(len(fields.sides[0].in(row)), len(fields.sides[1].in(row))) > MaxLineBytes {
 			return f.failed(fmt.Errorf("row %s is longer than the limit of %d MiB: split it into sentences", withCommas(out.line), MaxLineBytes>>20))
 		}
-		if err := fields.addValue(row, func() string { text, _ := json.Marshal(row); return string(text) }, out); err != nil {
+		if err := fields.addValue(row, func() string { return asJSON(row) }, out); err != nil {
 			return err
 		}
 	}
@@ -76,6 +78,34 @@ func (c Corpus) readParquet(f *file, out *collector) (err error) {
 		return f.failed(errChanged)
 	}
 	return nil
+}
+
+func asJSON(row any) string {
+	text, _ := json.Marshal(row)
+	return string(text)
+}
+
+// withoutMedia returns the file's schema less its columns of sound and pictures, whose pages can take gigabytes.
+func withoutMedia(contents *parquet.File) *parquet.Schema {
+	const mediaBytes = 16 << 10 // for each row, in a column that is not marked as text
+	schema, sizes := contents.Schema(), map[string]int64{}
+	for _, group := range contents.Metadata().RowGroups {
+		for _, chunk := range group.Columns {
+			if leaf, ok := schema.Lookup(chunk.MetaData.PathInSchema...); ok && leaf.Node.Type().LogicalType() == nil {
+				sizes[chunk.MetaData.PathInSchema[0]] += chunk.MetaData.TotalUncompressedSize
+			}
+		}
+	}
+	kept := parquet.Group{}
+	for _, column := range schema.Fields() {
+		if sizes[column.Name()] <= mediaBytes*contents.NumRows() {
+			kept[column.Name()] = column
+		}
+	}
+	if len(kept) == len(schema.Fields()) || len(kept) == 0 {
+		return schema
+	}
+	return parquet.NewSchema(schema.Name(), kept)
 }
 
 // seekable returns the corpus's own file or, if that is a pipe, an entry or compressed, a copy of what f gives.
