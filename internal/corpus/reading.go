@@ -178,6 +178,9 @@ func (p *preparation) countBatch(b *batch) error {
 	for reason, n := range p.Cleaned {
 		b.report.RejectN(reason, n)
 	}
+	if err := b.report.CheckScripts(p.Reports, p.To); err != nil {
+		return err
+	}
 	if n := b.report.Stripped; n > 0 {
 		p.Notice(fmt.Sprintf("%s: %d pairs were read without their inline codes, since their two sides have different ones", b.report.Name, n))
 	}

@@ -94,6 +94,9 @@ func (c Corpus) messageAdder(header string, out *collector) (func(catalogueMessa
 			return nil, fmt.Errorf("the catalogue translates %s, so --from or --to must be %[1]s; X-Source-Language in its header names another", own)
 		}
 	}
+	if field := languageField.FindStringSubmatch(header); field != nil && other == c.to {
+		out.TargetTag = field[1]
+	}
 	rule := pluralRuleOf(header)
 	return func(m catalogueMessage) (err error) {
 		forms, further := m.forms(rule)

@@ -19,6 +19,8 @@ type fields struct {
 	document field // nil if there is none
 }
 
+func (f fields) targetKey() string { return f.sides[language.To][len(f.sides[language.To])-1] }
+
 func (f fields) add(r record, out *collector) error {
 	out.line = r.number
 	value, reason := parseRecord(r.text)

@@ -94,6 +94,19 @@ var bracketed = regexp.MustCompile(`\A([^(\[（]*)[(\[（](.*)[)\]）]\s*\z`)
 
 func headerWords(text string) []string { return language.Words(chineseFillers.Replace(text)) }
 
+// targetTagOf returns the tag that the name of the target's column gives, if any.
+func (c Corpus) targetTagOf(name string) string {
+	if name == "" {
+		return ""
+	}
+	// A header must name both sides.
+	named, _ := newColumnNamer(c.from, c.to).candidates([]string{c.from, name})
+	if len(named[language.To]) == 0 {
+		return ""
+	}
+	return named[language.To][0].tag
+}
+
 func (n columnNamer) languageOf(words []string) (language.Side, string) {
 	name := strings.Join(without(words, fillerWords, roleWords[0], roleWords[1]), " ")
 	tag := strings.ReplaceAll(name, " ", "-")

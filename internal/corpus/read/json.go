@@ -63,6 +63,7 @@ func (c Corpus) readJSON(f *file, out *collector) error {
 	if err != nil {
 		return f.failed(err)
 	}
+	out.TargetTag = c.targetTagOf(fields.targetKey())
 	for _, r := range first {
 		if err := fields.add(r, out); err != nil {
 			return err

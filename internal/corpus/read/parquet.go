@@ -59,6 +59,7 @@ func (c Corpus) readParquet(f *file, out *collector) (err error) {
 	if err != nil {
 		return f.failed(err)
 	}
+	out.TargetTag = c.targetTagOf(fields.targetKey())
 	for i := range contents.NumRows() {
 		var row any
 		if i < int64(len(first)) {

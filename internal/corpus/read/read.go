@@ -38,7 +38,8 @@ type Corpus struct {
 	columns        []givenColumn     // two, or nil
 	encoding       encoding.Encoding // nil unless it was given
 	monolingual    bool
-	inFolder       bool // one of several that were found rather than named, so it may be empty
+	targetTag      string // in the name of the target's file
+	inFolder       bool   // one of several that were found rather than named, so it may be empty
 }
 
 func (c Corpus) twoSided() bool { return c.target.path != "" }
@@ -72,7 +73,7 @@ func (c Corpus) Stamp() (string, bool) {
 // stops at their first error. It leaves the judging of losses to Report.Check. Some faults show only at the end of a
 // file, so after an error the pairs that were visited must not be used.
 func (c Corpus) Each(ctx context.Context, visit func(Pair) error, reject func(Rejected) error) (Report, error) {
-	out := &collector{ctx: ctx, visit: visit, reject: reject, Report: Report{Name: c.Name()}}
+	out := &collector{ctx: ctx, visit: visit, reject: reject, Report: Report{Name: c.Name(), TargetTag: c.targetTag}}
 	err := c.read(ctx, out)
 	switch {
 	case ctx.Err() != nil:

@@ -70,6 +70,8 @@ type Report struct {
 	Dropped map[string]int64 // by reason
 	// Stripped counts the pairs that lost their inline codes, because the two sides had different ones.
 	Stripped int64
+	// TargetTag is how the corpus itself names its target language, or is empty.
+	TargetTag string
 }
 
 // Reject counts as dropped a pair that had been kept.

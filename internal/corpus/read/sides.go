@@ -38,7 +38,7 @@ func (input Input) joinSides(files []Corpus) ([]Corpus, error) {
 		if len(sides[stem][language.From]) == 0 || len(sides[stem][language.To]) == 0 {
 			continue
 		}
-		var chosen [2]int
+		var chosen [2]sideFile
 		for side, rivals := range sides[stem] {
 			var err error
 			if chosen[side], err = input.chooseSide(rivals, language.Side(side)); err != nil {
@@ -48,12 +48,13 @@ func (input Input) joinSides(files []Corpus) ([]Corpus, error) {
 				passedOver[rival.index] = true
 			}
 		}
-		source, target := chosen[language.From], chosen[language.To]
+		source, target := chosen[language.From].index, chosen[language.To].index
 		if joined[source] || joined[target] {
 			return nil, fmt.Errorf("more than two files could be the sides of %s and %s: give just two, or use --source and --target",
 				files[source].source.name(), files[target].source.name())
 		}
 		files[source].target, joined[source], joined[target] = files[target].source, true, true
+		files[source].targetTag = chosen[language.To].tag
 	}
 	var corpora []Corpus
 	for i, f := range files {
@@ -67,7 +68,7 @@ func (input Input) joinSides(files []Corpus) ([]Corpus, error) {
 // sgmRole is the word by which the two files of a WMT set differ, besides their tags.
 var sgmRole = regexp.MustCompile(`\b(src|ref)\b`)
 
-func (input Input) chooseSide(rivals []sideFile, side language.Side) (int, error) {
+func (input Input) chooseSide(rivals []sideFile, side language.Side) (sideFile, error) {
 	// WMT's early sets have a source and a reference in every language.
 	inRole := slices.DeleteFunc(slices.Clone(rivals), func(f sideFile) bool {
 		return formatOfName(f.path) != sgmFormat || sgmRole.FindString(plainName(filepath.Base(f.path))) != [2]string{"src", "ref"}[side]
@@ -83,12 +84,12 @@ func (input Input) chooseSide(rivals []sideFile, side language.Side) (int, error
 	best := bestFits(tags, want)
 	switch {
 	case len(best) == 1:
-		return rivals[best[0]].index, nil
+		return rivals[best[0]], nil
 	case len(best) == 0:
-		return 0, fmt.Errorf("%s is named as %s, not %s: give its variant with %s, or use --source and --target",
+		return sideFile{}, fmt.Errorf("%s is named as %s, not %s: give its variant with %s, or use --source and --target",
 			paths[0], printable(tags[0]), printable(want), sideFlags[side])
 	}
-	return 0, fmt.Errorf("more than two files could be the sides of one corpus, with both %s and %s: choose a variant with %s, or give just two",
+	return sideFile{}, fmt.Errorf("more than two files could be the sides of one corpus, with both %s and %s: choose a variant with %s, or give just two",
 		paths[best[0]], paths[best[1]], sideFlags[side])
 }
 

@@ -38,6 +38,7 @@ func (c Corpus) readTable(f *file, out *collector) error {
 	if err != nil {
 		return f.failed(err)
 	}
+	out.TargetTag = c.targetTagOf(cellAt(l.header, l.columns[language.To]))
 	for number := 0; ; number++ {
 		row, ok := in.next()
 		if !ok {

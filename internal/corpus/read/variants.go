@@ -78,6 +78,29 @@ func competing(a, b string, side language.Side) error {
 	return fmt.Errorf("it has both %s and %s: choose one with %s", listed([]string{a}), listed([]string{b}), sideFlags[side])
 }
 
+// CheckScripts refuses a corpus whose targets are in another script than those of an earlier one, unless to names a
+// variant. A model that learnt from both would write a mixture, whereas it only gains from reading both.
+func (r *Report) CheckScripts(earlier []Report, to string) error {
+	tells := func(r *Report) bool {
+		return r.Pairs > 0 && r.TargetTag != "" && language.Same(r.TargetTag, to) && variantOf(r.TargetTag).specific
+	}
+	if variantOf(to).specific || !tells(r) {
+		return nil
+	}
+	// The earlier ones agree, so the last that tells stands for them all.
+	for _, other := range slices.Backward(earlier) {
+		switch {
+		case !tells(&other):
+		case language.SameWriting(other.TargetTag, r.TargetTag):
+			return nil
+		default:
+			return fmt.Errorf("%s translates into %s and %s into %s, so a model would mix two scripts: give only the files of one, "+
+				"or prepare them apart to train on both", other.Name, listed([]string{other.TargetTag}), r.Name, listed([]string{r.TargetTag}))
+		}
+	}
+	return nil
+}
+
 // sideFinder finds the two languages among those of each record of a file.
 type sideFinder struct {
 	wanted [2]string

@@ -50,6 +50,9 @@ func (c Corpus) readWorkbook(f *file, out *collector) (err error) {
 		return f.failed(err)
 	}
 	for _, s := range sheets {
+		if s.err == nil {
+			out.TargetTag = cmp.Or(out.TargetTag, c.targetTagOf(cellAt(s.layout.header, s.layout.columns[language.To])))
+		}
 		var visitErr error
 		err := eachSheetRow(book, s.name, func(number int, row []string) bool {
 			switch out.line = int64(number) + 1; {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/transform"
+
+	"chorus/internal/corpus/language"
 )
 
 const (
@@ -85,7 +87,7 @@ func (c Corpus) readXML(f *file, out *collector) error {
 		}
 		return x.failed(fmt.Errorf("its root element is %s, but the XML formats that Chorus reads are TMX, XLIFF and WMT's", listed([]string{root.Name.Local})))
 	})
-	switch {
+	switch out.TargetTag = sides.first[language.To]; {
 	case err != nil:
 		return err
 	case roots == 0 && x.InputOffset() > 0:
