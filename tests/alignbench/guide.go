@@ -106,11 +106,12 @@ func loadEdition(ctx context.Context, folder string) (*edition, error) {
 	defer func() { _ = reader.Close() }()
 	e := &edition{}
 	for _, target := range targets {
-		sources, sourceErr := reader.Read(ctx, strings.TrimSuffix(target, "en.html")+"zh-cn.html", from, "")
-		paragraphs, targetErr := reader.Read(ctx, target, to, "")
+		source, sourceErr := reader.Read(ctx, strings.TrimSuffix(target, "en.html")+"zh-cn.html", from, "")
+		english, targetErr := reader.Read(ctx, target, to, "")
 		if err := errors.Join(sourceErr, targetErr); err != nil {
 			return nil, err
 		}
+		sources, paragraphs := source.Paragraphs, english.Paragraphs
 		if len(sources) != len(paragraphs) {
 			fmt.Printf("%s has %d paragraphs and its translation %d: pairs from it count as not in the HTML\n", filepath.Base(target), len(paragraphs), len(sources))
 			continue

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -23,6 +24,8 @@ type loaded struct {
 	// With --sentences, lines has the line of each sentence and then the number of lines. It skips the blank ones.
 	lines [2][]int
 	bytes int
+
+	picturePages [2][]int
 }
 
 // load reads both sides of a document, and refuses one that is not in its language at all.
@@ -36,11 +39,11 @@ func load(ctx context.Context, reader *document.Reader, files filePair, o Option
 			}
 			d.texts[side], d.lines[side] = textOfLines(lines)
 		} else {
-			paragraphs, err := reader.Read(ctx, path, tags[side], o.Encoding)
+			text, err := reader.Read(ctx, path, tags[side], o.Encoding)
 			if err != nil {
 				return nil, err
 			}
-			d.texts[side] = SplitText(paragraphs, tags[side])
+			d.texts[side], d.picturePages[side] = SplitText(text.Paragraphs, tags[side]), text.PicturePages
 		}
 		if err := checkLanguage(d.texts[side].Sentences, tags[side], tags[1-side]); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
@@ -50,6 +53,31 @@ func load(ctx context.Context, reader *document.Reader, files filePair, o Option
 		}
 	}
 	return d, nil
+}
+
+// nameUnread tells of the pages that may be scans.
+func (d *loaded) nameUnread(notice func(string)) {
+	for side, pages := range d.picturePages {
+		if len(pages) > 0 {
+			notice(fmt.Sprintf("%s has pages with a picture and no text (%s): if they are scans, run it through OCR first", d.paths[side], asRanges(pages)))
+		}
+	}
+}
+
+// asRanges writes rising numbers as "1, 4-6".
+func asRanges(numbers []int) string {
+	var ranges []string
+	for first, i := 0, 0; i < len(numbers); i++ {
+		if i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+			continue
+		}
+		text := strconv.Itoa(numbers[first])
+		if i > first {
+			text += "-" + strconv.Itoa(numbers[i])
+		}
+		ranges, first = append(ranges, text), i+1
+	}
+	return strings.Join(ranges, ", ")
 }
 
 // sentenceOverhead is what a sentence counts for in a batch, beside its text.

@@ -101,6 +101,7 @@ func Run(ctx context.Context, o Options, out io.Writer) (Summary, error) {
 			case failures[i] != nil:
 				skip(failures[i].Error())
 			default:
+				d.nameUnread(o.Notice)
 				batch, bytes = append(batch, d), bytes+d.bytes
 			}
 			if len(batch) > 0 && (bytes >= o.batchBytes || done == len(pending)) {

@@ -185,3 +185,12 @@ func TestFilesArePairedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestPagesThatMayBeScansAreNamed(t *testing.T) {
+	var notices []string
+	d := loaded{filePair: filePair{paths: [2]string{"a.pdf", "b.pdf"}}, picturePages: [2][]int{nil, {1, 4, 5, 6, 9}}}
+	d.nameUnread(func(text string) { notices = append(notices, text) })
+	if len(notices) != 1 || !strings.HasPrefix(notices[0], "b.pdf has pages with a picture and no text (1, 4-6, 9)") {
+		t.Errorf("got %q", notices)
+	}
+}

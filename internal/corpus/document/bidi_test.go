@@ -76,8 +76,8 @@ func TestRightToLeftColumnsStartOnTheRight(t *testing.T) {
 		lines = append(lines, mirror(left[i])+strings.Repeat(" ", 10)+mirror(right[i]))
 	}
 	got, err := shared.Read(t.Context(), write(t, "a.pdf", seenPDF("Serif", true, lines...)), "he", "")
-	if want := strings.Join(slices.Concat(right, left), " "); err != nil || strings.Join(got, " ") != want {
-		t.Errorf("got %q, want %q: %v", got, want, err)
+	if want := strings.Join(slices.Concat(right, left), " "); err != nil || strings.Join(got.Paragraphs, " ") != want {
+		t.Errorf("got %q, want %q: %v", got.Paragraphs, want, err)
 	}
 }
 

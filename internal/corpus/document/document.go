@@ -49,35 +49,42 @@ func NewReader() *Reader { return &Reader{pdf: engine{patience: pagePatience}} }
 // Close stops PDFium. No Read may be under way.
 func (r *Reader) Close() error { return r.pdf.close() }
 
-// Read returns the paragraphs of a document, each on one line. A file whose name gives no format is plain text.
+// Text is what a document gives.
+type Text struct {
+	Paragraphs []string // each on one line
+	// PicturePages are the pages of a PDF, from 1, that have a picture and gave no text, as a scanned page does.
+	PicturePages []int
+}
+
+// Read returns the text of a document. A file whose name gives no format is plain text.
 // language is the document's tag. encoding, which may be empty, is for text and HTML that are not Unicode and declare none.
 // An error names the file, and leaves the reader fit for the next one.
-func (r *Reader) Read(ctx context.Context, path, language, encoding string) ([]string, error) {
-	paragraphs, err := r.read(ctx, path, language, encoding)
+func (r *Reader) Read(ctx context.Context, path, language, encoding string) (Text, error) {
+	text, err := r.read(ctx, path, language, encoding)
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return Text{}, ctx.Err()
 	}
-	if err == nil && len(paragraphs) == 0 {
+	if err == nil && len(text.Paragraphs) == 0 {
 		err = errors.New("it holds no text")
 	}
 	if err != nil {
 		if pathError := (*os.PathError)(nil); errors.As(err, &pathError) {
 			err = pathError.Err
 		}
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return Text{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return paragraphs, nil
+	return text, nil
 }
 
-func (r *Reader) read(ctx context.Context, path, language, encoding string) ([]string, error) {
+func (r *Reader) read(ctx context.Context, path, language, encoding string) (Text, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return Text{}, err
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
 	if err != nil {
-		return nil, err
+		return Text{}, err
 	}
 	kind := formatOf(path)
 	if kind == 0 {
@@ -85,32 +92,34 @@ func (r *Reader) read(ctx context.Context, path, language, encoding string) ([]s
 	}
 	switch {
 	case info.Size() > maxBytes[kind]:
-		return nil, tooLarge("it", maxBytes[kind])
+		return Text{}, tooLarge("it", maxBytes[kind])
 	case info.Size() == 0 && info.Mode().IsRegular():
-		return nil, errors.New("it is empty")
+		return Text{}, errors.New("it is empty")
 	}
 	switch kind {
 	case formatPDF:
 		pages, err := r.pdf.pages(ctx, file, info.Size())
 		if err != nil {
-			return nil, err
+			return Text{}, err
 		}
-		return pdfParagraphs(pages, language)
+		return pdfText(pages, language)
 	case formatDOCX:
-		return docxParagraphs(file, info.Size())
+		paragraphs, err := docxParagraphs(file, info.Size())
+		return Text{Paragraphs: paragraphs}, err
 	}
 	data, err := readAtMost(file, maxBytes[kind])
 	if err != nil {
-		return nil, err
+		return Text{}, err
 	}
 	if kind == formatHTML {
-		return htmlParagraphs(data, encoding)
+		paragraphs, err := htmlParagraphs(data, encoding)
+		return Text{Paragraphs: paragraphs}, err
 	}
 	text, err := decode(data, encoding)
 	if err != nil {
-		return nil, err
+		return Text{}, err
 	}
-	return textParagraphs(text, language), nil
+	return Text{Paragraphs: textParagraphs(text, language)}, nil
 }
 
 func tooLarge(what string, limit int64) error {

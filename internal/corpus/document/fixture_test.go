@@ -26,8 +26,8 @@ func write(t testing.TB, name, content string) string {
 func expect(t *testing.T, name, content, encoding string, want ...string) {
 	t.Helper()
 	got, err := shared.Read(t.Context(), write(t, name, content), "en", encoding)
-	if err != nil || !slices.Equal(got, want) {
-		t.Errorf("%s gave %v and\n%q\nwant\n%q", name, err, got, want)
+	if err != nil || !slices.Equal(got.Paragraphs, want) {
+		t.Errorf("%s gave %v and\n%q\nwant\n%q", name, err, got.Paragraphs, want)
 	}
 }
 

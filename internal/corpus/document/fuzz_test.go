@@ -50,7 +50,7 @@ func FuzzLayout(f *testing.F) {
 				pages, words = append(pages, linesOf(words)), nil
 			}
 		}
-		paragraphs, _ := pdfParagraphs(append(pages, linesOf(words)), "en")
-		checkParagraphs(t, paragraphs)
+		got, _ := pdfText(pdfPages{lines: append(pages, linesOf(words))}, "en")
+		checkParagraphs(t, got.Paragraphs)
 	})
 }

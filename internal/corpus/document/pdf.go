@@ -7,15 +7,22 @@ import (
 	"unicode"
 )
 
-// pdfParagraphs returns the body of a PDF and then its footnotes, whose order so does not depend on where pages break.
-func pdfParagraphs(pages [][]line, language string) ([]string, error) {
+// pdfText returns the body of a PDF and then its footnotes, whose order so does not depend on where pages break.
+func pdfText(found pdfPages, language string) (Text, error) {
+	pages := found.lines
 	if err := checkLegible(pages); err != nil {
-		return nil, err
+		return Text{}, err
 	}
 	size := bodySize(pages)
 	dropFurniture(pages, size)
 	if err := checkNotScanned(pages); err != nil {
-		return nil, err
+		return Text{}, err
+	}
+	var unread []int
+	for _, i := range found.pictured {
+		if len(pages[i]) == 0 {
+			unread = append(unread, i+1)
+		}
 	}
 	notes := make([][]line, len(pages))
 	var previous []line
@@ -36,7 +43,7 @@ func pdfParagraphs(pages [][]line, language string) ([]string, error) {
 			paragraphs = appendParagraph(paragraphs, bullet.ReplaceAllString(words.join(lines), ""))
 		}
 	}
-	return paragraphs, nil
+	return Text{paragraphs, unread}, nil
 }
 
 func checkLegible(pages [][]line) error {

@@ -71,6 +71,14 @@ func TestPDFRefusals(t *testing.T) {
 	expect(t, "good.pdf", good, "", "Still here.")
 }
 
+func TestScannedPagesAreToldFromBlankOnes(t *testing.T) {
+	picture, stamp := "q 600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q\n", draw(50, 20, 10, "Made with a scanner")
+	pdf := pdfOf(draw(50, 700, 10, "Typed."), "", picture, picture+stamp, picture+stamp, picture+draw(50, 600, 10, "A caption."))
+	if got, err := shared.Read(t.Context(), write(t, "a.pdf", pdf), "en", ""); err != nil || !slices.Equal(got.PicturePages, []int{3, 4, 5}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 // endlessPDF has forms that each draw the next ten times, twelve deep.
 func endlessPDF() string {
 	var forms []string
@@ -132,8 +140,8 @@ func typeset(seed uint64, pageCount int) (pages [][]line, paragraphs []string) {
 func TestTypesetParagraphsComeBack(t *testing.T) {
 	for seed := range uint64(50) {
 		pages, want := typeset(seed, 6)
-		if got, err := pdfParagraphs(pages, "en"); err != nil || !slices.Equal(got, want) {
-			t.Fatalf("seed %d: %v, %d paragraphs, want %d", seed, err, len(got), len(want))
+		if got, err := pdfText(pdfPages{lines: pages}, "en"); err != nil || !slices.Equal(got.Paragraphs, want) {
+			t.Fatalf("seed %d: %v, %d paragraphs, want %d", seed, err, len(got.Paragraphs), len(want))
 		}
 	}
 }
@@ -182,8 +190,8 @@ func BenchmarkPDF(b *testing.B) {
 		shared.pdf.once.Do(shared.pdf.start)
 		b.Run(fmt.Sprint(count, "-pages"), func(b *testing.B) {
 			for b.Loop() {
-				if got, err := shared.Read(b.Context(), path, "en", ""); err != nil || len(got) < len(want)*9/10 {
-					b.Fatal(err, len(got), len(want))
+				if got, err := shared.Read(b.Context(), path, "en", ""); err != nil || len(got.Paragraphs) < len(want)*9/10 {
+					b.Fatal(err, len(got.Paragraphs), len(want))
 				}
 			}
 		})

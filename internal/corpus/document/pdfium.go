@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/klippa-app/go-pdfium"
+	"github.com/klippa-app/go-pdfium/enums"
 	pdferrors "github.com/klippa-app/go-pdfium/errors"
 	"github.com/klippa-app/go-pdfium/requests"
 	"github.com/klippa-app/go-pdfium/webassembly"
@@ -22,6 +23,7 @@ const (
 	maxPages        = 20_000
 	maxPDFiumMemory = 1 << 30
 	wasmPageBytes   = 64 << 10
+	maxStampLines   = 6 // that a scanner or a running head adds to a picture
 	pagePatience    = 30 * time.Second
 )
 
@@ -56,14 +58,19 @@ func (e *engine) close() error {
 	return pool.Close()
 }
 
-// pages returns the lines of each page.
-func (e *engine) pages(ctx context.Context, file io.ReadSeeker, size int64) ([][]line, error) {
+// pdfPages is what PDFium finds on each page.
+type pdfPages struct {
+	lines    [][]line
+	pictured []int // the pages, from 0, that have a picture and hardly any text
+}
+
+func (e *engine) pages(ctx context.Context, file io.ReadSeeker, size int64) (pdfPages, error) {
 	if e.once.Do(e.start); e.err != nil {
-		return nil, fmt.Errorf("PDFium does not start: %w", e.err)
+		return pdfPages{}, fmt.Errorf("PDFium does not start: %w", e.err)
 	}
 	instance, err := e.pool.GetInstanceWithContext(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("PDFium does not start: %w", err)
+		return pdfPages{}, fmt.Errorf("PDFium does not start: %w", err)
 	}
 	kill := sync.OnceFunc(func() { _ = instance.Kill() })
 	defer kill()
@@ -77,29 +84,30 @@ func (e *engine) pages(ctx context.Context, file io.ReadSeeker, size int64) ([][
 
 	pages, err := readPages(instance, file, size, func() { watchdog.Reset(e.patience) })
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return pdfPages{}, context.Cause(ctx)
 	}
 	return pages, err
 }
 
-func readPages(instance pdfium.Pdfium, file io.ReadSeeker, size int64, progress func()) ([][]line, error) {
+func readPages(instance pdfium.Pdfium, file io.ReadSeeker, size int64, progress func()) (pdfPages, error) {
 	opened, err := instance.OpenDocument(&requests.OpenDocument{FileReader: file, FileReaderSize: size})
 	if errors.Is(err, pdferrors.ErrPassword) || errors.Is(err, pdferrors.ErrSecurity) {
-		return nil, errors.New("it is encrypted: save a copy with no password")
+		return pdfPages{}, errors.New("it is encrypted: save a copy with no password")
 	}
 	if err != nil {
-		return nil, errors.New("it is damaged, or no PDF file")
+		return pdfPages{}, errors.New("it is damaged, or no PDF file")
 	}
 	// go-pdfium holds on to the file until then.
 	defer func() { _, _ = instance.FPDF_CloseDocument(&requests.FPDF_CloseDocument{Document: opened.Document}) }()
 	count, err := instance.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: opened.Document})
 	if err != nil || count.PageCount <= 0 {
-		return nil, errors.New("it is damaged: it has no pages")
+		return pdfPages{}, errors.New("it is damaged: it has no pages")
 	}
 	if count.PageCount > maxPages {
-		return nil, fmt.Errorf("its %d pages are over the limit of %d: split the document", count.PageCount, maxPages)
+		return pdfPages{}, fmt.Errorf("its %d pages are over the limit of %d: split the document", count.PageCount, maxPages)
 	}
 	pages := make([][]line, count.PageCount)
+	var pictured []int
 	textBytes := 0
 	for i := range pages {
 		progress()
@@ -107,15 +115,43 @@ func readPages(instance pdfium.Pdfium, file io.ReadSeeker, size int64, progress 
 		words, err := readWords(instance, page)
 		if err != nil {
 			// The error of a crash is a WebAssembly stack trace, of no use to the user.
-			return nil, fmt.Errorf("page %d is damaged, or needs over the limit of %d MiB of memory", i+1, maxPDFiumMemory>>20)
+			return pdfPages{}, fmt.Errorf("page %d is damaged, or needs over the limit of %d MiB of memory", i+1, maxPDFiumMemory>>20)
 		}
-		pages[i] = linesOf(words)
+		if pages[i] = linesOf(words); len(pages[i]) <= maxStampLines && hasPicture(instance, page) {
+			pictured = append(pictured, i)
+		}
 		for _, l := range pages[i] {
 			textBytes += len(l.text)
 		}
 		if textBytes > maxTextBytes {
-			return nil, tooLarge("its text", maxTextBytes)
+			return pdfPages{}, tooLarge("its text", maxTextBytes)
 		}
 	}
-	return pages, nil
+	return pdfPages{pages, pictured}, nil
+}
+
+// hasPicture tells a scanned page from a blank one. A scan may be wrapped in a form, and letters may be drawn as paths.
+func hasPicture(instance pdfium.Pdfium, page requests.Page) bool {
+	const fewRules = 20
+	objects, err := instance.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: page})
+	if err != nil {
+		return true
+	}
+	paths := 0
+	for i := range objects.Count {
+		object, err := instance.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: page, Index: i})
+		if err != nil {
+			return true
+		}
+		kind, err := instance.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object.PageObject})
+		if err != nil || kind.Type == enums.FPDF_PAGEOBJ_IMAGE || kind.Type == enums.FPDF_PAGEOBJ_FORM {
+			return true
+		}
+		if kind.Type == enums.FPDF_PAGEOBJ_PATH {
+			if paths++; paths > fewRules {
+				return true
+			}
+		}
+	}
+	return false
 }
