@@ -130,6 +130,7 @@ func (d *Data) add(more *Data, folder Folder, seen map[string]string) error {
 		_, _ = fmt.Fprintln(hash, pair.Source, pair.Target)
 	}
 	dev := string(hash.Sum(nil))
+	d.members = append(d.members, member{folder.Dir, dev, more.Train, more.Dev})
 	if seen[dev] != "" {
 		return more.Dev.close()
 	}

@@ -56,3 +56,37 @@ func TestFoldersOpenAsOneCorpus(t *testing.T) {
 		}
 	}
 }
+
+func TestFoldersMayNotTrainOnEachOthersDevelopmentSets(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var options corpus.Options
+	prepare := func(dir, text, dev string) store.Folder {
+		fixture.Must(t, os.WriteFile("train.tsv", []byte(text), 0o600))
+		fixture.Must(t, os.WriteFile("dev.tsv", []byte(dev), 0o600))
+		options.Files, options.Dev = []string{"train.tsv"}, []string{"dev.tsv"}
+		_, err := corpus.Prepare(t.Context(), options, dir)
+		fixture.Must(t, err)
+		data, err := store.Open(dir)
+		fixture.Must(t, err)
+		options.Vocabularies = &data.Vocabularies
+		fixture.Must(t, data.Close())
+		return store.Folder{Dir: dir, Weight: 1}
+	}
+	check := func(folders ...store.Folder) error {
+		all, err := store.OpenAll(folders)
+		fixture.Must(t, err)
+		defer func() { fixture.Must(t, all.Close()) }()
+		return all.CheckDev(t.Context())
+	}
+	dev, otherDev := fixture.Pairs(40, 2), fixture.Pairs(5, 3)
+	first := prepare("first", fixture.Pairs(50, 1), dev)
+	leaking := prepare("leaking", dev, otherDev)
+	sameDev := prepare("same", dev+fixture.Pairs(20, 4), dev)
+	sharingFew := prepare("few", fixture.Pairs(3, 2)+fixture.Pairs(20, 5), otherDev)
+	fixture.Must(t, check(first, sameDev, sharingFew))
+	for _, err := range []error{check(first, leaking), check(leaking, first, sameDev)} {
+		if err == nil || !strings.Contains(err.Error(), "development pairs of first are training pairs of other folders, such as leaking") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
