@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/bidi"
+
+	"chorus/internal/corpus/chars"
 )
 
 func classOf(r rune) bidi.Class {
@@ -36,7 +38,7 @@ func readsFromRight(text string) bool {
 func readingOrder(line []glyph, pageFromRight bool) []glyph {
 	var seen []rune
 	for _, g := range line {
-		seen = append(seen, firstRune(g.text))
+		seen = append(seen, chars.First(g.text))
 	}
 	mixed := slices.ContainsFunc(seen, rightToLeft)
 	// The last line of a paragraph may hold only a name or a number, with the stop on its left.
@@ -95,7 +97,7 @@ func fromRight(line []glyph, seen []rune) (read []glyph) {
 		if run.Direction() == bidi.RightToLeft {
 			slices.Reverse(glyphs)
 			for i, g := range glyphs {
-				if kind, side := bracketOf(firstRune(g.text)); kind >= 0 {
+				if kind, side := bracketOf(chars.First(g.text)); kind >= 0 {
 					glyphs[i].text = string(brackets[kind][1-side])
 				}
 			}

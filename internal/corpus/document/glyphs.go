@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"chorus/internal/corpus/chars"
 )
 
 // A PDF draws right-to-left text from the left. PDFium turns some of it round, by rules that depend on the program that
@@ -19,7 +21,7 @@ type glyph struct {
 }
 
 func (g glyph) centre() float64 { return (g.left + g.right) / 2 }
-func (g glyph) isMark() bool    { return unicode.Is(unicode.Mn, firstRune(g.text)) }
+func (g glyph) isMark() bool    { return unicode.Is(unicode.Mn, chars.First(g.text)) }
 func (g glyph) isSpace() bool   { return g.text == " " }
 
 // spaceGap, in ems, is less than the narrowest space.
@@ -158,7 +160,7 @@ func withoutEchoes(row []glyph) []glyph {
 func attachMarks(row []glyph) []glyph {
 	// Of the letters that share a place, an alef is the last to be read, since it joins none after it.
 	rank := func(g glyph) float64 {
-		if g.isSpace() || isAlef(firstRune(g.text)) {
+		if g.isSpace() || isAlef(chars.First(g.text)) {
 			return math.Inf(-1)
 		}
 		return g.centre()
@@ -179,7 +181,7 @@ func attachMarks(row []glyph) []glyph {
 		next, _ := slices.BinarySearchFunc(bases, mark.centre(), func(g glyph, x float64) int { return cmp.Compare(g.origin, x) })
 		distance := func(g glyph) float64 {
 			switch {
-			case !unicode.IsLetter(firstRune(g.text)):
+			case !unicode.IsLetter(chars.First(g.text)):
 				return math.Inf(1)
 			case g.origin == mark.origin && g.y == mark.y:
 				return math.Inf(-1)
@@ -205,7 +207,7 @@ func isAlef(r rune) bool { return strings.ContainsRune("اأإآٱ", r) }
 func spelt(text string) string {
 	letters := []rune(text)
 	endsOnly := func(r rune) bool { return unicode.IsMark(r) || isAlef(r) }
-	if !slices.ContainsFunc(letters, rightToLeft) || text == "الله" || text != "هللا" && endsOnly(lastRune(text)) && !endsOnly(letters[0]) {
+	if !slices.ContainsFunc(letters, rightToLeft) || text == "الله" || text != "هللا" && endsOnly(chars.Last(text)) && !endsOnly(letters[0]) {
 		return text
 	}
 	slices.Reverse(letters)

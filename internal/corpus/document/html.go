@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
+
+	"chorus/internal/corpus/chars"
 )
 
 func setOf(words string) map[string]bool {
@@ -112,7 +114,7 @@ func unwrap(text string) string {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		if out.Len() > 0 && needsSpace(lastRune(out.String()), firstRune(line)) {
+		if out.Len() > 0 && needsSpace(chars.Last(out.String()), chars.First(line)) {
 			out.WriteByte(' ')
 		}
 		out.WriteString(line)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"chorus/internal/corpus/chars"
 	"chorus/internal/corpus/language"
 )
 
@@ -63,16 +64,6 @@ func appendParagraph(paragraphs []string, text string) []string {
 	return paragraphs
 }
 
-func firstRune(text string) rune {
-	r, _ := utf8.DecodeRuneInString(text)
-	return r
-}
-
-func lastRune(text string) rune {
-	r, _ := utf8.DecodeLastRuneInString(text)
-	return r
-}
-
 func widePunctuation(r rune) bool { return 0x3000 <= r && r <= 0x30ff || 0xff00 <= r && r <= 0xff65 }
 
 // unspaced reports whether r belongs to writing that puts no spaces between words.
@@ -97,7 +88,7 @@ func needsSpace(before, after rune) bool {
 // endsSentence reports whether text ends in a full stop or the like, before any closing marks.
 func endsSentence(text string) bool {
 	text = strings.TrimRight(text, ` "'”’»)]）」』`)
-	return unicode.Is(unicode.Sentence_Terminal, lastRune(text)) || strings.ContainsRune(":：…", lastRune(text))
+	return unicode.Is(unicode.Sentence_Terminal, chars.Last(text)) || strings.ContainsRune(":：…", chars.Last(text))
 }
 
 var (
@@ -128,7 +119,7 @@ func learnSpelling(lines []string, tag string) spelling {
 		words := strings.FieldsFunc(strings.ToLower(line), func(r rune) bool { return notLetter(r) && !isHyphen(r) })
 		for i, word := range words {
 			// The halves of a broken word are no evidence.
-			if i == 0 && broken || i == len(words)-1 && isHyphen(lastRune(line)) {
+			if i == 0 && broken || i == len(words)-1 && isHyphen(chars.Last(line)) {
 				continue
 			}
 			parts := strings.FieldsFunc(word, isHyphen)
@@ -139,7 +130,7 @@ func learnSpelling(lines []string, tag string) spelling {
 				}
 			}
 		}
-		broken = isHyphen(lastRune(line))
+		broken = isHyphen(chars.Last(line))
 	}
 	whole, hyphenated := 0, 0
 	for i := 1; i < len(lines); i++ {
@@ -155,10 +146,10 @@ func learnSpelling(lines []string, tag string) spelling {
 
 // halves returns the letters on either side of a hyphen that ends the line before.
 func halves(before, after string) (head, tail string) {
-	if !isHyphen(lastRune(before)) {
+	if !isHyphen(chars.Last(before)) {
 		return "", ""
 	}
-	before = strings.TrimSuffix(before, string(lastRune(before)))
+	before = strings.TrimSuffix(before, string(chars.Last(before)))
 	isLetter := func(r rune) bool { return !notLetter(r) }
 	return before[len(strings.TrimRightFunc(before, isLetter)):], after[:len(after)-len(strings.TrimLeftFunc(after, isLetter))]
 }
@@ -167,7 +158,7 @@ func (s spelling) realHyphen(head, tail string) bool {
 	if head == "" || tail == "" {
 		return true
 	}
-	capital := unicode.IsUpper(firstRune(tail)) != unicode.IsUpper(lastRune(head))
+	capital := unicode.IsUpper(chars.First(tail)) != unicode.IsUpper(chars.Last(head))
 	head, tail = strings.ToLower(head), strings.ToLower(tail)
 	if whole, hyphenated := s.counts[head+tail], s.counts[head+"-"+tail]; whole != hyphenated {
 		return hyphenated > whole
@@ -190,7 +181,7 @@ func (s spelling) join(lines []string) string {
 
 // lineEnd returns line as it reads when next follows it.
 func (s spelling) lineEnd(line, next string) string {
-	last := lastRune(line)
+	last := chars.Last(line)
 	rest := strings.TrimSuffix(line, string(last))
 	attached := rest != "" && !strings.HasSuffix(rest, " ")
 	switch {
@@ -207,7 +198,7 @@ func (s spelling) lineEnd(line, next string) string {
 			return line
 		}
 		return rest
-	case attached && strings.ContainsRune("/—–_", last), !needsSpace(last, firstRune(next)):
+	case attached && strings.ContainsRune("/—–_", last), !needsSpace(last, chars.First(next)):
 		return line
 	}
 	return line + " "

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"unicode"
+
+	"chorus/internal/corpus/chars"
 )
 
 // Lengths in this file that are multiplied by a size are in ems.
@@ -179,8 +181,8 @@ func paragraphsOf(pages [][]line) [][]string {
 func (d layout) code(l line) bool { return l.mono && !d.typewriter }
 
 func startsItem(l, next line) bool {
-	dash := firstRune(next.text) == '-' || firstRune(next.text) == '–'
-	afterStop := endsSentence(l.text) || lastRune(l.text) == ';' || lastRune(l.text) == '；'
+	dash := chars.First(next.text) == '-' || chars.First(next.text) == '–'
+	afterStop := endsSentence(l.text) || chars.Last(l.text) == ';' || chars.Last(l.text) == '；'
 	return next.note || bullet.MatchString(next.text) && (!dash || afterStop) || afterStop && numbered.MatchString(next.text)
 }
 
@@ -194,7 +196,7 @@ func (d layout) continues(b *block, l, next line, open []string) bool {
 	}
 	if !endsSentence(l.text) {
 		centred := math.Abs(l.left+l.right-next.left-next.right) < l.size && math.Abs(l.left-next.left) > l.size
-		runsOn := unicode.IsLower(firstRune(next.text)) && l.bold == next.bold && l.size == next.size
+		runsOn := unicode.IsLower(chars.First(next.text)) && l.bold == next.bold && l.size == next.size
 		return b.full(l, next) || runsOn && !bullet.MatchString(next.text) || l.size == next.size && l.bold && next.bold && centred
 	}
 	shift := next.left - l.left
@@ -214,7 +216,7 @@ func (d layout) carriesOver(before, b *block, newPage bool) bool {
 	}
 	newColumn := next.left > l.right-l.size && next.y < l.y-2*l.size
 	if !newPage && !newColumn {
-		return next.y > l.y+l.size && overlap(l, next) && !endsSentence(l.text) && unicode.IsLower(firstRune(next.text)) && !d.code(next) && !d.code(l)
+		return next.y > l.y+l.size && overlap(l, next) && !endsSentence(l.text) && unicode.IsLower(chars.First(next.text)) && !d.code(next) && !d.code(l)
 	}
 	if !endsSentence(l.text) {
 		return true

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"chorus/internal/corpus/chars"
 )
 
 // line is text on one baseline with no wide gap in it: a line of a column, or of a table's cell.
@@ -89,17 +91,17 @@ func lineOf(words []word) line {
 			if l.hang == 0 {
 				l.hang = w.left
 			}
-			if needsSpace(lastRune(text.String()), firstRune(w.text)) || w.left-words[i-1].right > 0.7*l.size {
+			if needsSpace(chars.Last(text.String()), chars.First(w.text)) || w.left-words[i-1].right > 0.7*l.size {
 				text.WriteByte(' ')
 			}
 		}
-		if l.firstWord == 0 && unspaced(firstRune(w.text)) {
+		if l.firstWord == 0 && unspaced(chars.First(w.text)) {
 			l.firstWord = w.left - l.left + 2*l.size // a closing mark goes with the character before it
 		} else if l.firstWord == 0 && l.hang != 0 {
 			l.firstWord = l.hang - l.left
 		}
 		if l.isRaised(w) {
-			w.text = raisedAfter(lastRune(text.String()), w.text)
+			w.text = raisedAfter(chars.Last(text.String()), w.text)
 		}
 		text.WriteString(w.text)
 		spaced = false
@@ -124,7 +126,7 @@ func (l line) isNoteMark(w word, before string) bool {
 	stem := strings.TrimRightFunc(before[max(0, len(before)-4):], func(r rune) bool { return r < 0x400 && unicode.IsLetter(r) })
 	letters := min(len(before), 4) - len(stem)
 	unit := (letters == 1 || letters == 2) && (w.text == "2" || w.text == "3")
-	return w.spaced && before != "" && !unit || !unit && !unicode.IsDigit(lastRune(before))
+	return w.spaced && before != "" && !unit || !unit && !unicode.IsDigit(chars.Last(before))
 }
 
 func roundSize(size float64) float64 { return math.Round(size*10) / 10 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"chorus/internal/corpus/chars"
 )
 
 const raisedDigits = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -97,7 +99,7 @@ func dropReferences(body []line, marks map[string]bool) {
 		body[i].text = strings.TrimSpace(reference.ReplaceAllStringFunc(body[i].text, func(match string) string {
 			trimmed := strings.TrimSuffix(match, " ")
 			before := strings.TrimRight(trimmed, raisedDigits+"0123456789")
-			if r := firstRune(match); '①' <= r && r <= '⑳' {
+			if r := chars.First(match); '①' <= r && r <= '⑳' {
 				before = ""
 			}
 			mark := norm.NFKC.String(trimmed[len(before):])

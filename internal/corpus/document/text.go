@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/width"
+
+	"chorus/internal/corpus/chars"
 )
 
 // Hard-wrapped text has its margin between these columns.
@@ -75,13 +77,13 @@ func runsOn(line, next string, margin int, opening bool) bool {
 		return false
 	}
 	text := strings.TrimSpace(next)
-	if endsSentence(line) && (numbered.MatchString(text) || indent(next) > indent(line) && (!opening || unspaced(firstRune(text)))) {
+	if endsSentence(line) && (numbered.MatchString(text) || indent(next) > indent(line) && (!opening || unspaced(chars.First(text)))) {
 		return false
 	}
 	if bullet.MatchString(text) {
 		return false
 	}
-	return full(line, next, margin) || !endsSentence(line) && (unicode.IsLower(firstRune(text)) || columns(line) > margin*3/4)
+	return full(line, next, margin) || !endsSentence(line) && (unicode.IsLower(chars.First(text)) || columns(line) > margin*3/4)
 }
 
 func indent(line string) int { return len(line) - len(strings.TrimLeftFunc(line, unicode.IsSpace)) }
