@@ -2,6 +2,7 @@ package read
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"encoding/base64"
 	"fmt"
@@ -88,6 +89,39 @@ func TestBinaryFormatsAndTarGiveTheSamePairs(t *testing.T) {
 	}
 }
 
+func TestLanguagesMayVaryByRecord(t *testing.T) {
+	type lists struct {
+		Language    []string `parquet:"language,list"`
+		Translation []string `parquet:"translation,list"`
+	}
+	type row struct {
+		Translation lists `parquet:"translation"`
+	}
+	var number int
+	files{"a.parquet": parquetOf(func(s [3]string) row {
+		if number++; number%4 == 0 {
+			return row{lists{[]string{"de", "en", "zh"}, []string{"Ja", s[en], s[zh]}}}
+		}
+		return row{lists{[]string{"en", "zh"}, []string{s[en], s[zh]}}}
+	})}.want(t, "zh", "en", pairsOf(zh, en))
+	files{"a.jsonl": `{"language": ["de", "en", "en"], "translation": ["Ja", "Yes", "Yeah"]}`}.wantOutcomes(t, "de", "en", "Ja = Yes")
+}
+
+func TestSoundInParquetIsNotRead(t *testing.T) {
+	type audio struct {
+		Bytes []byte `parquet:"bytes"`
+	}
+	type row struct {
+		ZH    string `parquet:"zh"`
+		Audio audio  `parquet:"audio"`
+		EN    string `parquet:"en,optional"`
+	}
+	sound := bytes.Repeat([]byte("RIFF"), 8<<10)
+	content := parquetOf(func(s [3]string) row { return row{s[zh], audio{sound}, s[en]} })
+	// Pages that were read would fail their checksums.
+	files{"a.parquet": strings.ReplaceAll(content, string(sound), strings.ToLower(string(sound)))}.want(t, "zh", "en", pairsOf(zh, en))
+}
+
 func TestBzip2(t *testing.T) {
 	packed, _ := base64.StdEncoding.DecodeString("QlpoOTFBWSZTWcg+y4AAAAFHgAAwABAAICIACAAgACIYAhgHUnLhdyRThQkMg+y4AA==")
 	files{"a.tsv.bz2": string(packed) + string(packed)}.wantOutcomes(t, "de", "en", "Ja = Yes", "Ja = Yes")
@@ -150,6 +184,43 @@ func TestFoldersAccountForEveryFile(t *testing.T) {
 		files{"d/a.tsv": row("top"), "d/x/" + name: content}.create(t)
 		_, err := Find(input)
 		wantError(t, err, "would not be kept out of training: x/"+name)
+	}
+}
+
+func TestLinksInArchivesAreReadOrNamed(t *testing.T) {
+	var out bytes.Buffer
+	archive := tar.NewWriter(&out)
+	for _, entry := range [][2]string{{"a.en", "One\n"}, {"a.zh", "一\n"}, {"b.zh", "壹\n"}} {
+		_ = archive.WriteHeader(&tar.Header{Name: entry[0], Size: 4})
+		_, _ = archive.Write([]byte(entry[1]))
+	}
+	_ = archive.WriteHeader(&tar.Header{Name: "b.en", Typeflag: tar.TypeLink, Linkname: "./a.en"})
+	_ = archive.WriteHeader(&tar.Header{Name: "c.tsv", Typeflag: tar.TypeSymlink, Linkname: "../c.tsv"})
+	_ = archive.Close()
+	var zipOut bytes.Buffer
+	zipArchive, link := zip.NewWriter(&zipOut), &zip.FileHeader{Name: "c.tsv"}
+	link.SetMode(os.ModeSymlink)
+	_, _ = zipArchive.CreateHeader(link)
+	table, _ := zipArchive.Create("a.tsv")
+	_, _ = table.Write([]byte("一\tOne\n壹\tOne\n"))
+	_ = zipArchive.Close()
+
+	for name, content := range map[string]string{"a.tar": out.String(), "a.zip": zipOut.String()} {
+		var notice string
+		input := Input{Files: files{name: content}.create(t), From: "zh", To: "en", Notice: func(text string) { notice = text }}
+		if pairs, _, err := load(t, input); err != nil || len(pairs) != 2 || pairs[1].Target != "One" || notice != name+": passed over c.tsv" {
+			t.Errorf("got %v, %q, %v", pairs, notice, err)
+		}
+		input.Whole = true
+		_, err := Find(input)
+		wantError(t, err, "would not be kept out of training: c.tsv")
+	}
+}
+
+func TestALoneFileIsNotTakenForAnotherLanguage(t *testing.T) {
+	files{"d/a.tsv": "一\tOne\n", "d/b.id": "二\tTwo\n", "d/c.de": "Drei\n", "d/c.fr": "Trois\n"}.create(t)
+	if pairs, _, err := load(t, Input{Files: []string{"d"}, From: "zh", To: "en", Whole: true}); err != nil || len(pairs) != 2 {
+		t.Errorf("got %v, %v", pairs, err)
 	}
 }
 

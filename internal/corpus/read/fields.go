@@ -19,6 +19,8 @@ type fields struct {
 	document field // nil if there is none
 }
 
+func (f fields) targetKey() string { return f.sides[language.To][len(f.sides[language.To])-1] }
+
 func (f fields) add(r record, out *collector) error {
 	out.line = r.number
 	value, reason := parseRecord(r.text)
@@ -119,6 +121,7 @@ func collectFields(value any, path field, found map[string]field) {
 	}
 	switch value := value.(type) {
 	case map[string]any:
+		value = byLanguage(value)
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if len(key) <= maxNameBytes {
 				collectFields(value[key], append(path, key), found)
