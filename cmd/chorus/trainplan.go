@@ -27,6 +27,11 @@ func (t *training) plan(ctx context.Context, job *step.Job, inputs []string, hol
 		if reasons, err = t.resolve(job, t.folders); err != nil {
 			return err
 		}
+		if t.stored == nil {
+			if err := job.Data.CheckDev(ctx); err != nil {
+				return err
+			}
+		}
 		if err := hold(ctx, job); err != nil {
 			return err
 		}

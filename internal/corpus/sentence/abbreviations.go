@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"chorus/internal/corpus/chars"
 )
 
 //go:embed abbreviations.txt
@@ -49,11 +51,11 @@ func (h *habits) abbreviates(before, after string) bool {
 	before, after = norm.NFKC.String(before), norm.NFKC.String(after)
 	lead := strings.TrimRightFunc(before, inWord)
 	word, following := before[len(lead):], after[:len(after)-len(strings.TrimLeftFunc(after, inWord))]
-	last, next := word[strings.LastIndexByte(word, '.')+1:], firstRune(after)
-	letter, letters := firstRune(last), utf8.RuneCountInString(last)
+	last, next := word[strings.LastIndexByte(word, '.')+1:], chars.First(after)
+	letter, letters := chars.First(last), utf8.RuneCountInString(last)
 
 	switch {
-	case last == "" || letters == 1 && strings.ContainsRune("'’", lastRune(lead)):
+	case last == "" || letters == 1 && strings.ContainsRune("'’", chars.Last(lead)):
 		return false
 	case h.always[word], h.beforeNumber[word] && unicode.IsDigit(next):
 		return true
@@ -76,7 +78,7 @@ func (h *habits) abbreviates(before, after string) bool {
 }
 
 func isInitial(word string) bool {
-	return utf8.RuneCountInString(word) == 2 && unicode.IsLetter(firstRune(word)) && word[len(word)-1] == '.'
+	return utf8.RuneCountInString(word) == 2 && unicode.IsLetter(chars.First(word)) && word[len(word)-1] == '.'
 }
 
 func lastWord(text string) string {

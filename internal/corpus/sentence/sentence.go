@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/clipperhouse/uax29/v2/sentences"
 
+	"chorus/internal/corpus/chars"
 	"chorus/internal/corpus/language"
 )
 
@@ -50,7 +50,7 @@ func (s Splitter) ends(sentence, after string, uncased bool) bool {
 	stopped := strings.TrimRightFunc(closed, func(r rune) bool { return !isStop(r) })
 	before := strings.TrimRightFunc(stopped, isStop)
 	stops, spaced := stopped[len(before):], closed != sentence
-	previous, next := lastRune(before), firstRune(strings.TrimLeftFunc(after, isOpener))
+	previous, next := chars.Last(before), chars.First(strings.TrimLeftFunc(after, isOpener))
 
 	switch {
 	case strings.HasSuffix(sentence, paragraphSeparator):
@@ -93,10 +93,10 @@ var speechTag = regexp.MustCompile(`^(と[^てこもきにり]|って|라고|하
 // inAside reports whether a stop lies in brackets that interrupt a sentence, as in "He (yes! he) left".
 func inAside(before, after string) bool {
 	open, end := strings.LastIndexAny(before, "(（)）"), strings.IndexAny(after, "(（)）")
-	if open < 0 || end < 0 || !isOpener(firstRune(before[open:])) || isOpener(firstRune(after[end:])) {
+	if open < 0 || end < 0 || !isOpener(chars.First(before[open:])) || isOpener(chars.First(after[end:])) {
 		return false
 	}
-	next := firstRune(strings.TrimLeft(after[end:], ")） "))
+	next := chars.First(strings.TrimLeft(after[end:], ")） "))
 	endsHere := end == 0 && unicode.IsUpper(next)
 	return strings.ContainsFunc(before[:open], unicode.IsLetter) && !endsHere
 }
@@ -116,13 +116,3 @@ func isIdeographic(r rune) bool {
 
 // isSmall is false for Georgian, whose letters count as small but start sentences.
 func isSmall(r rune) bool { return unicode.IsLower(r) && !unicode.Is(unicode.Georgian, r) }
-
-func firstRune(text string) rune {
-	r, _ := utf8.DecodeRuneInString(text)
-	return r
-}
-
-func lastRune(text string) rune {
-	r, _ := utf8.DecodeLastRuneInString(text)
-	return r
-}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"chorus/internal/corpus/chars"
 )
 
 const (
@@ -63,13 +65,13 @@ func fill(text []byte, standIn byte) {
 func isOwnStop(previous, r rune, after string) bool {
 	switch r {
 	case ';':
-		return unicode.Is(unicode.Greek, previous) && unicode.Is(unicode.Greek, firstRune(strings.TrimLeft(after, " «")))
+		return unicode.Is(unicode.Greek, previous) && unicode.Is(unicode.Greek, chars.First(strings.TrimLeft(after, " «")))
 	case ':':
 		return unicode.Is(unicode.Armenian, previous)
 	case '|':
 		return unicode.In(previous, unicode.Devanagari, unicode.Bengali, unicode.Gurmukhi, unicode.Oriya)
 	case '፡':
-		return previous == r || firstRune(after) == r
+		return previous == r || chars.First(after) == r
 	}
 	return r == '…' || strings.ContainsRune(otherStops, r)
 }
@@ -84,7 +86,7 @@ func farFromWords(after string) bool {
 // opens reports whether a mark starts a quotation or an aside. UAX 29 would leave it with the sentence before.
 func opens(r rune, after string, quoted bool) bool {
 	// German closes with “, but no language opens a quote and then leaves a space.
-	if after == "" || unicode.IsSpace(firstRune(after)) || strings.ContainsRune(",.;:)", firstRune(after)) {
+	if after == "" || unicode.IsSpace(chars.First(after)) || strings.ContainsRune(",.;:)", chars.First(after)) {
 		return false
 	}
 	return unicode.In(r, unicode.Ps, unicode.Pi) || r == '"' && quoted
