@@ -68,7 +68,7 @@ DEVICE void finish(const Attention& p, const Trail& trail, unsigned item, Mix& m
   store_head(p.out, at, at.first_query, at.queries, mix.out);
 }
 
-constexpr int BLOCKS = (SIZE > 64 ? 256 : SIZE > 32 ? 512 : 768) / THREADS;
+constexpr int BLOCKS = (SIZE > 64 ? 256 : SIZE > 32 ? 512 : 640) / THREADS;
 
 // A warp for each head of each tile.
 KERNEL(tile_attention, Attention, BLOCKS) {
