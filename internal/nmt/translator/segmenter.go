@@ -108,6 +108,7 @@ func (s *Segmenter) Cut(text string) (Line, error) {
 func (s *Segmenter) cutTag(line string) (tag, text string, err error) {
 	line = strings.TrimSpace(line)
 	switch tag = LeadingTag(line); {
+	case tag == line && len(s.tags) == 0: // >>Next<< is all the text that there is
 	case tag != "":
 		if !s.Verbatim {
 			err = s.tags.Check(tag)
@@ -134,7 +135,7 @@ func (s *Segmenter) encodePieces(pieces []string) [][]int32 {
 
 // standIn is a source as its own translation. It is never empty, so that nothing is dropped unseen.
 func standIn(source string) string {
-	return cmp.Or(oneLine(source[len(LeadingTag(source)):]), string(utf8.RuneError))
+	return cmp.Or(oneLine(source[len(LeadingTag(source)):]), oneLine(source), string(utf8.RuneError))
 }
 
 // A side is the vocabulary of one language.

@@ -12,7 +12,8 @@ import (
 	"chorus/internal/corpus/vocab"
 )
 
-var leadingTag = regexp.MustCompile(`^>>[^<>\s]{1,40}<<`)
+// leadingTag takes only what could name a language, since the same marks set off links and headings: >>更多<<.
+var leadingTag = regexp.MustCompile(`^>>[A-Za-z][\w@.-]{0,39}<<`)
 
 // LeadingTag returns the tag with which a line begins, or "".
 func LeadingTag(line string) string { return leadingTag.FindString(line) }
