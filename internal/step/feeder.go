@@ -11,6 +11,7 @@ import (
 type feeder struct {
 	data  *store.Data
 	order Order
+	tag   func(source []int32) []int32
 }
 
 func (f feeder) Handle(_ context.Context, in *messages.Envelope) []*messages.Envelope {
@@ -35,7 +36,7 @@ func (f feeder) Handle(_ context.Context, in *messages.Envelope) []*messages.Env
 		if err != nil {
 			return refuse(in, err)
 		}
-		batch.Pairs[i] = &messages.Pair{Source: pair.Source, Target: pair.Target, Index: index}
+		batch.Pairs[i] = &messages.Pair{Source: f.tag(pair.Source), Target: pair.Target, Index: index}
 	}
 	return answer(in, &messages.Envelope{Body: &messages.Envelope_Batch{Batch: batch}})
 }

@@ -49,13 +49,13 @@ func (c *coordinator) teachGate() (*gate.Gate, error) {
 	if lesson.IsZero() {
 		return p.Gate, nil
 	}
-	examples := make([]gate.Example, len(lesson.Pairs))
+	examples, tag := make([]gate.Example, len(lesson.Pairs)), c.job.tagger()
 	for i, index := range lesson.Pairs {
 		pair, err := c.job.Data.Train.At(index)
 		if err != nil {
 			return nil, err
 		}
-		examples[i] = gate.Example{Source: pair.Source, Shares: lesson.Of(i)}
+		examples[i] = gate.Example{Source: tag(pair.Source), Shares: lesson.Of(i)}
 	}
 	if p.Gate == nil {
 		p.Gate = gate.New(c.job.Model.Shape.SourceVocab, len(p.Updates), c.job.Settings.Seed)

@@ -3,11 +3,14 @@ package step
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"chorus/internal/corpus/store"
+	"chorus/internal/corpus/vocab"
 	"chorus/internal/distill"
 	"chorus/internal/nmt/transformer"
+	"chorus/internal/nmt/translator"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 )
@@ -72,9 +75,22 @@ func (j *Job) Close() (err error) {
 func (j *Job) Roles() map[string]func() Role {
 	return map[string]func() Role{
 		CoordinatorName: func() Role { return ofTerm{j.ID, 0, newCoordinator(j)} },
-		feederName:      func() Role { return ofTerm{j.ID, 0, feeder{j.Data, j.Order()}} },
+		feederName:      func() Role { return ofTerm{j.ID, 0, feeder{j.Data, j.Order(), j.tagger()}} },
 		assignerName:    func() Role { return ofTerm{j.ID, 0, assigner{j.Settings}} },
 	}
+}
+
+// tagger gives a source the tag that translating will, if the vocabulary is that of a model with several targets.
+func (j *Job) tagger() func(source []int32) []int32 {
+	return translator.NewSegmenter(j.Data.Vocabularies, j.Data.LongestSource).TagStored
+}
+
+// longestSource leaves room for a tag.
+func (j *Job) longestSource() int {
+	if j.Data.LongestSource == 0 {
+		return 0
+	}
+	return len(j.tagger()(slices.Repeat([]int32{vocab.Unknown}, j.Data.LongestSource)))
 }
 
 // Order is the order in which the job reads its corpus.

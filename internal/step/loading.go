@@ -38,7 +38,7 @@ func (c *coordinator) restore() error {
 		return err
 	}
 	c.progress = run.Progress{Updates: make([]int64, c.order.Learners(0))}
-	c.longestSource = job.Data.LongestSource
+	c.longestSource = job.longestSource()
 	if checkpoint == nil && job.Settings.Origin() != "" {
 		return fmt.Errorf("%s has no checkpoint left, not even of the pretrained model: repeat the command that named that model", job.Term.Dir())
 	}
@@ -68,7 +68,7 @@ func (c *coordinator) begin() (err error) {
 	if len(nodes) == 0 {
 		return c.waitFor("a node with a device")
 	}
-	setup := &messages.Setup{LongestSource: int32(job.Data.LongestSource), LongestTarget: int32(job.Data.LongestTarget), DevPairs: job.Data.Dev.Len()}
+	setup := &messages.Setup{LongestSource: int32(job.longestSource()), LongestTarget: int32(job.Data.LongestTarget), DevPairs: job.Data.Dev.Len()}
 	if setup.Settings, err = json.Marshal(s); err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (s *Segmenter) JoinStored(line Line, found [][]int32) []int32 {
 
 // TagStored gives a source of prepared data the tag that Cut would, so that a model that learns from it knows that tag.
 func (s *Segmenter) TagStored(source []int32) []int32 {
-	if s.ownTag == "" || LeadingTag(s.StoredText(source)) != "" {
+	if s.ownTag == "" || len(source) == 0 || LeadingTag(s.StoredText(source)) != "" {
 		return source
 	}
 	return append(s.source.Encode(s.ownTag), source...)
