@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"chorus/internal/corpus"
 	"chorus/internal/corpus/read"
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/search"
@@ -29,16 +30,15 @@ func (t *training) writeReplay(ctx context.Context, job *step.Job) (err error) {
 		return err
 	}
 	plan.Tokens *= t.settings.Replay
-	if plan.Excluded, err = t.excludedPairs(ctx, job.Data); err != nil {
-		return err
-	}
 
 	var result replay.Result
 	var what string
 	err = job.Term.PublishReplay(func(dir string) (err error) {
 		old, missing := replay.OpenOld(t.pretrained)
 		if missing == nil {
-			result, err = plan.Sample(ctx, dir, old)
+			if plan.Excludes, err = t.exclusion(ctx, job.Data); err == nil {
+				result, err = plan.Sample(ctx, dir, old)
+			}
 			what = "of the data of " + old.Run
 			return errors.Join(err, old.Close())
 		}
@@ -60,40 +60,43 @@ func (t *training) writeReplay(ctx context.Context, job *step.Job) (err error) {
 	return nil
 }
 
-// excludedPairs reads --exclude again, since it holds for the old text too.
-func (t *training) excludedPairs(ctx context.Context, data *store.Data) (excluded []store.Pair, _ error) {
-	o, v := t.data.options, data.Vocabularies
-	if len(o.Exclude) == 0 || t.folders != nil {
-		return nil, nil
-	}
+// exclusion keeps --exclude and the new development set out of the old text, with their tokenised or lower-cased copies.
+func (t *training) exclusion(ctx context.Context, data *store.Data) (_ func(store.Pair) bool, err error) {
+	// The files are in the direction in which the data is stored.
+	v := data.Vocabularies
 	if t.settings.Reverse {
 		v = v.Reversed()
 	}
-	corpora, err := read.FindContext(ctx, read.Input{
-		Files: o.Exclude, From: v.From, To: v.To, DocumentColumn: o.DocumentColumn, Columns: o.Columns, Encoding: o.Encoding, Monolingual: o.Monolingual,
-		Whole: true,
+	decode := func(source, target []int32) read.Pair {
+		return read.Pair{Source: v.Source.Decode(source), Target: v.Target.Decode(target)}
+	}
+	textOf := func(pair store.Pair) read.Pair {
+		if t.settings.Reverse {
+			return decode(pair.Target, pair.Source)
+		}
+		return decode(pair.Source, pair.Target)
+	}
+
+	options := corpus.Options{Vocabularies: &v, Monolingual: data.Monolingual()}
+	if t.folders == nil {
+		if options, err = t.data.parsed(); err != nil {
+			return nil, err
+		}
+	}
+	excluded, err := options.ReadExclusion(ctx, func(text read.Pair) read.Pair {
+		return decode(v.Source.Encode(text.Source), v.Target.Encode(text.Target))
 	})
 	if err != nil {
 		return nil, err
 	}
-	for _, corpus := range corpora {
-		if _, again := corpus.Stamp(); !again {
-			notice(fmt.Sprintf("--exclude %s can be read only once, so it does not hold for the text that the model has learnt already", corpus.Name()))
-			continue
-		}
-		_, err := corpus.Each(ctx, func(text read.Pair) error {
-			pair := store.Pair{Source: v.Source.Encode(text.Source), Target: v.Target.Encode(text.Target)}
-			if t.settings.Reverse {
-				pair.Source, pair.Target = pair.Target, pair.Source
-			}
-			excluded = append(excluded, pair)
-			return nil
-		}, nil)
+	for i := range data.Dev.Len() {
+		pair, err := data.Dev.At(i)
 		if err != nil {
 			return nil, err
 		}
+		excluded.Add(textOf(pair))
 	}
-	return excluded, nil
+	return func(pair store.Pair) bool { return excluded.Stops(textOf(pair)) }, nil
 }
 
 // inventReplay translates in this process, also for a cluster.

@@ -17,11 +17,11 @@ const (
 	targetSeed
 )
 
-// An overlap knows the sentences of the new data and the excluded ones.
+// An overlap knows the sentences of the new data.
 // It is a Bloom filter, whose rare mistake only costs an old pair.
 type overlap []uint64
 
-func newOverlap(ctx context.Context, data *store.Data, excluded []store.Pair) (overlap, error) {
+func newOverlap(ctx context.Context, data *store.Data) (overlap, error) {
 	const leastWords, mostWords = 1 << 18, 1 << 26
 	o := make(overlap, min(max(4*data.Pairs, leastWords), mostWords))
 	for _, pairs := range []*store.Pairs{data.Train, data.Dev} {
@@ -32,9 +32,6 @@ func newOverlap(ctx context.Context, data *store.Data, excluded []store.Pair) (o
 			}
 			o.add(sides(pair))
 		}
-	}
-	for _, pair := range excluded {
-		o.add(sides(pair))
 	}
 	return o, nil
 }

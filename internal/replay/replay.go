@@ -25,8 +25,8 @@ type Plan struct {
 	// Data is the new data, turned the way that the run reads it. Reverse says that it is stored the other way.
 	Data    *store.Data
 	Reverse bool
-	// Excluded pairs must stay out of training.
-	Excluded []store.Pair
+	// Excludes, if set, knows the pairs that must stay out of training.
+	Excludes func(store.Pair) bool
 	// Tokens is how many old target tokens an epoch should read.
 	Tokens float64
 	Seed   uint64
@@ -59,7 +59,7 @@ func (p Plan) write(ctx context.Context, dir, origin string, fill func(*writer) 
 	}
 	w := &writer{Plan: p, out: store.NewWriter(dir, vocabularies)}
 	defer w.out.Close()
-	if w.overlap, err = newOverlap(ctx, p.Data, p.Excluded); err != nil {
+	if w.overlap, err = newOverlap(ctx, p.Data); err != nil {
 		return Result{}, err
 	}
 	if err := fill(w); err != nil {
@@ -75,8 +75,12 @@ func (p Plan) write(ctx context.Context, dir, origin string, fill func(*writer) 
 	return Result{w.pairs, manifest.DevPairs, min(p.Tokens/w.tokens, mostRepeats)}, err
 }
 
+func (w *writer) drops(pair store.Pair) bool {
+	return w.overlap.sharesASide(pair) || w.Excludes != nil && w.Excludes(pair)
+}
+
 func (w *writer) addTraining(pair store.Pair) error {
-	if w.tokens += float64(len(pair.Target) + 1); w.overlap.sharesASide(pair) {
+	if w.tokens += float64(len(pair.Target) + 1); w.drops(pair) {
 		return nil
 	}
 	if w.waiting = append(w.waiting, pair); len(w.waiting) < termPairs {
@@ -115,7 +119,7 @@ func evenlySpaced(list *store.Pairs, most int64) (pairs []store.Pair, err error)
 }
 
 func (w *writer) addDevelopment(pair store.Pair) error {
-	if w.overlap.sharesASide(pair) {
+	if w.drops(pair) {
 		return nil
 	}
 	return w.out.Dev.Add(w.stored(pair))

@@ -68,7 +68,8 @@ func counts(t *testing.T, v vocab.Pair, pairs *store.Pairs) map[string]int {
 func TestASampleLeavesOutWhatTheNewDataHasOrExcludes(t *testing.T) {
 	v, dir := characters(t), t.TempDir()
 	old := stored(t, v, numbered("a", "b", 100), []string{"c\td", "cc\tdd"})
-	plan := Plan{Data: stored(t, v, []string{"a001\td1", "cc\td2"}, []string{"c3\tb002"}), Excluded: []store.Pair{encode(v, "a003\td3")}, Tokens: 100}
+	plan := Plan{Data: stored(t, v, []string{"a001\td1", "cc\td2"}, []string{"c3\tb002"}), Tokens: 100}
+	plan.Excludes = func(pair store.Pair) bool { return v.Source.Decode(pair.Source) == "a003" }
 	result, err := plan.Sample(t.Context(), dir, &Old{Data: old, stretches: old.Stretches()})
 	fixture.Must(t, err)
 	if result != (Result{Pairs: 97, DevPairs: 1, Weight: 0.2}) {
