@@ -29,7 +29,7 @@ suits a model that has been fine-tuned on DATA already.`,
 	t := newTraining(command)
 	const fixed = "the model's, which cannot be changed"
 	t.describeDefaults(fixed, slices.Concat(sizeFlags, vocabularyFlags, []string{"components", "strategy", "norm", "activation", "right-to-left"})...)
-	t.describeDefaults(settings.DefaultReplay, "replay")
+	t.describeDefaults(settings.DefaultReplay+", or more for a small DATA", "replay")
 	t.describeDefaults("none: the model decides", "preset")
 	t.describeDefaults("0, which cannot be changed", "shared-steps", "topic-steps")
 	t.describeDefaults("fitted to the model and the data", "batch", "learning-rate", "warmup", "validate-every")

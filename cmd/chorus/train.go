@@ -53,6 +53,7 @@ type training struct {
 	// pretrained is the model of --init, or finetune's.
 	pretrained     *run.Model
 	pretrainedPath string
+	replayGiven    bool
 	finetunes      bool
 	// distillation is there if a teacher makes the pairs.
 	distillation *distillation

@@ -78,6 +78,7 @@ func (t *training) adopt() error {
 	pretrained := settings.Pretrained{Shape: model.Shape, Components: model.Components, Strategy: model.Strategy, SHA256: hash}
 	switch {
 	case t.stored == nil && t.finetunes:
+		t.replayGiven = t.flags.Changed("replay")
 		return pretrained.Apply(t.flags)
 	case !t.finetunes && model.Components > 1:
 		return fmt.Errorf("--init takes one model, and %s is a mixture of %d: chorus finetune goes on with a mixture, and chorus distill makes one model of it", model.Dir, model.Components)

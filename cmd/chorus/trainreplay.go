@@ -19,6 +19,9 @@ import (
 	"chorus/internal/step"
 )
 
+// leastTokensPerWeight guesses low at the size of the corpus that a model has learnt from.
+const leastTokensPerWeight = 0.1
+
 func (t *training) replayFolder() store.Folder {
 	return store.Folder{Dir: filepath.Join(t.output, run.ReplayDir), Weight: t.settings.ReplayWeight}
 }
@@ -26,16 +29,23 @@ func (t *training) replayFolder() store.Folder {
 // writeReplay gives a new fine-tuning its replay folder, if there is anything to put in it.
 func (t *training) writeReplay(ctx context.Context, job *step.Job) (err error) {
 	plan := replay.Plan{Data: job.Data, Reverse: t.settings.Reverse, Seed: t.settings.Seed}
-	if plan.Tokens, err = t.settings.EpochTokens(job.Data); err != nil {
+	newTokens, err := t.settings.EpochTokens(job.Data)
+	if err != nil {
 		return err
 	}
-	plan.Tokens *= t.settings.Replay
+	planFor := func(oldTokens float64) {
+		if !t.replayGiven {
+			t.settings.FitReplay(newTokens, oldTokens)
+		}
+		plan.Tokens = newTokens * t.settings.Replay
+	}
 
 	var result replay.Result
 	var what string
 	err = job.Term.PublishReplay(func(dir string) (err error) {
 		old, missing := replay.OpenOld(t.pretrained)
 		if missing == nil {
+			planFor(float64(old.TargetTokens + old.Pairs))
 			if plan.Excludes, err = t.exclusion(ctx, job.Data); err == nil {
 				result, err = plan.Sample(ctx, dir, old)
 			}
@@ -44,6 +54,7 @@ func (t *training) writeReplay(ctx context.Context, job *step.Job) (err error) {
 		}
 		t.settings.StartShare = settings.StartShareWithoutData
 		notice(fmt.Sprintf("the old data is not at hand, so the result will be %.0f%% the model's own weights: %v", 100*t.settings.StartShare, missing))
+		planFor(leastTokensPerWeight * float64(job.Model.Count()))
 		result, err = t.inventReplay(ctx, plan, dir)
 		what = "of random sources and the model's own translations"
 		return err

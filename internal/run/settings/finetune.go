@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,17 @@ const replayFlag, replayWeightFlag, replayDevFlag, startShareFlag = "replay", "r
 // DefaultReplay is what it takes to hold the old scores: see docs/training.md.
 const DefaultReplay = "2"
 
+const (
+	// leastReplayTokens is about 1,000 for each step of an epoch. With far fewer, the noise of the steps undoes the model.
+	leastReplayTokens = 64_000
+	mostReplay        = 100
+)
+
+// FitReplay raises the default where an epoch of new tokens is small, though not past one pass over the old ones.
+func (s *Settings) FitReplay(newTokens, oldTokens float64) {
+	s.Replay = max(s.Replay, min(math.Floor(min(leastReplayTokens, oldTokens)/newTokens), mostReplay))
+}
+
 // StartShareWithoutData is for a model whose own translations are replayed, since they cannot hold all its old score.
 const StartShareWithoutData = 0.15
 
@@ -30,6 +42,8 @@ const (
 	finetuneLeastBatch  = 8
 	finetuneBatchTokens = 25_000
 	validationsPerEpoch = 4
+	// A batch of more tokens bears a higher rate than finetuneRate.
+	steadyBatchTokens = 1500
 )
 
 // finetuneRate is 2e-3 for tiny, 1.2e-4 for base and 3e-5 for paper. A wider model
@@ -103,8 +117,8 @@ func (s *Settings) chooseFinetuning(flags *pflag.FlagSet, data *store.Data, mean
 		epoch /= int64(s.Components)
 	}
 	fitted := finetuneRate(s.Shape.Width)
-	if s.Replays() { // the new pairs have less of the gradient, and the larger batch has less noise
-		fitted *= min(max(s.Replay, 1), 2)
+	if s.Replays() { // the new pairs have less of the gradient, and a large batch has less noise
+		fitted *= max(1, min(s.Replay, float64(int64(s.Batch)*meanLength)/steadyBatchTokens, 2))
 	}
 	if s.Objective == BLEU {
 		fitted *= reinforceRateShare

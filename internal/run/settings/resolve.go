@@ -196,7 +196,7 @@ func (s *Settings) Check(flags *pflag.FlagSet) error {
 		{"micro-batch-tokens", float64(s.MicroBatchTokens), 1, 1e6},
 		{"samples", float64(s.Samples), 2, 64},
 		{"cross-entropy-share", s.CrossEntropyShare, 0, 1},
-		{replayFlag, s.Replay, 0, 100},
+		{replayFlag, s.Replay, 0, mostReplay},
 		{startShareFlag, s.StartShare, 0, 1},
 		{replayDevFlag, float64(s.ReplayDevPairs), 0, 1e6},
 		{"replicas", float64(s.Replicas), 1, 4096},
