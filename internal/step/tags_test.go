@@ -24,7 +24,7 @@ func TestSourcesGetTheTagThatTranslatingGivesThem(t *testing.T) {
 		fixture.Must(t, err)
 		data, err := store.Open(dir)
 		fixture.Must(t, err)
-		defer data.Close()
+		defer func() { fixture.Must(t, data.Close()) }()
 		return undisturbed(t, data, "-k 1 --steps 3").Weights
 	}
 	untagged := weightsAfter("")
