@@ -19,6 +19,9 @@ type Denied fs.FileMode
 
 const group, others Denied = 0o070, 0o007
 
+// OwnerOnly leaves a result to its owner.
+const OwnerOnly = group | others
+
 // runSecrets are the owner's alone in every run, so they say nothing of its data.
 var runSecrets = []string{"admin.key", "admin.yaml"}
 
@@ -76,7 +79,7 @@ func ofFile(info fs.FileInfo, gid uint32) Denied {
 	case lacking&group == 0 && gidOf(info) == gid:
 		return others
 	}
-	return group | others
+	return OwnerOnly
 }
 
 // groupOf returns the group that path has, or would be given.

@@ -1,0 +1,85 @@
+package disk
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// MaxAttempts bounds how often a reader starts again because a writer got ahead of it.
+const MaxAttempts = 100
+
+// ErrDamaged marks a saved file that is missing or is not what was written.
+var ErrDamaged = errors.New("damaged")
+
+// Damaged returns an ErrDamaged that names the file and the reason.
+func Damaged(path, why string) error { return fmt.Errorf("%s is %w: %s", path, ErrDamaged, why) }
+
+// CheckVersion refuses a file whose format is newer than the newest that is known.
+func CheckVersion(path string, version, newest int) error {
+	if version > newest {
+		return fmt.Errorf("%s has format version %d, but this Chorus reads up to %d: use a newer Chorus", path, version, newest)
+	}
+	return nil
+}
+
+// JSON is the Content that shows a value as indented JSON.
+func JSON(value any) Content {
+	return func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	}
+}
+
+// ReadJSON decodes a file whose "version", if it has one, is at most newest.
+func ReadJSON(path string, newest int, into any) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	// A newer version may give a field another type, so the version is read by itself.
+	var head struct{ Version int }
+	if json.Unmarshal(text, &head) == nil && head.Version > newest {
+		return CheckVersion(path, head.Version, newest)
+	}
+	if err := json.Unmarshal(text, into); err != nil {
+		return Damaged(path, err.Error())
+	}
+	return nil
+}
+
+// ReadFolder has open read one version of a folder that a Writer may be replacing. If the folder changes meanwhile,
+// the result is closed and open is called again. The error is fs.ErrNotExist if there is no such folder.
+func ReadFolder[T interface{ Close() }](dir string, open func(dir string) (T, error)) (none T, _ error) {
+	for range MaxAttempts {
+		path := dir
+		// While the folder is open, no other can be given its inode.
+		folder, err := os.Open(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			path = dir + PreviousSuffix
+			if previous, missing := os.Open(path); missing == nil {
+				folder, err = previous, nil
+			} else if Exists(dir) || Exists(path) || Exists(dir) { // it was moved between the looks
+				continue
+			}
+		}
+		if err != nil {
+			return none, err
+		}
+		before, _ := folder.Stat()
+		result, err := open(path)
+		after, _ := os.Stat(path)
+		_ = folder.Close() // it was only read
+		if os.SameFile(before, after) {
+			return result, err
+		}
+		if err == nil {
+			result.Close()
+		}
+	}
+	return none, fmt.Errorf("%s is replaced faster than it can be opened: try again", dir)
+}
