@@ -1,18 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"syscall"
-
-	"github.com/google/renameio/v2"
 
 	"chorus/internal/corpus/align"
+	"chorus/internal/disk"
 	"chorus/internal/private"
 )
 
@@ -42,15 +40,9 @@ func writeAligned(path string, inputs []string, write func(io.Writer) error) err
 			return err
 		}
 	}
-	file, err := newReplacement(linkTarget(path), info, private.Of(path, inputs...))
-	if err != nil {
-		return outputError(path, err)
-	}
-	defer func() { _ = file.Cleanup() }()
-	if err := write(file); err != nil {
-		return err
-	}
-	return outputError(path, file.CloseAtomicallyReplace())
+	var failed error // of the aligning itself, which is no fault of the output
+	err = disk.WriteOutput(path, private.Of(path, inputs...), func(w io.Writer) error { failed = write(w); return failed })
+	return cmp.Or(failed, outputError(path, err))
 }
 
 // outputError names the file that the user gave, and not a temporary one.
@@ -77,42 +69,4 @@ func checkReplaceable(path string, info fs.FileInfo) error {
 		return fmt.Errorf("-o %s holds something that align did not write: remove it, or name another file", path)
 	}
 	return nil
-}
-
-// linkTarget follows symbolic links, to a file that need not exist. os.Stat has found that they do not loop.
-func linkTarget(path string) string {
-	for {
-		target, err := os.Readlink(path)
-		if err != nil {
-			return path
-		}
-		if dir, _ := filepath.Split(path); !filepath.IsAbs(target) {
-			target = dir + target // cleaning it would mistake a .. after a linked folder
-		}
-		path = target
-	}
-}
-
-// newReplacement has the mode and owners of the old file, if there is one, less what is denied.
-func newReplacement(path string, old fs.FileInfo, denied private.Denied) (*renameio.PendingFile, error) {
-	dir, _ := filepath.Split(path)
-	dir, err := filepath.EvalSymlinks(dir + ".")
-	if err != nil {
-		return nil, err
-	}
-	if old == nil {
-		return renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(0o666&^fs.FileMode(denied)))
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir))
-	if err != nil {
-		return nil, err
-	}
-	mode, owners := old.Mode().Perm()&^fs.FileMode(denied), old.Sys().(*syscall.Stat_t)
-	if file.Chown(int(owners.Uid), int(owners.Gid)) != nil && file.Chown(-1, int(owners.Gid)) != nil {
-		mode &^= 0o070 // they were another group's
-	}
-	if err := file.Chmod(mode); err != nil {
-		return nil, errors.Join(err, file.Cleanup())
-	}
-	return file, nil
 }

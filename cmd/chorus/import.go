@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chorus/internal/marian"
+	"chorus/internal/model/marian"
 	"chorus/internal/run"
 )
 

@@ -91,14 +91,14 @@ func (m *modelFlags) with(path string, use func(loadedModel) error) (err error) 
 	}
 	defer model.Close()
 	loaded := loadedModel{from: model.Vocabularies.From, to: cmp.Or(m.to, model.Vocabularies.To), warned: new(bool)}
-	if loaded.mix, err = mixture.ParseMix(cmp.Or(m.mix, model.Mix, string(mixture.Posterior))); err != nil {
-		return err
-	}
-	whole, err := translator.Load(model, devices[0], kind, component)
+	whole, err := translator.New(model.Mixture(), devices[0], kind, component)
 	if err != nil {
 		return err
 	}
 	defer whole.Close()
+	if loaded.mix, err = mixture.ParseMix(cmp.Or(m.mix, string(whole.Mix))); err != nil {
+		return err
+	}
 	if whole.Verbatim = m.verbatim; m.to != "" {
 		if err := whole.SetTarget(m.to); err != nil {
 			return fmt.Errorf("--to: %w", err)

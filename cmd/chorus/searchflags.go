@@ -88,7 +88,7 @@ func readyToSearch(flags *pflag.FlagSet, path string, t *translator.Translator, 
 		return fmt.Errorf("--lm: %w", err)
 	}
 	defer model.Close()
-	if err := t.Fuse(model, kind); err != nil {
+	if err := t.Fuse(model.Mixture(), kind); err != nil {
 		return fmt.Errorf("--lm %s: %w", lm.Value, err)
 	}
 	return nil

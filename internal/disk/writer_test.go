@@ -3,6 +3,7 @@ package disk_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,7 +11,6 @@ import (
 	"testing"
 
 	"chorus/internal/disk"
-	"chorus/internal/disk/disktest"
 )
 
 func must[T any](value T, err error) T {
@@ -24,11 +24,42 @@ func check(err error) {
 	}
 }
 
+// A crashing disk fails every change once it has none left.
+type crashing struct {
+	disk.FS
+	noExchange bool
+	left       int
+}
+
+func (c *crashing) do(change func() error) error {
+	if c.left--; c.left < 0 {
+		return syscall.EIO
+	}
+	return change()
+}
+
+func (c *crashing) Rename(from, to string) error {
+	return c.do(func() error { return c.FS.Rename(from, to) })
+}
+func (c *crashing) RemoveAll(path string) error {
+	return c.do(func() error { return c.FS.RemoveAll(path) })
+}
+func (c *crashing) SyncDir(path string) error {
+	return c.do(func() error { return c.FS.SyncDir(path) })
+}
+
+func (c *crashing) Exchange(a, b string) error {
+	if c.noExchange {
+		return errors.ErrUnsupported
+	}
+	return c.do(func() error { return c.FS.Exchange(a, b) })
+}
+
 type text string
 
 func (text) Close() {}
 
-func TestCrashAtEveryCallLeavesTheOldOrTheNew(t *testing.T) {
+func TestCrashAtEveryRenameLeavesTheOldOrTheNew(t *testing.T) {
 	write := func(w disk.Writer, version string) error {
 		content := disk.Bytes([]byte(version))
 		return errors.Join(w.WriteFile("file", 0, content), w.WriteFolder("inner/folder", func(dir string) error {
@@ -37,21 +68,16 @@ func TestCrashAtEveryCallLeavesTheOldOrTheNew(t *testing.T) {
 	}
 	for _, noExchange := range []bool{false, true} {
 		for at, err := 0, error(syscall.EIO); err != nil; at++ {
-			d, calls := &disktest.FS{NoExchange: noExchange}, 0
+			d := &crashing{disk.System, noExchange, math.MaxInt}
 			w := disk.Writer{FS: d, Root: t.TempDir(), Staging: t.TempDir()}
 			check(write(w, "old"))
-			d.Before = func(string, string) error {
-				if calls++; calls > at {
-					return syscall.EIO
-				}
-				return nil
-			}
+			d.left = at
 			err = write(w, "new")
 			folder := must(disk.ReadFolder(w.Path("inner/folder"), func(dir string) (text, error) {
 				data, err := os.ReadFile(dir + "/file")
 				return text(data), err
 			}))
-			d.Before = nil
+			d.left = math.MaxInt
 			check(w.Settle("inner/folder"))
 			got := fmt.Sprintf("%s %s %s", must(os.ReadFile(w.Path("file"))), folder, must(os.ReadFile(w.Path("inner/folder/file"))))
 			if got != "new new new" && (err == nil || got != "old old old" && got != "new old old") || err == nil && at == 0 {

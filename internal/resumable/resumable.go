@@ -10,108 +10,90 @@
 package resumable
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/zeebo/xxh3"
 
+	"chorus/internal/disk"
 	"chorus/internal/private"
 )
 
-// batchBytes ends a batch of long items early.
-const batchBytes = 1 << 20
+// An Output is a file that one process is making. Its caller goes through the items from the first: it offers each to
+// Skip, hands the others to Add in order, and then calls Finish. It may work on any number of batches at once.
+type Output struct {
+	replay
+	path     string
+	journal  *os.File
+	partial  *os.File // nil if the output was finished
+	finished bool
+	denied   private.Denied
 
-// A Job says how the output is made.
-type Job struct {
-	// Settings name all that decides the output, beside the items. Other ones cannot resume the work.
-	Settings map[string]string
-	// Items gives every item to visit, from the first, and stops at its error.
-	Items func(visit func(item string) error) error
-	// Answer returns the output for a batch that follows so many items. Batches are cut alike whatever the interruptions.
-	Answer     func(first int64, batch []string) ([]byte, error)
-	BatchItems int
-	// Inputs are the files and folders that the output is made from. It is no more open to other users than they are.
-	Inputs []string
-}
-
-// A Result counts the items of a finished file.
-type Result struct {
-	Items int64
-	// WasFinished says that there was nothing to do.
-	WasFinished bool
-}
-
-// Write makes the file at path, or goes on with it. It reads the items that are done only to see that they are the same.
-// After an error path is as it was, and every batch that was answered is kept for the next call.
-func Write(ctx context.Context, path string, job Job) (_ Result, err error) {
-	out, err := open(ctx, path, job.Settings, private.Of(path, job.Inputs...))
-	if err != nil {
-		return Result{}, err
-	}
-	defer func() { err = errors.Join(err, out.close()) }()
-	w := writer{Job: job, out: out, hash: xxh3.New()}
-	if err := job.Items(w.add); err != nil {
-		return Result{}, err
-	}
-	// Ctrl-C also ends the program that fills a pipe, so these may not be all the items.
-	if err := ctx.Err(); err != nil {
-		return Result{}, err
-	}
-	if w.seen < out.last.Items {
-		return Result{}, w.otherItems()
-	}
-	if err := w.flush(); err != nil {
-		return Result{}, err
-	}
-	if out.finished {
-		return Result{w.seen, true}, nil
-	}
-	return Result{Items: w.seen}, out.publish()
-}
-
-// A writer gathers the items that are not done into batches.
-type writer struct {
-	Job
-	out   *output
-	hash  *xxh3.Hasher // of the items seen
+	// seen counts the items that were skipped or added, and items hashes them.
 	seen  int64
-	batch []string
-	bytes int
+	items *xxh3.Hasher
 }
 
-func (w *writer) add(item string) error {
-	var length [8]byte
-	binary.LittleEndian.PutUint64(length[:], uint64(len(item)))
-	_, _ = w.hash.Write(length[:]) // hashes never fail
-	_, _ = w.hash.WriteString(item)
-	w.seen++
-	switch done := w.out.last; {
-	case w.seen == done.Items && w.hash.Sum64() != done.ItemsHash, w.seen > done.Items && w.out.finished:
-		return w.otherItems()
-	case w.seen <= done.Items:
-		return nil
+// Written counts the items whose output is stored.
+func (o *Output) Written() int64 { return o.last.Items }
+
+// Finished reports whether the file has its own name, and so takes no more items.
+func (o *Output) Finished() bool { return o.finished }
+
+// Skip reports whether an earlier process has dealt with the next item. It is an error if that had other items.
+func (o *Output) Skip(item string) (bool, error) {
+	if o.seen == o.last.Items && !o.finished {
+		return false, nil
 	}
-	if w.batch, w.bytes = append(w.batch, item), w.bytes+len(item); len(w.batch) < w.BatchItems && w.bytes < batchBytes {
-		return nil
+	if o.see(item); o.seen > o.last.Items || o.seen == o.last.Items && o.items.Sum64() != o.last.ItemsHash {
+		return false, o.otherItems()
 	}
-	return w.flush()
+	return true, nil
 }
 
-func (w *writer) flush() error {
-	if len(w.batch) == 0 {
-		return nil
+// Add stores the output of the next items. After an error the Output can only be closed.
+func (o *Output) Add(items []string, text []byte) error {
+	_, err := o.partial.Write(text)
+	if err == nil {
+		o.see(items...)
+		_, _ = o.hash.Write(text) // hashes never fail
+		o.last = mark{Items: o.seen, Bytes: o.last.Bytes + int64(len(text)), ItemsHash: o.items.Sum64()}
+		o.last.Check = o.last.check(o.hash)
+		err = binary.Write(o.journal, binary.LittleEndian, o.last)
 	}
-	text, err := w.Answer(w.out.last.Items, w.batch)
 	if err != nil {
-		return err
-	}
-	w.batch, w.bytes = nil, 0
-	if err := w.out.append(text, w.seen, w.hash.Sum64()); err != nil {
 		return fmt.Errorf("%w: the same command resumes once that is put right", err)
 	}
 	return nil
 }
 
-func (w *writer) otherItems() error { return w.out.madeOtherwise("from other text") }
+// Finish gives the file its name, once there are no more items.
+func (o *Output) Finish() error {
+	switch {
+	case o.seen < o.last.Items:
+		return o.otherItems()
+	case o.finished:
+		return nil
+	}
+	if err := errors.Join(o.partial.Sync(), o.journal.Sync()); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(o.path); err == nil { // it may have come while the work went on
+		return foreign(o.path)
+	}
+	err := disk.Move(disk.System, o.partial.Name(), o.path)
+	o.finished = disk.Absent(o.partial.Name()) // even if the folder's sync failed
+	return err
+}
+
+func (o *Output) see(items ...string) {
+	for _, item := range items {
+		_, _ = o.items.Write(binary.LittleEndian.AppendUint64(nil, uint64(len(item)))) // hashes never fail
+		_, _ = o.items.WriteString(item)
+		o.seen++
+	}
+}
+
+func (o *Output) otherItems() error { return o.madeOtherwise("from other text") }

@@ -3,7 +3,8 @@ package run
 import (
 	"encoding/json"
 	"errors"
-	"unsafe"
+
+	"chorus/internal/model/safetensors"
 )
 
 // Assignments say how the E-step shared pairs among the components.
@@ -38,13 +39,9 @@ type packedAssignments struct {
 	Shares []byte `json:"shares"`
 }
 
-func pairBytes(pairs []int64) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(pairs))), 8*len(pairs))
-}
-
 // MarshalJSON packs the numbers.
 func (a Assignments) MarshalJSON() ([]byte, error) {
-	return json.Marshal(packedAssignments{pairBytes(a.Pairs), bytesOf(a.Shares)})
+	return json.Marshal(packedAssignments{safetensors.Bytes(a.Pairs), safetensors.Bytes(a.Shares)})
 }
 
 // UnmarshalJSON undoes MarshalJSON.
@@ -53,11 +50,11 @@ func (a *Assignments) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &packed); err != nil {
 		return err
 	}
-	a.Pairs, a.Shares = make([]int64, len(packed.Pairs)/8), make([]float32, len(packed.Shares)/valueBytes)
+	a.Pairs, a.Shares = make([]int64, len(packed.Pairs)/8), make([]float32, len(packed.Shares)/safetensors.Float32Bytes)
 	if a.IsZero() || len(a.Shares) == 0 || len(a.Shares)%len(a.Pairs) != 0 {
 		return errors.New("its assignments do not give each pair its shares")
 	}
-	copy(pairBytes(a.Pairs), packed.Pairs)
-	copy(bytesOf(a.Shares), packed.Shares)
+	copy(safetensors.Bytes(a.Pairs), packed.Pairs)
+	copy(safetensors.Bytes(a.Shares), packed.Shares)
 	return nil
 }

@@ -8,18 +8,20 @@ import (
 	"path/filepath"
 	"slices"
 
+	"chorus/internal/disk"
+	"chorus/internal/model"
 	"chorus/internal/nmt/transformer"
 )
 
 // A Checkpoint is an open model folder with all that training needs to go on.
 type Checkpoint struct {
-	*Model
+	*model.Model
 	Progress Progress
 
 	metricsBytes int64
 }
 
-// savedProgress is the whole of progressFile.
+// savedProgress is the whole of a checkpoint's progress.json.
 type savedProgress struct {
 	Progress
 	MetricsBytes int64 `json:"metrics_bytes"`
@@ -51,7 +53,7 @@ func LatestCheckpoint(dir string, notify func(string)) (*Checkpoint, error) {
 
 // newestWhole returns damaged checkpoints only along with a whole one.
 func newestWhole(dir string) (*Checkpoint, []damagedCheckpoint, error) {
-	for range maxAttempts {
+	for range disk.MaxAttempts {
 		steps, err := CheckpointSteps(dir)
 		if err != nil {
 			return nil, nil, err
@@ -73,12 +75,12 @@ func newestWholeOf(dir string, steps []int64) (*Checkpoint, []damagedCheckpoint,
 	for _, step := range slices.Backward(steps) {
 		checkpoint, err := openCheckpoint(dir, step)
 		if err == nil {
-			if err = checkpoint.verify(); err == nil {
+			if err = checkpoint.Verify(); err == nil {
 				return checkpoint, passed, nil
 			}
 			checkpoint.Close()
 		}
-		if !errors.Is(err, ErrDamaged) {
+		if !errors.Is(err, disk.ErrDamaged) {
 			return nil, nil, err
 		}
 		passed = append(passed, damagedCheckpoint{step, err})
@@ -92,11 +94,19 @@ func newestWholeOf(dir string, steps []int64) (*Checkpoint, []damagedCheckpoint,
 
 // openCheckpoint verifies all but the tensors.
 func openCheckpoint(dir string, step int64) (*Checkpoint, error) {
-	m, err := openFolder(filepath.Join(dir, checkpointsDir, stepName(step)))
+	m, err := model.Open(filepath.Join(dir, checkpointsDir, stepName(step)))
 	if err != nil {
 		return nil, err
 	}
-	saved, err := m.readProgress(step)
+	var saved savedProgress
+	text, err := m.ReadProgress()
+	if err == nil {
+		if err = json.Unmarshal(text, &saved); err != nil {
+			err = disk.Damaged(m.Dir, "its progress cannot be read: "+err.Error())
+		} else if saved.Step != step {
+			err = disk.Damaged(m.Dir, fmt.Sprintf("it holds step %d", saved.Step))
+		}
+	}
 	if err != nil {
 		m.Close()
 		return nil, err
@@ -105,37 +115,19 @@ func openCheckpoint(dir string, step int64) (*Checkpoint, error) {
 	return &Checkpoint{Model: m, Progress: saved.Progress, metricsBytes: saved.MetricsBytes}, nil
 }
 
-func (m *Model) readProgress(step int64) (saved savedProgress, _ error) {
-	file, ok := m.files[progressFile]
-	if !ok {
-		return saved, damaged(m.Dir, "it holds weights alone")
-	}
-	text, err := file.readAll()
-	if err != nil {
-		return saved, err
-	}
-	if err := json.Unmarshal(text, &saved); err != nil {
-		return saved, damaged(file.Name(), err.Error())
-	}
-	if saved.Step != step {
-		return saved, damaged(m.Dir, fmt.Sprintf("it holds step %d", saved.Step))
-	}
-	return saved, nil
-}
-
-// SaveCheckpoint publishes a checkpoint, unless that step has one. Only then does
-// it prune: all but the newest keep checkpoints, and the snapshots that none of
-// those names. After an error the new checkpoint is whole or not there at all.
-func (t *Term) SaveCheckpoint(d Description, p Progress, source Source, keep int) error {
+// WriteCheckpoint publishes a checkpoint with a vector for each of the optimiser's slots, unless that step has one.
+// Only then does it prune: all but the newest keep checkpoints, and the snapshots that none of those names.
+// After an error the new checkpoint is whole or not there at all.
+func (t *Term) WriteCheckpoint(d model.Description, p Progress, slots []string, source model.Source, keep int) error {
 	if keep < 1 || d.Step != p.Step {
 		return fmt.Errorf("cannot save the weights of step %d with the progress of step %d and keep %d checkpoints", d.Step, p.Step, keep)
 	}
-	return t.write(func(s *stage) error {
+	return t.write(func(f *fence) error {
 		name := filepath.Join(checkpointsDir, stepName(p.Step))
-		if exists(s.fenced(name)) {
+		if disk.Exists(f.Path(name)) {
 			return nil
 		}
-		metricsBytes, err := s.syncMetrics()
+		metricsBytes, err := f.syncMetrics()
 		if err != nil {
 			return err
 		}
@@ -143,45 +135,45 @@ func (t *Term) SaveCheckpoint(d Description, p Progress, source Source, keep int
 		if err != nil {
 			return fmt.Errorf("cannot save the progress of step %d: %w", p.Step, err)
 		}
-		if err := s.publishFolder(name, d, append(progress, '\n'), source); err != nil {
+		if err := f.writeModel(name, d, &model.Training{Slots: slots, Progress: append(progress, '\n')}, source); err != nil {
 			return err
 		}
-		return s.prune(keep)
+		return f.prune(keep)
 	})
 }
 
-// StartFrom saves a model as the checkpoint of step 0, with no moments. Each of the
+// WriteFirstCheckpoint saves a model as the checkpoint of step 0, with zeros in the optimiser's slots. Each of the
 // components of a single model's run is a copy of it.
-func (t *Term) StartFrom(model *Model, strategy string, components int) error {
-	d := model.Description
+func (t *Term) WriteFirstCheckpoint(m *model.Model, strategy string, components int, slots []string) error {
+	d := m.Description
 	d.Step, d.Dev, d.Strategy, d.Components = 0, nil, strategy, components
-	return t.SaveCheckpoint(d, Progress{Updates: make([]int64, d.Components)}, func(z int, part Part) (Vector, error) {
-		if part == Weights {
-			return model.Vector(z%model.Components, part)
+	return t.WriteCheckpoint(d, Progress{Updates: make([]int64, d.Components)}, slots, func(z int, name string) (model.Vector, error) {
+		if name == model.Weights {
+			return m.Vector(z%m.Components, name)
 		}
 		return func(p transformer.Parameter) ([]float32, error) { return make([]float32, p.Len()), nil }, nil
 	}, 1)
 }
 
-func (s *stage) prune(keep int) error {
-	steps, err := CheckpointSteps(s.run)
+func (f *fence) prune(keep int) error {
+	steps, err := CheckpointSteps(f.run)
 	if err != nil {
 		return err
 	}
 	for ; len(steps) > keep; steps = steps[1:] {
-		if err := s.discard(filepath.Join(checkpointsDir, stepName(steps[0]))); err != nil {
+		if err := f.Delete(filepath.Join(checkpointsDir, stepName(steps[0]))); err != nil {
 			return err
 		}
 	}
 	// A pruned checkpoint must not come back after a power cut, without its snapshots.
-	if err := s.disk.SyncDir(s.fenced(checkpointsDir)); err != nil {
+	if err := f.SyncDir(f.Path(checkpointsDir)); err != nil {
 		return err
 	}
 
 	var needed []int64
 	for _, step := range steps {
-		checkpoint, err := openCheckpoint(s.run, step)
-		if errors.Is(err, ErrDamaged) {
+		checkpoint, err := openCheckpoint(f.run, step)
+		if errors.Is(err, disk.ErrDamaged) {
 			continue // it cannot be restored, so it needs nothing
 		}
 		if err != nil {
@@ -190,13 +182,13 @@ func (s *stage) prune(keep int) error {
 		checkpoint.Close()
 		needed = append(needed, checkpoint.Progress.needs()...)
 	}
-	snapshots, err := numbered(filepath.Join(s.run, snapshotsDir), stepPrefix)
+	snapshots, err := numbered(filepath.Join(f.run, snapshotsDir), stepPrefix)
 	if err != nil {
 		return err
 	}
 	for _, step := range snapshots {
 		if !slices.Contains(needed, step) {
-			if err := s.discard(snapshotName(step)); err != nil {
+			if err := f.Delete(snapshotName(step)); err != nil {
 				return err
 			}
 		}
@@ -204,23 +196,25 @@ func (s *stage) prune(keep int) error {
 	return nil
 }
 
-// Restore opens the newest checkpoint whose every file verifies, or returns nil
-// if the run has none, and cuts metrics.jsonl back to what it held then. It moves
-// newer, damaged checkpoints to damaged/ and tells notify, which may be nil. If
-// all are damaged, or one cannot be read for another reason, it changes nothing.
-func (t *Term) Restore(notify func(string)) (*Checkpoint, error) {
+// RestoreCheckpoint opens the newest checkpoint whose every file verifies, or returns nil if the run has none, and cuts
+// metrics.jsonl back to what it held then. It moves newer, damaged checkpoints to damaged/ and tells notify, which may
+// be nil. It changes nothing if all are damaged, or if one cannot be read or has other slots than the optimiser's.
+func (t *Term) RestoreCheckpoint(slots []string, notify func(string)) (*Checkpoint, error) {
 	var checkpoint *Checkpoint
-	err := t.write(func(s *stage) error {
+	err := t.write(func(f *fence) error {
 		var passed []damagedCheckpoint
 		var err error
-		if checkpoint, passed, err = newestWhole(s.run); err != nil {
+		if checkpoint, passed, err = newestWhole(f.run); err != nil {
 			return err
 		}
 		if checkpoint == nil {
-			return s.cutMetrics(0)
+			return f.cutMetrics(0)
+		}
+		if !slices.Equal(checkpoint.Slots, slices.Sorted(slices.Values(slots))) {
+			return fmt.Errorf("%s holds the optimiser's state %q, but the run's optimiser needs %q: undo the change to %s", checkpoint.Dir, checkpoint.Slots, slots, SettingsFile)
 		}
 		for _, bad := range passed {
-			aside, err := s.setAside(bad.step)
+			aside, err := f.setAside(bad.step)
 			if err != nil {
 				return err
 			}
@@ -228,7 +222,7 @@ func (t *Term) Restore(notify func(string)) (*Checkpoint, error) {
 				notify(fmt.Sprintf("%v; moved that checkpoint to %s, and going on from step %d", bad.err, aside, checkpoint.Step))
 			}
 		}
-		return s.cutMetrics(checkpoint.metricsBytes)
+		return f.cutMetrics(checkpoint.metricsBytes)
 	})
 	if err != nil && checkpoint != nil {
 		checkpoint.Close()
@@ -240,35 +234,35 @@ func (t *Term) Restore(notify func(string)) (*Checkpoint, error) {
 // SetAside moves a checkpoint that is whole but of no use to damaged/, and returns
 // its new path.
 func (t *Term) SetAside(step int64) (path string, err error) {
-	err = t.write(func(s *stage) error {
-		path, err = s.setAside(step)
+	err = t.write(func(f *fence) error {
+		path, err = f.setAside(step)
 		return err
 	})
 	return path, err
 }
 
-func (s *stage) setAside(step int64) (path string, err error) {
-	aside := filepath.Join(damagedDir, fmt.Sprintf("%s-term-%d", stepName(step), s.number))
-	return filepath.Join(s.run, aside), s.move(s.fenced(filepath.Join(checkpointsDir, stepName(step))), aside)
+func (f *fence) setAside(step int64) (path string, err error) {
+	aside := filepath.Join(damagedDir, fmt.Sprintf("%s-term-%d", stepName(step), f.number))
+	return filepath.Join(f.run, aside), f.MoveTo(f.Path(filepath.Join(checkpointsDir, stepName(step))), aside)
 }
 
 func snapshotName(step int64) string { return filepath.Join(snapshotsDir, stepName(step)) }
 
 // SaveSnapshot keeps the weights of step d.Step for averaging, in place of any of
 // that step. The next checkpoint prunes it unless a kept Progress names it.
-func (t *Term) SaveSnapshot(d Description, source Source) error {
-	return t.write(func(s *stage) error { return s.publishFolder(snapshotName(d.Step), d, nil, source) })
+func (t *Term) SaveSnapshot(d model.Description, source model.Source) error {
+	return t.write(func(f *fence) error { return f.writeModel(snapshotName(d.Step), d, nil, source) })
 }
 
 // OpenSnapshot opens the snapshot of a step. A missing one counts as damaged.
-func (t *Term) OpenSnapshot(step int64) (*Model, error) {
+func (t *Term) OpenSnapshot(step int64) (*model.Model, error) {
 	dir := filepath.Join(t.dir, snapshotName(step))
-	m, err := openPublished(dir)
+	m, err := model.Open(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = damaged(dir, "it is missing")
+		err = disk.Damaged(dir, "it is missing")
 	}
 	if err != nil {
-		return nil, t.stage.Load().explain(err)
+		return nil, t.fence.Load().explain(err)
 	}
 	return m, nil
 }

@@ -3,10 +3,12 @@ package run
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"chorus/internal/disk"
 )
 
 const controlsFile = "controls.json"
@@ -55,7 +57,7 @@ func (c Controls) WithRateScale(change RateScale) Controls {
 
 // ReadControls reads those of the run in dir, which may have none.
 func ReadControls(dir string) (c Controls, _ error) {
-	if err := readVersioned(filepath.Join(dir, controlsFile), &c, &c.Version); !errors.Is(err, fs.ErrNotExist) {
+	if err := disk.ReadJSON(filepath.Join(dir, controlsFile), formatVersion, &c); !errors.Is(err, fs.ErrNotExist) {
 		return c, err
 	}
 	return c, nil
@@ -67,24 +69,6 @@ func (t *Term) WriteControls(c Controls) error {
 	return t.writeJSON(controlsFile, c)
 }
 
-func readVersioned(path string, into any, version *int) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(text, into); err != nil {
-		return damaged(path, err.Error())
-	}
-	if *version > formatVersion {
-		return newerFormat(path, *version)
-	}
-	return nil
-}
-
 func (t *Term) writeJSON(name string, value any) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return t.write(func(s *stage) error { return s.publishFile(name, fillWith(append(text, '\n'))) })
+	return t.WriteFile(name, func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
 }

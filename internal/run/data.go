@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"chorus/internal/corpus/store"
+	"chorus/internal/disk"
 )
 
 // ReplayDir is the prepared data in which a fine-tuning keeps the pairs that it replays.
@@ -51,30 +52,9 @@ func FindData(dir, fingerprint string) (*store.Data, error) {
 	return nil, missing
 }
 
-// PublishReplay has fill write ReplayDir, which appears whole or not at all, in place of any that is there.
-func (t *Term) PublishReplay(fill func(dir string) error) error {
-	return t.write(func(s *stage) error {
-		scratch := s.scratch()
-		defer s.remove(scratch)
-		if err := s.disk.Mkdir(scratch); err != nil {
-			return err
-		}
-		if err := fill(scratch); err != nil {
-			return err
-		}
-		if err := s.disk.SyncDir(scratch); err != nil {
-			return err
-		}
-		if err := s.discard(ReplayDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return s.move(scratch, ReplayDir)
-	})
-}
-
 // Enclosing returns the RUN that a model's folder belongs to, or "" for a bare model.
-func (m *Model) Enclosing() string {
-	dir, err := filepath.Abs(m.Dir)
+func Enclosing(modelDir string) string {
+	dir, err := filepath.Abs(modelDir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
@@ -84,7 +64,7 @@ func (m *Model) Enclosing() string {
 	parent := filepath.Dir(dir)
 	if kind := filepath.Base(parent); kind == checkpointsDir || kind == snapshotsDir {
 		parent = filepath.Dir(parent)
-	} else if name := filepath.Base(dir); name != ModelDir && name != ModelDir+previousSuffix {
+	} else if name := filepath.Base(dir); name != ModelDir && name != ModelDir+disk.PreviousSuffix {
 		return ""
 	}
 	if !IsRun(parent) {

@@ -35,8 +35,8 @@ func (t *Term) LogEvent(event Event) error {
 	if err != nil {
 		return err
 	}
-	return t.write(func(s *stage) error {
-		file, err := s.disk.Open(s.fenced(EventsFile), os.O_APPEND|os.O_CREATE)
+	return t.write(func(f *fence) error {
+		file, err := f.Open(f.Path(EventsFile), os.O_APPEND|os.O_CREATE, 0)
 		if err != nil {
 			return err
 		}

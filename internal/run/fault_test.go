@@ -10,6 +10,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"chorus/internal/disk"
+	"chorus/internal/model"
 )
 
 // changes are applied to a run with checkpoint 1, which needs snapshot 1, and a model of step 1.
@@ -17,12 +20,15 @@ var changes = map[string]func(*Term) error{
 	"checkpoint": func(term *Term) error { return save(term, 2, 1) },
 	"model":      func(term *Term) error { return publish(term, 2) },
 	"snapshot":   func(term *Term) error { return snapshot(term, 1) },
-	"settings":   func(term *Term) error { return term.WriteSettings([]byte("new")) },
-	"log":        func(term *Term) error { return term.Log(2) },
+	"settings":   func(term *Term) error { return term.WriteFile(SettingsFile, disk.Bytes([]byte("new"))) },
+	"replay": func(term *Term) error {
+		return term.WriteFolder(ReplayDir, func(dir string) error { return disk.Create(term.env.disk, dir+"/pairs", 0, disk.Bytes(nil)) })
+	},
+	"log": func(term *Term) error { return term.Log(2) },
 	"restore": func(term *Term) error {
 		// An empty folder is a damaged checkpoint.
 		check(os.Mkdir(filepath.Join(term.Dir(), checkpointsDir, stepName(9)), 0o777))
-		checkpoint, err := term.Restore(nil)
+		checkpoint, err := term.RestoreCheckpoint(testSlots, nil)
 		if err == nil {
 			checkpoint.Close()
 		}
@@ -34,11 +40,11 @@ var changes = map[string]func(*Term) error{
 // to the disk, then at its second, and so on. It calls after when the change ends.
 func atEveryCall(t *testing.T, try func(t *testing.T, term *Term) (hook func(call string, past int) error, after func(error))) {
 	start := newRun(t)
-	check(errors.Join(start.WriteSettings([]byte("old")), start.Log(1), snapshot(start, 1), save(start, 1, 1, 1), publish(start, 1), start.Close()))
+	check(errors.Join(start.WriteFile(SettingsFile, disk.Bytes([]byte("old"))), start.Log(1), snapshot(start, 1), save(start, 1, 1, 1), publish(start, 1), changes["replay"](start), start.Close()))
 
 	for name, change := range changes {
 		for _, noExchange := range []bool{false, true} {
-			if noExchange && name != "model" && name != "snapshot" {
+			if noExchange && name != "model" && name != "snapshot" && name != "replay" {
 				continue
 			}
 			t.Run(fmt.Sprintf("%s, no exchange %t", name, noExchange), func(t *testing.T) {
@@ -71,23 +77,26 @@ func atEveryCall(t *testing.T, try func(t *testing.T, term *Term) (hook func(cal
 
 func wantRecovery(t *testing.T, term *Term) {
 	t.Helper()
-	checkpoint := must(term.Restore(nil))
+	checkpoint := must(term.RestoreCheckpoint(testSlots, nil))
 	wantWhole(t, checkpoint.Model, 1, 2)
 	for _, step := range checkpoint.Progress.Snapshots {
 		wantWhole(t, must(term.OpenSnapshot(step)), step)
 	}
-	wantWhole(t, must(openFolder(filepath.Join(term.Dir(), ModelDir))), 1, 2)
+	wantWhole(t, must(model.Open(filepath.Join(term.Dir(), ModelDir))), 1, 2)
 	files := saved(term.Dir())
 	if settings := files[SettingsFile]; settings != "old" && settings != "new" || files[metricsFile] != "1\n" {
 		t.Errorf("the settings are %q and the metrics %q", settings, files[metricsFile])
 	}
+	if _, ok := files[ReplayDir+"/pairs"]; !ok {
+		t.Error("the replayed pairs are lost")
+	}
 	for name := range files {
-		if strings.Contains(name, previousSuffix) {
+		if strings.Contains(name, disk.PreviousSuffix) {
 			t.Errorf("%s was left", name)
 		}
 	}
 	wantNames(t, filepath.Join(term.Dir(), stagingDir), numberName(term.Number()))
-	wantNames(t, term.stage.Load().dir)
+	wantNames(t, term.fence.Load().Staging)
 }
 
 func TestFullDiskAtEveryCall(t *testing.T) {
@@ -103,7 +112,7 @@ func TestFullDiskAtEveryCall(t *testing.T) {
 		return hook, func(err error) {
 			if failed != "remove" {
 				wantError(t, err, syscall.ENOSPC, "is full", term.Dir(), "intact")
-				wantNames(t, term.stage.Load().dir)
+				wantNames(t, term.fence.Load().Staging)
 			}
 			if metrics := saved(term.Dir())[metricsFile]; metrics != "1\n" {
 				t.Errorf("the metrics are %q", metrics)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"chorus/internal/disk"
 )
 
 // beatsPerPatience is how many beats a holder must miss to be deposed.
@@ -116,7 +118,7 @@ func awaitEnd(ctx context.Context, run string, number int64, env environment) er
 		err = json.Unmarshal(text, &h)
 		switch {
 		case h.Version > formatVersion:
-			return newerFormat(path, h.Version)
+			return disk.CheckVersion(path, h.Version, formatVersion)
 		case err != nil: // empty, or caught in the middle of a write
 		case h.Closed, h.Host == env.host && h.Locked && isUnlocked(path):
 			return nil

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,8 +13,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"chorus/internal/corpus/vocab"
+	"chorus/internal/disk"
+	"chorus/internal/model"
 	"chorus/internal/nmt/transformer"
+	"chorus/internal/private"
 )
 
 // must is for steps that set a test up.
@@ -36,9 +42,9 @@ var testVocabularies = sync.OnceValue(func() vocab.Pair {
 	}
 })
 
-func describe(step int64) Description {
+func describe(step int64) model.Description {
 	pair := testVocabularies()
-	return Description{
+	return model.Description{
 		Shape: transformer.Shape{
 			EncoderLayers: 1, DecoderLayers: 1, Width: 4, Heads: 2, Inner: 6, Norm: transformer.PreNorm,
 			Activation: transformer.ReLU, SourceVocab: pair.Source.Size(), TargetVocab: pair.Target.Size(),
@@ -49,22 +55,27 @@ func describe(step int64) Description {
 
 var testStructure = sync.OnceValue(func() *transformer.Model { return must(transformer.New(describe(0).Shape)) })
 
+// testSlots are not in the order of the alphabet.
+var testSlots = []string{"velocity", "mean"}
+
+var vectorNames = append([]string{model.Weights}, testSlots...)
+
 // vectorOf differs with the step, the component and the part.
-func vectorOf(step int64, component int, part Part) []float32 {
-	return testStructure().Initial(uint64(step), 3*component+int(part))
+func vectorOf(step int64, component int, part string) []float32 {
+	return testStructure().Initial(uint64(step), 3*component+slices.Index(vectorNames, part))
 }
 
 // vectors share one buffer.
-func vectors(step int64) Source {
+func vectors(step int64) model.Source {
 	buffer := make([]float32, testStructure().Size)
-	return func(component int, part Part) (Vector, error) {
+	return func(component int, part string) (model.Vector, error) {
 		copy(buffer, vectorOf(step, component, part))
-		return Flat(buffer), nil
+		return model.Flat(buffer), nil
 	}
 }
 
 func save(term *Term, step int64, keep int, snapshots ...int64) error {
-	return term.SaveCheckpoint(describe(step), Progress{Step: step, Snapshots: snapshots}, vectors(step), keep)
+	return term.WriteCheckpoint(describe(step), Progress{Step: step, Snapshots: snapshots}, testSlots, vectors(step), keep)
 }
 
 func publish(term *Term, step int64) error { return term.PublishModel(describe(step), vectors(step)) }
@@ -72,14 +83,14 @@ func publish(term *Term, step int64) error { return term.PublishModel(describe(s
 func snapshot(term *Term, step int64) error { return term.SaveSnapshot(describe(step), vectors(step)) }
 
 // wantWhole checks every vector of a model against its step, and closes it.
-func wantWhole(t *testing.T, m *Model, steps ...int64) {
+func wantWhole(t *testing.T, m *model.Model, steps ...int64) {
 	t.Helper()
 	defer m.Close()
 	if len(steps) > 0 && !slices.Contains(steps, m.Step) {
 		t.Errorf("%s holds step %d, want one of %v", m.Dir, m.Step, steps)
 	}
 	for component := range 2 {
-		for _, part := range m.parts() {
+		for _, part := range append([]string{model.Weights}, m.Slots...) {
 			got, err := m.Read(component, part)
 			if err != nil || !slices.Equal(got, vectorOf(m.Step, component, part)) {
 				t.Errorf("%s: wrong %s of component %d (error: %v)", m.Dir, part, component, err)
@@ -139,17 +150,18 @@ func flipLast(text []byte) []byte {
 	return text
 }
 
-// forge changes a manifest and gives it a true checksum.
-func forge(dir string, change func(*manifest)) {
-	edit(filepath.Join(dir, manifestFile), func(text []byte) []byte {
-		m := must(parseManifest("", text))
-		change(&m)
-		return must(m.marshal())
+// makeNewer raises the format version of a manifest, and gives it a true checksum.
+func makeNewer(dir string) {
+	edit(filepath.Join(dir, "manifest.json"), func(text []byte) []byte {
+		_, body, _ := strings.Cut(strings.Replace(string(text), `"version": 1`, `"version": 2`, 1), ",")
+		return fmt.Appendf(nil, "{\n  \"checksum\": \"%016x\",%s", xxh3.HashString(body), body)
 	})
 }
 
 // patient never takes over for lack of a heartbeat, and beats too seldom to be seen.
-func patient(d disk) environment { return environment{disk: d, host: "here", patience: 24 * time.Hour} }
+func patient(d disk.FS) environment {
+	return environment{disk: d, host: "here", patience: 24 * time.Hour}
+}
 
 // impatient soon deposes a patient holder.
 func impatient() environment {
@@ -180,7 +192,6 @@ func die(term *Term) {
 
 // A testDisk asks before each call whether to fail it. It only pretends to sync.
 type testDisk struct {
-	systemDisk
 	noExchange bool
 	before     func(call, path string) error
 }
@@ -196,35 +207,35 @@ func (d *testDisk) do(call, path string, act func() error) error {
 
 func nothing() error { return nil }
 
-func (d *testDisk) Open(path string, flags int) (diskFile, error) {
-	var file diskFile
-	err := d.do("open", path, func() (err error) { file, err = d.systemDisk.Open(path, flags); return err })
+func (d *testDisk) Open(path string, flags int, denied private.Denied) (disk.File, error) {
+	var file disk.File
+	err := d.do("open", path, func() (err error) { file, err = disk.System.Open(path, flags, denied); return err })
 	return testFile{file, d, path}, err
 }
 
 func (d *testDisk) Mkdir(path string) error {
-	return d.do("mkdir", path, func() error { return d.systemDisk.Mkdir(path) })
+	return d.do("mkdir", path, func() error { return disk.System.Mkdir(path) })
 }
 
 func (d *testDisk) Rename(from, to string) error {
-	return d.do("rename", from, func() error { return d.systemDisk.Rename(from, to) })
+	return d.do("rename", from, func() error { return disk.System.Rename(from, to) })
 }
 
 func (d *testDisk) Exchange(a, b string) error {
 	if d.noExchange {
 		return errors.ErrUnsupported
 	}
-	return d.do("exchange", a, func() error { return d.systemDisk.Exchange(a, b) })
+	return d.do("exchange", a, func() error { return disk.System.Exchange(a, b) })
 }
 
 func (d *testDisk) RemoveAll(path string) error {
-	return d.do("remove", path, func() error { return d.systemDisk.RemoveAll(path) })
+	return d.do("remove", path, func() error { return disk.System.RemoveAll(path) })
 }
 
 func (d *testDisk) SyncDir(path string) error { return d.do("sync", path, nothing) }
 
 type testFile struct {
-	diskFile
+	disk.File
 	disk *testDisk
 	path string
 }
@@ -234,7 +245,7 @@ func (f testFile) Sync() error { return f.disk.do("sync", f.path, nothing) }
 // Write leaves half of the data behind when it fails.
 func (f testFile) Write(data []byte) (int, error) {
 	if err := f.disk.do("write", f.path, nothing); err != nil {
-		return must(f.diskFile.Write(data[:len(data)/2])), err
+		return must(f.File.Write(data[:len(data)/2])), err
 	}
-	return f.diskFile.Write(data)
+	return f.File.Write(data)
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"chorus/internal/disk"
 )
 
 // Log appends a record to metrics.jsonl as one line of JSON, or nothing if it fails.
@@ -15,8 +17,8 @@ func (t *Term) Log(record any) error {
 	if err != nil {
 		return err
 	}
-	return t.write(func(s *stage) error {
-		return s.withMetrics(os.O_CREATE, func(file diskFile, size int64) error {
+	return t.write(func(f *fence) error {
+		return f.withMetrics(os.O_CREATE, func(file disk.File, size int64) error {
 			if _, err := file.Write(append(line, '\n')); err != nil {
 				return errors.Join(err, file.Truncate(size))
 			}
@@ -26,8 +28,8 @@ func (t *Term) Log(record any) error {
 }
 
 // syncMetrics makes metrics.jsonl durable, and returns its length.
-func (s *stage) syncMetrics() (length int64, _ error) {
-	err := s.withMetrics(0, func(file diskFile, size int64) error {
+func (f *fence) syncMetrics() (length int64, _ error) {
+	err := f.withMetrics(0, func(file disk.File, size int64) error {
 		length = size
 		return file.Sync()
 	})
@@ -37,10 +39,10 @@ func (s *stage) syncMetrics() (length int64, _ error) {
 	return length, err
 }
 
-func (s *stage) withMetrics(flags int, use func(file diskFile, size int64) error) error {
-	s.metrics.Lock()
-	defer s.metrics.Unlock()
-	file, err := s.disk.Open(s.fenced(metricsFile), os.O_APPEND|flags)
+func (f *fence) withMetrics(flags int, use func(file disk.File, size int64) error) error {
+	f.metrics.Lock()
+	defer f.metrics.Unlock()
+	file, err := f.Open(f.Path(metricsFile), os.O_APPEND|flags, 0)
 	if err != nil {
 		return err
 	}
@@ -53,17 +55,17 @@ func (s *stage) withMetrics(flags int, use func(file diskFile, size int64) error
 
 // cutMetrics keeps the whole lines among the first length bytes. It puts a copy
 // in the file's place, since a deposed holder may have the file itself open.
-func (s *stage) cutMetrics(length int64) error {
-	s.metrics.Lock()
-	defer s.metrics.Unlock()
-	old, err := os.Open(s.fenced(metricsFile))
+func (f *fence) cutMetrics(length int64) error {
+	f.metrics.Lock()
+	defer f.metrics.Unlock()
+	old, err := os.Open(f.Path(metricsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	err = s.publishFile(metricsFile, func(file io.Writer) error {
+	err = f.WriteFile(metricsFile, 0, func(file io.Writer) error {
 		in, out := bufio.NewReader(io.LimitReader(old, length)), bufio.NewWriter(file)
 		for {
 			line, err := in.ReadBytes('\n')

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,17 +8,15 @@ import (
 	"path/filepath"
 
 	"chorus/internal/corpus/store"
-	"chorus/internal/distill"
+	"chorus/internal/disk"
+	"chorus/internal/model"
 )
-
-// maxAttempts bounds how often a reader starts again because a live run got ahead of it.
-const maxAttempts = 100
 
 // OpenModel opens a model folder, be it a snapshot or a checkpoint. Given a RUN,
 // it opens model/, or the newest whole checkpoint if there is no model/ yet.
-func OpenModel(path string) (*Model, error) {
+func OpenModel(path string) (*model.Model, error) {
 	if path = filepath.Clean(path); IsRun(filepath.Dir(path)) && filepath.Base(path) == ModelDir {
-		if m, err := openPublished(path); !errors.Is(err, fs.ErrNotExist) {
+		if m, err := model.Open(path); !errors.Is(err, fs.ErrNotExist) {
 			return m, err
 		}
 	}
@@ -31,8 +28,8 @@ func OpenModel(path string) (*Model, error) {
 		return nil, err
 	case !info.IsDir():
 		return nil, fmt.Errorf("%s is a file, but a model is a folder: name the one that chorus train wrote", path)
-	case isModel(path):
-		return openFolder(path)
+	case model.IsModel(path):
+		return model.Open(path)
 	case IsRun(path):
 		return openRun(path)
 	case store.IsData(path):
@@ -44,17 +41,8 @@ func OpenModel(path string) (*Model, error) {
 	return nil, fmt.Errorf("%s holds no model and no run: name the folder that chorus train wrote", path)
 }
 
-// isModel recognises a damaged model too.
-func isModel(dir string) bool {
-	if exists(filepath.Join(dir, tensorFile(0, Weights))) {
-		return true
-	}
-	text, err := os.ReadFile(filepath.Join(dir, manifestFile))
-	return err == nil && bytes.Contains(text, []byte(`"`+formatName+`"`))
-}
-
-func openRun(dir string) (*Model, error) {
-	if m, err := openPublished(filepath.Join(dir, ModelDir)); !errors.Is(err, fs.ErrNotExist) {
+func openRun(dir string) (*model.Model, error) {
+	if m, err := model.Open(filepath.Join(dir, ModelDir)); !errors.Is(err, fs.ErrNotExist) {
 		return m, err
 	}
 	checkpoint, err := LatestCheckpoint(dir, nil)
@@ -63,65 +51,10 @@ func openRun(dir string) (*Model, error) {
 	}
 	if checkpoint == nil {
 		command := "train"
-		if distill.Exists(distill.Dir(dir)) {
+		if disk.Exists(filepath.Join(dir, TeacherDir, DistillationFile)) {
 			command = "distill"
 		}
 		return nil, fmt.Errorf("the run in %s has saved no model and no checkpoint yet: let chorus %s go on", dir, command)
 	}
 	return checkpoint.Model, nil
-}
-
-// openFolder returns fs.ErrNotExist only if the folder itself is not there.
-func openFolder(dir string) (*Model, error) {
-	return fromOneVersion(dir, (*Model).Close, func() (*Model, error) {
-		m := &Model{Dir: dir, files: map[string]heldFile{}}
-		if err := m.load(); err != nil {
-			m.Close()
-			return nil, err
-		}
-		return m, nil
-	})
-}
-
-func openPublished(dir string) (*Model, error) { return fromPublished(dir, openFolder) }
-
-// fromPublished reads a folder that may have stepped aside for its replacement.
-func fromPublished[T any](dir string, read func(dir string) (T, error)) (result T, err error) {
-	for range maxAttempts {
-		for _, path := range []string{dir, dir + previousSuffix, dir} {
-			if result, err = read(path); !errors.Is(err, fs.ErrNotExist) {
-				return result, err
-			}
-		}
-		if !exists(dir+previousSuffix) && !exists(dir) {
-			break
-		}
-	}
-	return result, err
-}
-
-// fromOneVersion repeats read until dir has named one folder from start to end.
-// It hands other results to discard.
-func fromOneVersion[T any](dir string, discard func(T), read func() (T, error)) (none T, _ error) {
-	for range maxAttempts {
-		// While the folder is open, no other can be given its inode.
-		folder, err := os.Open(dir)
-		if err != nil {
-			return none, err
-		}
-		before, err := folder.Stat()
-		if err != nil {
-			return none, errors.Join(err, folder.Close())
-		}
-		result, err := read()
-		after, statErr := os.Stat(dir)
-		_ = folder.Close() // it was only read
-		if statErr == nil && os.SameFile(before, after) {
-			return result, err
-		}
-		if err == nil {
-			discard(result)
-		}
-	}
-	return none, fmt.Errorf("%s is replaced faster than it can be opened: try again", dir)
 }

@@ -3,6 +3,7 @@ package run
 import (
 	"slices"
 
+	"chorus/internal/model"
 	"chorus/internal/nmt/gate"
 )
 
@@ -11,7 +12,7 @@ import (
 type Progress struct {
 	// Step counts the steps taken, skipped updates included.
 	Step int64 `json:"step"`
-	// Updates counts the Adam updates of each component. It has one entry during
+	// Updates counts the optimiser's updates of each component. It has one entry during
 	// the shared start.
 	Updates []int64 `json:"updates"`
 
@@ -20,7 +21,7 @@ type Progress struct {
 	// Snapshots are the steps of the newest validations, which are averaged.
 	Snapshots []int64 `json:"snapshots"`
 	// Best is the model to keep, once there has been a validation.
-	Best *Candidate `json:"best"`
+	Best *model.Candidate `json:"best"`
 	// LowestPerplexity is the best so far, of any candidate.
 	LowestPerplexity float64 `json:"lowest_perplexity"`
 	// Stalls counts the validations since BLEU or perplexity last improved.
@@ -65,54 +66,6 @@ func (p Progress) needs() []int64 {
 		needed = append(needed, 0)
 	}
 	return needed
-}
-
-// A Candidate is the average of some snapshots, and how it validated.
-type Candidate struct {
-	// The last of the Snapshots has the gate. Own, if it is there, names other
-	// snapshots for each component.
-	Snapshots []int64   `json:"snapshots"`
-	Own       [][]int64 `json:"own,omitempty"`
-	// StartShare is the share of snapshot 0 in the weights. That average has the rest.
-	StartShare float64 `json:"start_share,omitempty"`
-	// Mix is the way of mixing that scored better, and BLEU its score.
-	Mix        string  `json:"mix"`
-	BLEU       float64 `json:"bleu"`
-	Perplexity float64 `json:"perplexity"`
-	// Components has the figures of each one alone, if there are several.
-	Components []Quality `json:"components,omitempty"`
-	// GateAccuracy is the share of development pairs whose component the gate
-	// guesses, and GateMajority what the commonest component alone would get.
-	GateAccuracy float64 `json:"gate_accuracy,omitempty"`
-	GateMajority float64 `json:"gate_majority,omitempty"`
-
-	// Old is how a fine-tuning's best model does on the development set of the run that it replays.
-	Old *Quality `json:"old,omitempty"`
-	// Before has the figures of the model that it began with.
-	Before *Baseline `json:"before,omitempty"`
-}
-
-// A Baseline is how a pretrained model does on the new development set, and on the old one if there is one.
-type Baseline struct {
-	Quality
-	Old *Quality `json:"old,omitempty"`
-}
-
-// Quality is how a model or a component does on a development set. A perplexity that is not finite is 0.
-type Quality struct {
-	BLEU       float64 `json:"bleu"`
-	Perplexity float64 `json:"perplexity"`
-}
-
-// Step is the step at which the candidate was validated.
-func (c Candidate) Step() int64 { return c.Snapshots[len(c.Snapshots)-1] }
-
-// Of returns the snapshots that are averaged for a component.
-func (c Candidate) Of(z int) []int64 {
-	if c.Own != nil {
-		return c.Own[z]
-	}
-	return c.Snapshots
 }
 
 // Arithmetic names what computed the steps after FromStep. Equal weights are

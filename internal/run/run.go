@@ -8,23 +8,12 @@
 //	metrics.jsonl        one JSON record a line
 //	terms/N              who took term N, and its heartbeat
 //	staging/N/           where term N writes before it publishes
-//	checkpoints/step-N/  a model folder with Adam's moments and the Progress
+//	checkpoints/step-N/  a model folder with the optimiser's state and the Progress
 //	snapshots/step-N/    a model folder, kept for averaging
 //	model/               a model folder: the result
 //	replay/              prepared data: the old text that a fine-tuning replays
+//	topics/labels        the TopicLabels
 //	damaged/             checkpoints that failed to verify
-//
-// A model folder holds
-//
-//	manifest.json                     checksum, version, description, and each other file's size and XXH3-64
-//	source.spm, target.spm            the vocabularies
-//	component-Z.safetensors           the weights of component Z
-//	component-Z.mean.safetensors      in a checkpoint: Adam's first moment
-//	component-Z.variance.safetensors  in a checkpoint: Adam's second moment
-//	progress.json                     in a checkpoint: the Progress, and the length of metrics.jsonl
-//
-// A safetensors file is a little-endian uint64, a JSON header of that length,
-// and the little-endian float32 values of each parameter, without gaps.
 //
 // Anyone may read a RUN at any time. Only a Term writes, and every change that
 // it makes goes by a path through its staging folder, so that a successor
@@ -33,13 +22,14 @@ package run
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"chorus/internal/disk"
 )
 
 // The names of a run's settings and of its best model.
@@ -47,6 +37,9 @@ const (
 	SettingsFile = "run.yaml"
 	ModelDir     = "model"
 )
+
+// TeacherDir is the folder in which a distillation translates, and DistillationFile the plan that it holds.
+const TeacherDir, DistillationFile = "teacher", "distillation.json"
 
 const (
 	metricsFile    = "metrics.jsonl"
@@ -57,13 +50,11 @@ const (
 	damagedDir     = "damaged"
 
 	stepPrefix = "step-"
-	// previousSuffix marks a folder that has stepped aside for its replacement.
-	previousSuffix = ".previous"
+	// formatVersion is that of the term files, the submission, the controls and the topic labels.
+	formatVersion = 1
 )
 
 var (
-	// ErrDamaged marks a saved file that is missing or is not what was written.
-	ErrDamaged = errors.New("damaged")
 	// ErrInUse marks a run whose holder is alive.
 	ErrInUse = errors.New("in use")
 	// ErrDeposed marks a write by a term that has ended.
@@ -75,19 +66,8 @@ func IsRun(dir string) bool {
 	if info, err := os.Stat(filepath.Join(dir, termsDir)); err == nil && info.IsDir() {
 		return true
 	}
-	return exists(filepath.Join(dir, SettingsFile))
+	return disk.Exists(filepath.Join(dir, SettingsFile))
 }
-
-func damaged(path, why string) error { return fmt.Errorf("%s is %w: %s", path, ErrDamaged, why) }
-
-func newerFormat(path string, version int) error {
-	return fmt.Errorf("%s has format version %d, but this Chorus reads up to %d: use a newer Chorus", path, version, formatVersion)
-}
-
-func exists(path string) bool { _, err := os.Stat(path); return err == nil }
-
-// absent differs from !exists where the answer is unknown, as without permission.
-func absent(path string) bool { _, err := os.Stat(path); return errors.Is(err, fs.ErrNotExist) }
 
 func numberName(n int64) string { return strconv.FormatInt(n, 10) }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"chorus/internal/corpus/store"
+	"chorus/internal/disk"
 )
 
 const submissionFile = "submission.json"
@@ -28,7 +29,7 @@ type Submission struct {
 
 // ReadSubmission reads the newest submission of the run in dir.
 func ReadSubmission(dir string) (s Submission, err error) {
-	err = readVersioned(filepath.Join(dir, submissionFile), &s, &s.Version)
+	err = disk.ReadJSON(filepath.Join(dir, submissionFile), formatVersion, &s)
 	return s, err
 }
 

@@ -12,6 +12,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"chorus/internal/disk"
+	"chorus/internal/model"
 )
 
 // patience is how long a heartbeat must stand still before another takes over.
@@ -19,18 +22,18 @@ const patience = 3 * time.Second
 
 // environment is what tests replace.
 type environment struct {
-	disk     disk
+	disk     disk.FS
 	host     string
 	patience time.Duration
 }
 
 // A Term is the right to change a run. Once a successor has taken over, or after
 // Close, every write fails with ErrDeposed. Its methods may be called from any
-// goroutine, and from a Source, but only one save or Restore at a time.
+// goroutine, and from a model.Source, but only one save or restore at a time.
 type Term struct {
 	env   environment
 	dir   string
-	stage atomic.Pointer[stage]
+	fence atomic.Pointer[fence]
 
 	// changing guards heartbeat, which is nil after Close.
 	changing  sync.Mutex
@@ -45,13 +48,13 @@ func TakeTerm(ctx context.Context, dir string) (*Term, error) {
 	if err != nil {
 		return nil, err
 	}
-	return takeTerm(ctx, dir, environment{disk: systemDisk{}, host: host, patience: patience})
+	return takeTerm(ctx, dir, environment{disk: disk.System, host: host, patience: patience})
 }
 
 func takeTerm(ctx context.Context, dir string, env environment) (*Term, error) {
 	t := &Term{env: env, dir: filepath.Clean(dir)}
 	if err := create(t.dir); err != nil {
-		return nil, explainFullDisk(dir, err)
+		return nil, disk.ExplainFull(dir, err)
 	}
 	for ctx.Err() == nil {
 		// A copy of a run may have staging folders without their term files.
@@ -103,28 +106,28 @@ func isForeign(entry fs.DirEntry) bool {
 
 // take makes number the current term, or returns ErrDeposed if another was faster.
 func (t *Term) take(number int64) error {
-	s := newStage(t.env.disk, t.dir, number)
+	f := newFence(t.env.disk, t.dir, number)
 	heartbeat, err := startHeartbeat(termPath(t.dir, number), t.env)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%w in %s: term %d is taken", ErrDeposed, t.dir, number)
 	}
 	if err != nil {
-		return explainFullDisk(t.dir, err)
+		return disk.ExplainFull(t.dir, err)
 	}
-	if err := s.enter(); err != nil {
-		if exists(termPath(t.dir, number+1)) {
-			err = s.deposed()
+	if err := f.enter(); err != nil {
+		if disk.Exists(termPath(t.dir, number+1)) {
+			err = f.deposed()
 		}
-		_ = errors.Join(s.leave(), heartbeat.close()) // a successor copes without either
-		return explainFullDisk(t.dir, err)
+		_ = errors.Join(f.leave(), heartbeat.close()) // a successor copes without either
+		return disk.ExplainFull(t.dir, err)
 	}
-	t.stage.Store(s)
+	t.fence.Store(f)
 	t.heartbeat = heartbeat
 	return nil
 }
 
 // Number returns the current term. The first is 1.
-func (t *Term) Number() int64 { return t.stage.Load().number }
+func (t *Term) Number() int64 { return t.fence.Load().number }
 
 // Dir returns the run's folder.
 func (t *Term) Dir() string { return t.dir }
@@ -136,7 +139,7 @@ func (t *Term) Next() error {
 	defer t.changing.Unlock()
 	old := t.heartbeat
 	if old == nil {
-		return t.stage.Load().deposed()
+		return t.fence.Load().deposed()
 	}
 	if err := t.take(t.Number() + 1); err != nil {
 		return err
@@ -152,31 +155,41 @@ func (t *Term) Close() error {
 	if t.heartbeat == nil {
 		return nil
 	}
-	err := errors.Join(t.stage.Load().leave(), t.heartbeat.close())
+	err := errors.Join(t.fence.Load().leave(), t.heartbeat.close())
 	t.heartbeat = nil
-	return explainFullDisk(t.dir, err)
+	return disk.ExplainFull(t.dir, err)
 }
 
 // Check returns ErrDeposed once the term has ended.
-func (t *Term) Check() error { return t.stage.Load().explain(nil) }
+func (t *Term) Check() error { return t.fence.Load().explain(nil) }
 
 // write makes a change within one term. Its checks only give the error its name:
-// the fence is in the paths of the stage.
-func (t *Term) write(change func(*stage) error) error {
-	s := t.stage.Load()
-	if err := s.explain(nil); err != nil {
+// the fence is in the paths.
+func (t *Term) write(change func(*fence) error) error {
+	f := t.fence.Load()
+	if err := f.explain(nil); err != nil {
 		return err
 	}
-	return s.explain(change(s))
+	return f.explain(change(f))
 }
 
-// WriteSettings replaces run.yaml all at once.
-func (t *Term) WriteSettings(yaml []byte) error {
-	return t.write(func(s *stage) error { return s.publishFile(SettingsFile, fillWith(yaml)) })
+// WriteFile creates or replaces a file of the run all at once.
+func (t *Term) WriteFile(name string, content disk.Content) error {
+	return t.write(func(f *fence) error { return f.WriteFile(name, 0, content) })
+}
+
+// WriteFolder creates or replaces a folder of the run, as disk.Writer.WriteFolder does.
+func (t *Term) WriteFolder(name string, fill func(dir string) error) error {
+	return t.write(func(f *fence) error { return f.WriteFolder(name, fill) })
+}
+
+// Publish renames a folder of the run to a path, as disk.Publish does.
+func (t *Term) Publish(name, path string) error {
+	return t.write(func(f *fence) error { return disk.Publish(f.Path(name), path, 0) })
 }
 
 // PublishModel replaces model/. After an error or a crash the run has the old
 // model or the new one, whole.
-func (t *Term) PublishModel(d Description, source Source) error {
-	return t.write(func(s *stage) error { return s.publishFolder(ModelDir, d, nil, source) })
+func (t *Term) PublishModel(d model.Description, source model.Source) error {
+	return t.write(func(f *fence) error { return f.writeModel(ModelDir, d, nil, source) })
 }

@@ -16,13 +16,16 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"chorus/internal/disk"
+	"chorus/internal/model"
 )
 
 const holdVariable = "CHORUS_TEST_HOLD_RUN"
 
 func TestMain(m *testing.M) {
 	if dir := os.Getenv(holdVariable); dir != "" {
-		term := must(takeTerm(context.Background(), dir, patient(systemDisk{})))
+		term := must(takeTerm(context.Background(), dir, patient(disk.System)))
 		fmt.Println(term.Number())
 		must(io.Copy(io.Discard, os.Stdin))
 		check(term.Close())
@@ -155,14 +158,14 @@ func TestEndedTermCannotWrite(t *testing.T) {
 		check(errors.Join(term.Log(1), save(term, 1, 1), term.Log(2), publish(term, 1)))
 		want := saved(term.Dir())
 		end(term)
-		_, restoreErr := term.Restore(nil)
+		_, restoreErr := term.RestoreCheckpoint(testSlots, nil)
 		for _, err := range []error{
 			restoreErr, save(term, 1, 1), save(term, 2, 1), snapshot(term, 2), publish(term, 2),
-			term.Log(3), term.WriteSettings(nil), term.Next(),
+			term.Log(3), term.WriteFile(SettingsFile, disk.Bytes(nil)), term.Next(),
 		} {
 			wantError(t, err, ErrDeposed)
 		}
-		if !maps.Equal(saved(term.Dir()), want) || exists(term.stage.Load().dir) {
+		if !maps.Equal(saved(term.Dir()), want) || disk.Exists(term.fence.Load().Staging) {
 			t.Errorf("a %s term changed the run", name)
 		}
 	}
@@ -170,7 +173,7 @@ func TestEndedTermCannotWrite(t *testing.T) {
 
 func TestNextFencesASaveUnderWay(t *testing.T) {
 	term := newRun(t)
-	err := term.PublishModel(describe(1), func(component int, part Part) (Vector, error) {
+	err := term.PublishModel(describe(1), func(component int, part string) (model.Vector, error) {
 		if component == 1 {
 			check(term.Next())
 		}

@@ -12,10 +12,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
 	"chorus/internal/corpus/language"
+	"chorus/internal/disk"
 	"chorus/internal/private"
 )
 
@@ -53,14 +53,7 @@ func SaveWeights(path string, denied private.Denied, languages Languages, names 
 	for i, name := range names {
 		w.ByName[name] = values[i]
 	}
-	text, err := json.MarshalIndent(w, "", "  ")
-	if info, missing := os.Stat(path); err == nil && missing == nil && info.Mode()&fs.FileMode(denied) != 0 {
-		err = os.Chmod(path, info.Mode()&^fs.FileMode(denied)) // the new file takes the old one's permissions
-	}
-	if err == nil {
-		err = renameio.WriteFile(path, append(text, '\n'), 0o666&^fs.FileMode(denied), renameio.WithTempDir(filepath.Dir(path)))
-	}
-	if err != nil {
+	if err := disk.WriteOutput(path, denied, disk.JSON(w)); err != nil {
 		return fmt.Errorf("cannot write the weights: %w", err)
 	}
 	return nil

@@ -10,7 +10,6 @@ import (
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/transformer"
-	"chorus/internal/run"
 )
 
 // ErrLanguageModel is what Translate returns if the model has never seen a source.
@@ -20,8 +19,8 @@ var ErrLanguageModel = errors.New("it is a language model, which reads no source
 func (t *Translator) IsLanguageModel() bool { return t.longestSource == 0 }
 
 // Fuse loads a language model beside t, once, for Translate to use at Options.LMWeight.
-// Views that are made afterwards share it. The model may then be closed.
-func (t *Translator) Fuse(model *run.Model, kind gpu.Kind) (err error) {
+// Views that are made afterwards share it.
+func (t *Translator) Fuse(model Mixture, kind gpu.Kind) (err error) {
 	directions := map[bool]string{false: "left to right", true: "right to left"}
 	switch own := t.runner.Model().Shape; {
 	case model.LongestSource != 0:
@@ -34,7 +33,7 @@ func (t *Translator) Fuse(model *run.Model, kind gpu.Kind) (err error) {
 		return fmt.Errorf("it writes from %s but the translation model from %s: train it with --right-to-left=%t",
 			directions[model.Shape.RightToLeft], directions[own.RightToLeft], own.RightToLeft)
 	}
-	t.lm, err = Load(model, t.device, kind, 0)
+	t.lm, err = New(model, t.device, kind, 0)
 	return err
 }
 

@@ -12,16 +12,15 @@ import (
 	"chorus/internal/corpus/vocab"
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/transformer"
-	"chorus/internal/run"
 )
 
-func asLanguageModel(d *run.Description) { d.LongestSource, d.Shape.Width = 0, 8 }
+func asLanguageModel(d *Mixture) { d.LongestSource, d.Shape.Width = 0, 8 }
 
-func rightToLeft(d *run.Description) { d.Shape.RightToLeft = true }
+func rightToLeft(d *Mixture) { d.Shape.RightToLeft = true }
 
 func TestFusedListsAgreeWithBothScorers(t *testing.T) {
 	lines := []string{"你好。", " ", "我们走吧，再见！你们好。再见。"}
-	for _, direction := range []func(*run.Description){func(*run.Description) {}, rightToLeft} {
+	for _, direction := range []func(*Mixture){func(*Mixture) {}, rightToLeft} {
 		stored := randomModel(t, 1, unruly, asLanguageModel, direction)
 		translator, lm := load(t, randomModel(t, 2, unruly, direction), AllComponents), load(t, stored, AllComponents)
 		if err := translator.Fuse(stored, gpu.Float32); err != nil {
@@ -47,11 +46,11 @@ func TestFusedListsAgreeWithBothScorers(t *testing.T) {
 
 func TestOnlyAMatchingLanguageModelIsFused(t *testing.T) {
 	translator := load(t, randomModel(t, 1, nil), AllComponents)
-	otherVocabulary := func(d *run.Description) {
+	otherVocabulary := func(d *Mixture) {
 		d.Vocabularies.Target = must(vocab.Train(t.Context(), vocab.BPE, []string{"a dog"}, 270))
 		d.Shape.TargetVocab = d.Vocabularies.Target.Size()
 	}
-	for reason, model := range map[string]*run.Model{
+	for reason, model := range map[string]Mixture{
 		"not a language model":      randomModel(t, 1, nil),
 		"-k 1":                      randomModel(t, 2, nil, asLanguageModel),
 		"another target vocabulary": randomModel(t, 1, nil, asLanguageModel, otherVocabulary),

@@ -1,24 +1,39 @@
-// Package translator turns text into text with a stored model. It cuts lines into
+// Package translator turns text into text with a model. It cuts lines into
 // sentences, copies those that have no words, searches for the rest, and joins the results.
 package translator
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 
 	"chorus/gpu"
 	"chorus/internal/corpus/vocab"
 	"chorus/internal/nmt/gate"
+	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/transformer"
-	"chorus/internal/run"
 )
 
-// AllComponents asks Load for the whole mixture.
+// AllComponents asks New for the whole mixture.
 const AllComponents = -1
+
+// A Mixture is a trained model, wherever its weights are.
+type Mixture struct {
+	*transformer.Model
+	Vocabularies  vocab.Pair
+	LongestSource int
+	Components    int
+	Gate          *gate.Gate // nil for none
+	Mix           string     // empty for posterior
+	Weights       func(component int) ([]float32, error)
+}
 
 // A Translator is a model on a device. It does one thing at a time.
 type Translator struct {
 	*Segmenter
+	// Mix is the model's own choice of how its components are weighed.
+	Mix mixture.Mix
+
 	device  gpu.Device
 	runner  *transformer.Runner
 	weights []gpu.Tensor
@@ -27,9 +42,8 @@ type Translator struct {
 	lm      *Translator // nil for none
 }
 
-// Load copies one component of a model, or AllComponents, onto a device. The
-// model may be closed afterwards.
-func Load(model *run.Model, device gpu.Device, kind gpu.Kind, component int) (*Translator, error) {
+// New copies one component of a model, or AllComponents, onto a device.
+func New(model Mixture, device gpu.Device, kind gpu.Kind, component int) (*Translator, error) {
 	first, end := 0, model.Components
 	if component != AllComponents {
 		if component < 0 || component >= model.Components {
@@ -37,12 +51,19 @@ func Load(model *run.Model, device gpu.Device, kind gpu.Kind, component int) (*T
 		}
 		first, end = component, component+1
 	}
-	t := newTranslator(model.Transformer, model.Vocabularies, model.LongestSource, device, kind)
+	mix, err := mixture.ParseMix(cmp.Or(model.Mix, string(mixture.Posterior)))
+	if err != nil {
+		return nil, err
+	}
+	t := &Translator{
+		Segmenter: NewSegmenter(model.Vocabularies, model.LongestSource), Mix: mix, device: device,
+		runner: transformer.NewRunner(model.Model, device, kind, model.MicroBatchTokens(device.Info(), kind)),
+	}
 	if t.top = end - first; t.top > 1 {
 		t.gate = model.Gate
 	}
 	for z := first; z < end; z++ {
-		weights, err := model.Read(z, run.Weights)
+		weights, err := model.Weights(z)
 		if err == nil {
 			err = t.addComponent(weights)
 		}
@@ -53,14 +74,6 @@ func Load(model *run.Model, device gpu.Device, kind gpu.Kind, component int) (*T
 	}
 	runtime.GC() // or a search's garbage would take as many fresh pages as the weights just read
 	return t, nil
-}
-
-func newTranslator(model *transformer.Model, vocabularies vocab.Pair, longestSource int, device gpu.Device, kind gpu.Kind) *Translator {
-	return &Translator{
-		Segmenter: NewSegmenter(vocabularies, longestSource),
-		device:    device,
-		runner:    transformer.NewRunner(model, device, kind, model.MicroBatchTokens(device.Info(), kind)),
-	}
 }
 
 func (t *Translator) addComponent(weights []float32) error {

@@ -16,7 +16,6 @@ import (
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/transformer"
-	"chorus/internal/run"
 )
 
 const longestSource = 12
@@ -28,8 +27,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// randomModel stores a Chinese-English model whose logits favour some pieces.
-func randomModel(t *testing.T, k int, biases map[string]float32, changes ...func(*run.Description)) *run.Model {
+// randomModel returns a Chinese-English model whose logits favour some pieces.
+func randomModel(t *testing.T, k int, biases map[string]float32, changes ...func(*Mixture)) Mixture {
 	vocabularies := vocab.Pair{
 		From: "zh", To: "en",
 		Source: must(vocab.Train(t.Context(), vocab.Characters, []string{"你好。我们走吧，再见！"}, 300)),
@@ -39,33 +38,25 @@ func randomModel(t *testing.T, k int, biases map[string]float32, changes ...func
 		EncoderLayers: 1, DecoderLayers: 1, Width: 16, Heads: 2, Inner: 16, Norm: transformer.PreNorm, Activation: transformer.ReLU,
 		SourceVocab: vocabularies.Source.Size(), TargetVocab: vocabularies.Target.Size(),
 	}
-	description := run.Description{
-		Shape: shape, Vocabularies: vocabularies, Components: k, Strategy: "dynamic", LongestSource: longestSource, Mix: "fixed",
-	}
+	model := Mixture{Model: &transformer.Model{Shape: shape}, Vocabularies: vocabularies, Components: k, LongestSource: longestSource, Mix: "fixed"}
 	for _, change := range changes {
-		change(&description)
+		change(&model)
 	}
-	model := must(transformer.New(description.Shape))
+	model.Model = must(transformer.New(model.Shape))
 	bias := slices.IndexFunc(model.Parameters, func(p transformer.Parameter) bool { return p.Name == "output.bias" })
-	term := must(run.TakeTerm(t.Context(), t.TempDir()))
-	err := term.PublishModel(description, func(z int, _ run.Part) (run.Vector, error) {
+	model.Weights = func(z int) ([]float32, error) {
 		weights := model.Initial(5, z)
 		for id := range model.Shape.TargetVocab {
 			model.Parameters[bias].Of(weights)[id] = biases[vocabularies.Target.Piece(int32(id))]
 		}
-		return run.Flat(weights), nil
-	})
-	stored := must(run.OpenModel(must(term.Dir(), err)))
-	t.Cleanup(stored.Close)
-	if err := term.Close(); err != nil {
-		t.Fatal(err)
+		return weights, nil
 	}
-	return stored
+	return model
 }
 
-func load(t *testing.T, model *run.Model, component int) *Translator {
+func load(t *testing.T, model Mixture, component int) *Translator {
 	device := cpu.New(1)
-	translator := must(Load(model, device, gpu.Float32, component))
+	translator := must(New(model, device, gpu.Float32, component))
 	t.Cleanup(func() {
 		translator.Close()
 		if err := device.Close(); err != nil {
@@ -159,7 +150,7 @@ func TestOneComponent(t *testing.T) {
 	if !reflect.DeepEqual(alone, translate(whole.Only(2))) || reflect.DeepEqual(alone, translate(whole.Only(0))) {
 		t.Error("component 2 is not the same when loaded alone, or is the same as component 0")
 	}
-	if _, err := Load(model, whole.device, gpu.Float32, 3); err == nil {
+	if _, err := New(model, whole.device, gpu.Float32, 3); err == nil {
 		t.Error("component 3 of 3 was loaded")
 	}
 }

@@ -10,13 +10,12 @@ import (
 	"chorus/internal/nmt/gate"
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/transformer"
-	"chorus/internal/run"
 )
 
 // topics[z] is a sentence for which gatedModel's gate prefers component z.
 var topics = []string{"你好你好你好。", "我们走吧！", "再见再见再见。"}
 
-func gatedModel(t *testing.T) *run.Model {
+func gatedModel(t *testing.T) Mixture {
 	model := randomModel(t, len(topics), unruly)
 	var examples []gate.Example
 	for z, sentence := range topics {

@@ -1,0 +1,146 @@
+package marian
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"chorus/internal/corpus/vocab"
+	"chorus/internal/disk"
+	"chorus/internal/model"
+	"chorus/internal/model/safetensors"
+	"chorus/internal/nmt/search"
+	"chorus/internal/nmt/transformer"
+)
+
+// WholeModel exports a model that has only one component.
+const WholeModel = -1
+
+// leastPositions is the max_position_embeddings of the OPUS-MT models, which their users count on.
+const leastPositions = 512
+
+const distillAdvice = "chorus distill MODEL DATA -o RUN makes one model of it that can be exported"
+
+// Export writes one component of a model as a new MarianMT folder.
+//
+// It keeps to what CTranslate2's converter assumes without checking: one vocabulary for both sides,
+// whose last token is <pad>, and a decoder that starts from zero.
+func Export(m *model.Model, component int, dir string) error {
+	if err := checkExportable(m.Description, component); err != nil {
+		return fmt.Errorf("%s: %w", m.Dir, err)
+	}
+	return disk.WriteOutputFolder(dir, func(staged string) error {
+		weights, err := m.Read(max(component, 0), model.Weights)
+		if err != nil {
+			return err
+		}
+		tokenizer, err := WriteTokenizer(staged, m.Vocabularies)
+		if err != nil {
+			return err
+		}
+		c := configOf(m.Description, tokenizer)
+		return errors.Join(
+			create(staged, configFile, disk.JSON(c)),
+			create(staged, generationFile, disk.JSON(generationOf(c, tokenizer))),
+			create(staged, safetensorsFile, tensorContent(tensorsOf(m.Transformer, weights, tokenizer))),
+		)
+	})
+}
+
+func create(dir, name string, content disk.Content) error {
+	return disk.Create(disk.System, filepath.Join(dir, name), 0, content)
+}
+
+func tensorContent(tensors []safetensors.Tensor) disk.Content {
+	return func(w io.Writer) error { return safetensors.Write(w, map[string]string{"format": "pt"}, tensors) }
+}
+
+// outgoing returns a tensor whose values fill sets when they are due.
+func outgoing(name string, shape []int, fill func(zeros []float32)) safetensors.Tensor {
+	t := safetensors.Tensor{Name: name, Shape: shape}
+	t.Values = func() ([]float32, error) {
+		values := make([]float32, t.Len())
+		fill(values)
+		return values, nil
+	}
+	return t
+}
+
+func checkExportable(d model.Description, component int) error {
+	switch {
+	case d.LongestSource == 0:
+		return errors.New("it is a language model, and the MarianMT format holds only translation models")
+	case d.Shape.Norm != transformer.PostNorm:
+		return errors.New("it is pre-norm, and the MarianMT format holds only post-norm models: " + distillAdvice)
+	case d.Shape.RightToLeft:
+		return errors.New("it writes from right to left, which the MarianMT format cannot: " + distillAdvice)
+	case component == WholeModel && d.Components > 1:
+		return fmt.Errorf("it is a mixture of %d, and the MarianMT format holds one model: %s, and --component Z takes one component alone", d.Components, distillAdvice)
+	case component < WholeModel || component >= d.Components:
+		return fmt.Errorf("component is %d but must be from 0 to %d for this model", component, d.Components-1)
+	}
+	return nil
+}
+
+func configOf(d model.Description, t Tokenizer) config {
+	s, eos := d.Shape, t.TargetRows[vocab.EOS]
+	return config{
+		ModelType: "marian", Architectures: []string{"MarianMTModel"}, Activation: s.Activation, Width: s.Width,
+		EncoderLayers: s.EncoderLayers, DecoderLayers: s.DecoderLayers, EncoderHeads: s.Heads, DecoderHeads: s.Heads,
+		EncoderInner: s.Inner, DecoderInner: s.Inner, Positions: max(leastPositions, search.MaxSteps(d.LongestSource)),
+		SourceRows: t.SourceSize, TargetRows: t.TargetSize, Scaled: true, Shared: s.SharedEmbedding, Tied: true,
+		HasEncoder: true, StaticPositions: true, LongestSource: d.LongestSource,
+		controlIDs: controlIDs{Start: t.TargetPad, Pad: t.TargetPad, EOS: eos, ForcedEOS: eos},
+	}
+}
+
+// generationOf makes generate search as Chorus does: it writes neither <unk> nor an empty translation.
+func generationOf(c config, t Tokenizer) any {
+	return struct {
+		controlIDs
+		Banned      [][]int32 `json:"bad_words_ids"`
+		BannedFirst []int32   `json:"begin_suppress_tokens"`
+		MaxLength   int       `json:"max_length"`
+		Beam        int       `json:"num_beams"`
+	}{c.controlIDs, [][]int32{{t.TargetPad}, {t.TargetRows[vocab.Unknown]}}, []int32{t.TargetRows[vocab.EOS]}, c.Positions, search.DefaultBeam}
+}
+
+func tensorsOf(model *transformer.Model, weights []float32, t Tokenizer) []safetensors.Tensor {
+	byName, width := parametersOf(model), model.Shape.Width
+	table := func(theirs, ours string, size int, rows []int32) safetensors.Tensor {
+		return outgoing(modelPrefix+theirs, []int{size, width}, func(values []float32) {
+			table := byName[ours].Of(weights)
+			// The joint vocabulary may give the encoder a piece that only the target has, where Chorus reads <unk>.
+			for row := range size {
+				if theirs == sourceTable && row != int(t.SourcePad) {
+					copy(values[row*width:][:width], table[vocab.Unknown*width:])
+				}
+			}
+			for id, row := range rows {
+				copy(values[int(row)*width:][:width], table[id*width:])
+			}
+		})
+	}
+	tensors := []safetensors.Tensor{outgoing(outputBias, []int{1, t.TargetSize}, func(values []float32) {
+		for row := range values {
+			values[row] = bannedBias
+		}
+		for id, bias := range byName["output.bias"].Of(weights) {
+			values[t.TargetRows[id]] = bias
+		}
+	})}
+	if model.Shape.SharedEmbedding {
+		tensors = append(tensors, table(sharedTable, "target_embedding", t.TargetSize, t.TargetRows))
+	} else {
+		tensors = append(tensors,
+			table(sourceTable, "source_embedding", t.SourceSize, t.SourceRows),
+			table(targetTable, "target_embedding", t.TargetSize, t.TargetRows))
+	}
+	for _, s := range stripsOf(model) {
+		tensors = append(tensors, outgoing(modelPrefix+s.name, s.shape(), func(values []float32) {
+			s.pair(func(theirs, ours int) { values[theirs] = weights[ours] })
+		}))
+	}
+	return tensors
+}

@@ -1,0 +1,212 @@
+// Package model reads and writes a model's folder:
+//
+//	manifest.json                 checksum, version, description, and each other file's size and XXH3-64
+//	source.spm, target.spm        the vocabularies
+//	component-Z.safetensors       the weights of component Z
+//	component-Z.SLOT.safetensors  in a checkpoint: the optimiser's state, a file for each slot
+//	gate.safetensors              the gate if there is one, in a checkpoint with slots of its own
+//	progress.json                 in a checkpoint: how far the run has come
+package model
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"chorus/internal/corpus/vocab"
+	"chorus/internal/disk"
+	"chorus/internal/model/safetensors"
+	"chorus/internal/nmt/transformer"
+	"chorus/internal/nmt/translator"
+)
+
+// A Model is an open model folder. It holds its files open, so it stays whole
+// when a run replaces or prunes the folder. It is safe for concurrent reads.
+type Model struct {
+	Description
+	// Dir is the folder that was opened.
+	Dir         string
+	Transformer *transformer.Model
+	// Slots name the optimiser's vectors in a checkpoint, in the order of the alphabet.
+	Slots []string
+
+	listed   map[string]fileEntry
+	files    heldFiles
+	progress *heldFile // nil unless it is a checkpoint
+}
+
+// Open opens a model's folder, which a run may be replacing. The error is fs.ErrNotExist only if the folder itself is
+// not there.
+func Open(dir string) (*Model, error) {
+	return disk.ReadFolder(dir, func(dir string) (*Model, error) {
+		m := &Model{Dir: dir, files: heldFiles{}}
+		if err := m.load(); err != nil {
+			m.Close()
+			return nil, err
+		}
+		return m, nil
+	})
+}
+
+// IsModel reports whether dir holds a model, even a damaged one.
+func IsModel(dir string) bool {
+	if disk.Exists(filepath.Join(dir, componentFile(0, Weights))) {
+		return true
+	}
+	text, err := os.ReadFile(filepath.Join(dir, manifestFile))
+	return err == nil && bytes.Contains(text, []byte(`"`+formatName+`"`))
+}
+
+// Mixture returns what a translator loads. The model must stay open until it has.
+func (m *Model) Mixture() translator.Mixture {
+	return translator.Mixture{
+		Model: m.Transformer, Vocabularies: m.Vocabularies, LongestSource: m.LongestSource, Components: m.Components, Gate: m.Gate, Mix: m.Mix,
+		Weights: func(z int) ([]float32, error) { return m.Read(z, Weights) },
+	}
+}
+
+// Read returns one flat vector, having verified its file.
+func (m *Model) Read(component int, name string) ([]float32, error) {
+	file, err := m.tensors(component, name)
+	if err != nil {
+		return nil, err
+	}
+	return file.readTensors(&m.Transformer.Layout)
+}
+
+// Vector verifies a vector's file, and reads from it until the model is closed.
+func (m *Model) Vector(component int, name string) (Vector, error) {
+	file, err := m.tensors(component, name)
+	if err != nil {
+		return nil, err
+	}
+	starts := map[string]int64{}
+	err = file.read(func(r io.Reader) error {
+		stored, err := readHeader(r, file.Bytes, &m.Transformer.Layout)
+		for _, p := range stored {
+			starts[p.Name] = p.start
+		}
+		return err
+	})
+	var values []float32
+	return func(p transformer.Parameter) ([]float32, error) {
+		values = slices.Grow(values[:0], p.Len())[:p.Len()]
+		_, err := file.ReadAt(safetensors.Bytes(values), starts[p.Name])
+		return values, err
+	}, err
+}
+
+func (m *Model) tensors(component int, name string) (*heldFile, error) {
+	file, ok := m.files[componentFile(component, name)]
+	if !ok {
+		return file, fmt.Errorf("%s holds no %s for component %d", m.Dir, name, component)
+	}
+	return file, nil
+}
+
+// ReadProgress returns the Progress of a checkpoint's Training, having verified its file.
+func (m *Model) ReadProgress() ([]byte, error) {
+	if m.progress == nil {
+		return nil, disk.Damaged(m.Dir, "it holds weights alone")
+	}
+	return m.progress.readAll()
+}
+
+// Close releases the files.
+func (m *Model) Close() { m.files.Close() }
+
+// Verify checks the components' files, without keeping their values.
+func (m *Model) Verify() error {
+	for component := range m.Components {
+		for _, name := range m.vectors() {
+			if _, err := m.Vector(component, name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Model) vectors() []string { return append([]string{Weights}, m.Slots...) }
+
+// load opens the files of m.Dir. After an error the caller closes m.
+func (m *Model) load() error {
+	path := filepath.Join(m.Dir, manifestFile)
+	index, err := readManifest(path)
+	if err != nil {
+		return err
+	}
+	m.listed, m.Slots = index.Files, index.slots()
+	var vocabularies [2]*vocab.Vocabulary
+	for side, name := range []string{vocab.SourceFile, vocab.TargetFile} {
+		file, err := m.hold(name)
+		if err != nil {
+			return err
+		}
+		text, err := file.readAll()
+		if err != nil {
+			return err
+		}
+		if vocabularies[side], err = vocab.Parse(text); err != nil {
+			return disk.Damaged(file.Name(), err.Error())
+		}
+	}
+	m.Description = index.description(vocabularies[0], vocabularies[1])
+	if m.Transformer, err = m.layOut(); err != nil {
+		return disk.Damaged(path, err.Error())
+	}
+
+	if _, ok := index.Files[progressFile]; ok {
+		if m.progress, err = m.hold(progressFile); err != nil {
+			return err
+		}
+	}
+	for component := range m.Components {
+		for _, name := range m.vectors() {
+			file, err := m.hold(componentFile(component, name))
+			if err != nil {
+				return err
+			}
+			// Callers size their memory by the shape, before any Read.
+			if file.Bytes < int64(m.Transformer.Count())*safetensors.Float32Bytes {
+				return disk.Damaged(file.Name(), errNotTheLayout.Error())
+			}
+		}
+	}
+	if index.Gate != nil {
+		return m.loadGate(*index.Gate)
+	}
+	return nil
+}
+
+// hold opens a file that the manifest lists, until the model is closed.
+func (m *Model) hold(name string) (*heldFile, error) {
+	entry, ok := m.listed[name]
+	if !ok {
+		return nil, disk.Damaged(filepath.Join(m.Dir, manifestFile), "it does not list "+name)
+	}
+	file, err := openSaved(filepath.Join(m.Dir, name))
+	if err != nil {
+		return nil, err
+	}
+	if m.files[name], file.Hash = file, entry.Hash; file.Bytes != entry.Bytes {
+		return nil, disk.Damaged(file.Name(), fmt.Sprintf("it has %d bytes but should have %d", file.Bytes, entry.Bytes))
+	}
+	return file, nil
+}
+
+func readManifest(path string) (manifest, error) {
+	file, err := openSaved(path)
+	if err != nil {
+		return manifest{}, err
+	}
+	text, err := io.ReadAll(io.LimitReader(file, maxSmallFileBytes))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return manifest{}, err
+	}
+	return parseManifest(path, text)
+}

@@ -1,0 +1,107 @@
+package model
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"chorus/internal/corpus/vocab"
+	"chorus/internal/disk"
+	"chorus/internal/model/safetensors"
+	"chorus/internal/nmt/transformer"
+)
+
+// Training is what a checkpoint holds besides the model.
+type Training struct {
+	// Slots name the optimiser's vectors, which have a value for each weight.
+	Slots []string
+	// Progress is stored as it is.
+	Progress []byte
+}
+
+// Save writes a model to a folder that the user named. It appears whole or not at all.
+func Save(dir string, d Description, source Source) error {
+	return disk.WriteOutputFolder(dir, func(staged string) error { return Write(disk.System, staged, d, nil, source) })
+}
+
+// Write fills an empty folder with the synced files of a model, or of a checkpoint if training is not nil.
+func Write(to disk.FS, dir string, d Description, training *Training, source Source) error {
+	structure, err := d.layOut()
+	if err != nil {
+		return err
+	}
+	m := newManifest(d)
+	folder, names := folderWriter{to, dir, m.Files}, []string{Weights}
+	small := map[string][]byte{vocab.SourceFile: d.Vocabularies.Source.Bytes(), vocab.TargetFile: d.Vocabularies.Target.Bytes()}
+	if training != nil {
+		small[progressFile] = training.Progress
+		for _, slot := range training.Slots {
+			if !slotFile.MatchString(componentFile(0, slot)) || slices.Contains(names, slot) {
+				return fmt.Errorf("an optimiser's slots need names of their own, of a to z, 0 to 9 and _, unlike %q", training.Slots)
+			}
+			names = append(names, slot)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(small)) {
+		if err := folder.add(name, disk.Bytes(small[name])); err != nil {
+			return err
+		}
+	}
+	for component := range d.Components {
+		for _, name := range names {
+			vector, err := source(component, name)
+			if err != nil {
+				return err
+			}
+			if err := folder.addVector(componentFile(component, name), &structure.Layout, vector); err != nil {
+				return err
+			}
+		}
+	}
+	if d.Gate != nil {
+		if m.Gate, err = folder.addGate(d.Gate.State(), training != nil); err != nil {
+			return err
+		}
+	}
+	text, err := m.marshal()
+	if err != nil {
+		return err
+	}
+	return disk.Create(to, dir+"/"+manifestFile, 0, disk.Bytes(text))
+}
+
+// folderWriter notes the size and hash of each file that it writes.
+type folderWriter struct {
+	to    disk.FS
+	dir   string
+	files map[string]fileEntry
+}
+
+func (f folderWriter) addVector(name string, layout *transformer.Layout, vector Vector) error {
+	return f.add(name, func(w io.Writer) error { return safetensors.Write(w, nil, vector.tensors(layout)) })
+}
+
+func (f folderWriter) add(name string, content disk.Content) error {
+	return disk.Create(f.to, f.dir+"/"+name, 0, func(file io.Writer) error {
+		hash, size := xxh3.New(), byteCounter(0)
+		// The buffer gathers biases and gains. Large matrices pass it by.
+		out := bufio.NewWriterSize(io.MultiWriter(file, hash, &size), 64<<10)
+		if err := content(out); err != nil {
+			return err
+		}
+		err := out.Flush()
+		f.files[name] = fileEntry{Bytes: int64(size), Hash: formatHash(hash.Sum64())}
+		return err
+	})
+}
+
+type byteCounter int64
+
+func (c *byteCounter) Write(data []byte) (int, error) {
+	*c += byteCounter(len(data))
+	return len(data), nil
+}

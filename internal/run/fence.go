@@ -1,0 +1,108 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	"chorus/internal/disk"
+	"chorus/internal/model"
+)
+
+// A fence is how one term changes the run. Its Writer's root is a path that leads through the term's staging folder,
+// and so leads nowhere once a successor has moved that. The folder is made once, in enter. When it is gone, the term
+// has ended.
+type fence struct {
+	disk.Writer
+	run    string
+	number int64
+	// metrics is held while metrics.jsonl is written.
+	metrics sync.Mutex
+}
+
+func newFence(d disk.FS, run string, number int64) *fence {
+	staging := filepath.Join(run, stagingDir, numberName(number))
+	return &fence{Writer: disk.Writer{FS: d, Root: staging + "/../..", Staging: staging}, run: run, number: number}
+}
+
+func (f *fence) deposed() error {
+	return fmt.Errorf("%w in %s: its term, %d, has ended", ErrDeposed, f.run, f.number)
+}
+
+// explain puts the cause in place of an error that is only its symptom.
+func (f *fence) explain(err error) error {
+	if disk.Absent(f.Staging) {
+		return f.deposed()
+	}
+	return disk.ExplainFull(f.run, err)
+}
+
+// enter makes the staging folder and fences all older terms.
+func (f *fence) enter() error {
+	staging := filepath.Dir(f.Staging)
+	if err := f.Mkdir(staging); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if info, err := os.Lstat(staging); err == nil && !info.IsDir() {
+		// Fenced paths would lead out of the run.
+		return fmt.Errorf("%s must be a plain folder, not a link or a file: remove it", staging)
+	}
+	if err := f.Mkdir(f.Staging); err != nil {
+		return err
+	}
+	// A successor creates its term file and then lists staging folders; this term
+	// has created its folder and now looks for that file. One sees the other.
+	if !disk.Absent(termPath(f.run, f.number+1)) {
+		return f.deposed()
+	}
+	list, err := entries(staging)
+	if err != nil {
+		return err
+	}
+	for _, entry := range list {
+		number, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), disk.PreviousSuffix), 10, 64)
+		if err != nil || number >= f.number {
+			continue
+		}
+		// Its holder may be leaving by itself.
+		if err := f.Delete(filepath.Join(stagingDir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+
+	snapshots, err := entries(filepath.Join(f.run, snapshotsDir))
+	if err != nil {
+		return err
+	}
+	folders := []string{ModelDir, ReplayDir}
+	for _, entry := range snapshots {
+		if name, ok := strings.CutSuffix(entry.Name(), disk.PreviousSuffix); ok {
+			folders = append(folders, filepath.Join(snapshotsDir, name))
+		}
+	}
+	for _, name := range folders {
+		if err := f.Settle(name); err != nil {
+			return err
+		}
+	}
+	return f.explain(nil)
+}
+
+// leave fences this term's own writes, and then deletes what they left.
+func (f *fence) leave() error {
+	if err := f.Rename(f.Staging, f.Staging+disk.PreviousSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	_ = f.RemoveAll(f.Staging + disk.PreviousSuffix) // or a successor will
+	return nil
+}
+
+// writeModel creates or replaces a model folder.
+func (f *fence) writeModel(name string, d model.Description, training *model.Training, source model.Source) error {
+	return f.WriteFolder(name, func(dir string) error { return model.Write(f.FS, dir, d, training, source) })
+}
