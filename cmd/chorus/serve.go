@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"chorus/internal/disk"
 	"chorus/internal/serve"
 )
 
@@ -137,12 +137,7 @@ func (f *serveFlags) served(model loadedModel) (serve.Model, error) {
 
 func readAPIKey(path string) (string, error) {
 	const longest = 1024
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, longest+1))
+	text, err := disk.ReadStart(path, longest+1)
 	if err != nil {
 		return "", err
 	}

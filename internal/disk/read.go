@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,6 +36,16 @@ func JSON(value any) Content {
 	}
 }
 
+// ReadStart returns at most the first limit bytes of a file.
+func ReadStart(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(io.LimitReader(file, limit))
+	return text, cmp.Or(err, file.Close())
+}
+
 // ReadJSON decodes a file whose "version", if it has one, is at most newest.
 func ReadJSON(path string, newest int, into any) error {
 	text, err := os.ReadFile(path)
@@ -52,9 +63,9 @@ func ReadJSON(path string, newest int, into any) error {
 	return nil
 }
 
-// ReadFolder has open read one version of a folder that a Writer may be replacing. If the folder changes meanwhile,
-// the result is closed and open is called again. The error is fs.ErrNotExist if there is no such folder.
-func ReadFolder[T interface{ Close() }](dir string, open func(dir string) (T, error)) (none T, _ error) {
+// ReadFolder has read see one version of a folder that a Writer may be replacing: it calls read again if the folder
+// has changed meanwhile. The error is fs.ErrNotExist if there is no such folder.
+func ReadFolder(dir string, read func(dir string) error) error {
 	for range MaxAttempts {
 		path := dir
 		// While the folder is open, no other can be given its inode.
@@ -68,18 +79,15 @@ func ReadFolder[T interface{ Close() }](dir string, open func(dir string) (T, er
 			}
 		}
 		if err != nil {
-			return none, err
+			return err
 		}
 		before, _ := folder.Stat()
-		result, err := open(path)
+		err = read(path)
 		after, _ := os.Stat(path)
 		_ = folder.Close() // it was only read
 		if os.SameFile(before, after) {
-			return result, err
-		}
-		if err == nil {
-			result.Close()
+			return err
 		}
 	}
-	return none, fmt.Errorf("%s is replaced faster than it can be opened: try again", dir)
+	return fmt.Errorf("%s is replaced faster than it can be opened: try again", dir)
 }

@@ -55,10 +55,6 @@ func (c *crashing) Exchange(a, b string) error {
 	return c.do(func() error { return c.FS.Exchange(a, b) })
 }
 
-type text string
-
-func (text) Close() {}
-
 func TestCrashAtEveryRenameLeavesTheOldOrTheNew(t *testing.T) {
 	write := func(w disk.Writer, version string) error {
 		content := disk.Bytes([]byte(version))
@@ -73,9 +69,10 @@ func TestCrashAtEveryRenameLeavesTheOldOrTheNew(t *testing.T) {
 			check(write(w, "old"))
 			d.left = at
 			err = write(w, "new")
-			folder := must(disk.ReadFolder(w.Path("inner/folder"), func(dir string) (text, error) {
-				data, err := os.ReadFile(dir + "/file")
-				return text(data), err
+			var folder []byte
+			check(disk.ReadFolder(w.Path("inner/folder"), func(dir string) (err error) {
+				folder, err = os.ReadFile(dir + "/file")
+				return err
 			}))
 			d.left = math.MaxInt
 			check(w.Settle("inner/folder"))

@@ -18,37 +18,18 @@ import (
 // maxSmallFileBytes bounds the files that are read whole: the manifest, the vocabularies and the progress.
 const maxSmallFileBytes = 64 << 20
 
-// A heldFile is an open file, with its size and the hash that it should have.
+// A heldFile is an open file, with the size and the hash that the manifest gives.
 type heldFile struct {
 	*os.File
 	fileEntry
 }
 
-// heldFiles go by their names. One that could not be opened is nil.
-type heldFiles map[string]*heldFile
-
-func (files heldFiles) Close() {
-	for _, file := range files {
-		if file != nil {
-			_ = file.Close() // it was only read
-		}
-	}
-}
-
-// openSaved opens a file that must be there.
-func openSaved(path string) (*heldFile, error) {
-	file, err := os.Open(path)
+// explainMissing counts it as damage if a file of the model is not there.
+func explainMissing(path string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, disk.Damaged(path, "it is missing")
+		return disk.Damaged(path, "it is missing")
 	}
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return &heldFile{file, fileEntry{Bytes: info.Size()}}, nil
+	return err
 }
 
 // read lets use read as much of the file as it likes, then verifies all of it.

@@ -49,7 +49,7 @@ func (m *Model) loadGate(entry gateEntry) (err error) {
 		return disk.Damaged(filepath.Join(m.Dir, manifestFile), err.Error())
 	}
 	state := gate.State{Shape: entry.Shape, Updates: entry.Updates}
-	for name, values := range gateVectors(&state, m.progress != nil) {
+	for name, values := range gateVectors(&state, m.isCheckpoint()) {
 		file, err := m.hold(vectorFile("gate", name))
 		if err == nil {
 			*values, err = file.readTensors(entry.Layout())

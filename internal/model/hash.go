@@ -2,13 +2,12 @@ package model
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
-	"io"
-	"io/fs"
-	"maps"
-	"os"
 	"path/filepath"
-	"slices"
+	"strings"
+
+	"golang.org/x/mod/sumdb/dirhash"
 
 	"chorus/internal/disk"
 	"chorus/internal/model/safetensors"
@@ -40,35 +39,16 @@ func (m *Model) WeightsSHA256() (string, error) {
 // SHA-256 of what sha256sum prints for them, in the byte order of their names.
 // It is safe on the model/ of a live run, and returns fs.ErrNotExist if there is none.
 func FolderSHA256(dir string) (string, error) {
-	files, err := disk.ReadFolder(filepath.Clean(dir), openAll)
-	if err != nil {
-		return "", err
-	}
-	defer files.Close()
-	all := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		hash := sha256.New()
-		if _, err := io.Copy(hash, files[name]); err != nil {
-			return "", err
-		}
-		_, _ = fmt.Fprintf(all, "%x  %s\n", hash.Sum(nil), name) // hashes never fail
-	}
-	return fmt.Sprintf("%x", all.Sum(nil)), nil
-}
-
-func openAll(dir string) (heldFiles, error) {
-	files := heldFiles{}
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return fmt.Errorf("%s: %w", dir, err)
-		}
-		if !entry.IsDir() {
-			files[name], err = openSaved(filepath.Join(dir, name))
+	var hash string
+	err := disk.ReadFolder(filepath.Clean(dir), func(dir string) (err error) {
+		if dir, err = filepath.EvalSymlinks(dir); err == nil {
+			hash, err = dirhash.HashDir(dir, "", dirhash.Hash1)
 		}
 		return err
 	})
 	if err != nil {
-		files.Close()
+		return "", err
 	}
-	return files, err
+	sum, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(hash, "h1:"))
+	return fmt.Sprintf("%x", sum), err
 }

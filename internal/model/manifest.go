@@ -32,19 +32,19 @@ const (
 
 // Description is everything about a mixture but its components' weights.
 type Description struct {
-	Shape        transformer.Shape
-	Vocabularies vocab.Pair
-	Components   int
-	Strategy     string
+	Shape        transformer.Shape `json:"shape"`
+	Vocabularies vocab.Pair        `json:"-"`
+	Components   int               `json:"components"`
+	Strategy     string            `json:"strategy"`
 	// LongestSource is the most tokens in a source sentence that it was trained on.
-	LongestSource int
-	Step          int64
+	LongestSource int   `json:"longest_source"`
+	Step          int64 `json:"step"`
 	// Mix is the default way of mixing the components.
-	Mix string
+	Mix string `json:"mix"`
 	// Dev tells how the model validated. It is nil in checkpoints and snapshots.
-	Dev *Candidate
+	Dev *Candidate `json:"dev,omitempty"`
 	// Gate is nil if there is none. Only a checkpoint keeps its optimiser's state.
-	Gate *gate.Gate
+	Gate *gate.Gate `json:"-"`
 }
 
 // layOut returns the structure that the components share, if the description is usable.
@@ -68,19 +68,13 @@ func (d Description) layOut() (*transformer.Model, error) {
 }
 
 type manifest struct {
-	Format        string               `json:"format"`
-	Version       int                  `json:"version"`
-	From          string               `json:"from"`
-	To            string               `json:"to"`
-	Shape         transformer.Shape    `json:"shape"`
-	Components    int                  `json:"components"`
-	Strategy      string               `json:"strategy"`
-	LongestSource int                  `json:"longest_source"`
-	Step          int64                `json:"step"`
-	Mix           string               `json:"mix"`
-	Dev           *Candidate           `json:"dev,omitempty"`
-	Gate          *gateEntry           `json:"gate,omitempty"`
-	Files         map[string]fileEntry `json:"files"`
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Description
+	Gate  *gateEntry           `json:"gate,omitempty"`
+	Files map[string]fileEntry `json:"files"`
 }
 
 // slotFile matches the file that holds one of the optimiser's slots for the first component.
@@ -101,22 +95,6 @@ type fileEntry struct {
 }
 
 func formatHash(hash uint64) string { return fmt.Sprintf("%016x", hash) }
-
-func newManifest(d Description) manifest {
-	return manifest{
-		Format: formatName, Version: formatVersion, From: d.Vocabularies.From, To: d.Vocabularies.To,
-		Shape: d.Shape, Components: d.Components, Strategy: d.Strategy, LongestSource: d.LongestSource,
-		Step: d.Step, Mix: d.Mix, Dev: d.Dev, Files: map[string]fileEntry{},
-	}
-}
-
-func (m manifest) description(source, target *vocab.Vocabulary) Description {
-	return Description{
-		Shape: m.Shape, Vocabularies: vocab.Pair{From: m.From, To: m.To, Source: source, Target: target},
-		Components: m.Components, Strategy: m.Strategy, LongestSource: m.LongestSource,
-		Step: m.Step, Mix: m.Mix, Dev: m.Dev,
-	}
-}
 
 func (m manifest) marshal() ([]byte, error) {
 	text, err := json.MarshalIndent(m, "", "  ")

@@ -10,7 +10,6 @@ package model
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,22 +33,24 @@ type Model struct {
 	// Slots name the optimiser's vectors in a checkpoint, in the order of the alphabet.
 	Slots []string
 
-	listed   map[string]fileEntry
-	files    heldFiles
-	progress *heldFile // nil unless it is a checkpoint
+	listed map[string]fileEntry
+	files  map[string]heldFile
 }
 
 // Open opens a model's folder, which a run may be replacing. The error is fs.ErrNotExist only if the folder itself is
 // not there.
 func Open(dir string) (*Model, error) {
-	return disk.ReadFolder(dir, func(dir string) (*Model, error) {
-		m := &Model{Dir: dir, files: heldFiles{}}
-		if err := m.load(); err != nil {
-			m.Close()
-			return nil, err
-		}
-		return m, nil
+	m := &Model{}
+	err := disk.ReadFolder(dir, func(dir string) error {
+		m.Close()
+		m = &Model{Dir: dir, files: map[string]heldFile{}}
+		return m.load()
 	})
+	if err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
 }
 
 // IsModel reports whether dir holds a model, even a damaged one.
@@ -100,7 +101,7 @@ func (m *Model) Vector(component int, name string) (Vector, error) {
 	}, err
 }
 
-func (m *Model) tensors(component int, name string) (*heldFile, error) {
+func (m *Model) tensors(component int, name string) (heldFile, error) {
 	file, ok := m.files[componentFile(component, name)]
 	if !ok {
 		return file, fmt.Errorf("%s holds no %s for component %d", m.Dir, name, component)
@@ -110,14 +111,18 @@ func (m *Model) tensors(component int, name string) (*heldFile, error) {
 
 // ReadProgress returns the Progress of a checkpoint's Training, having verified its file.
 func (m *Model) ReadProgress() ([]byte, error) {
-	if m.progress == nil {
+	if !m.isCheckpoint() {
 		return nil, disk.Damaged(m.Dir, "it holds weights alone")
 	}
-	return m.progress.readAll()
+	return m.files[progressFile].readAll()
 }
 
 // Close releases the files.
-func (m *Model) Close() { m.files.Close() }
+func (m *Model) Close() {
+	for _, file := range m.files {
+		_ = file.Close() // it was only read
+	}
+}
 
 // Verify checks the components' files, without keeping their values.
 func (m *Model) Verify() error {
@@ -131,16 +136,22 @@ func (m *Model) Verify() error {
 	return nil
 }
 
+func (m *Model) isCheckpoint() bool { _, ok := m.listed[progressFile]; return ok }
+
 func (m *Model) vectors() []string { return append([]string{Weights}, m.Slots...) }
 
 // load opens the files of m.Dir. After an error the caller closes m.
 func (m *Model) load() error {
 	path := filepath.Join(m.Dir, manifestFile)
-	index, err := readManifest(path)
+	text, err := disk.ReadStart(path, maxSmallFileBytes)
+	if err != nil {
+		return explainMissing(path, err)
+	}
+	index, err := parseManifest(path, text)
 	if err != nil {
 		return err
 	}
-	m.listed, m.Slots = index.Files, index.slots()
+	m.Description, m.listed, m.Slots = index.Description, index.Files, index.slots()
 	var vocabularies [2]*vocab.Vocabulary
 	for side, name := range []string{vocab.SourceFile, vocab.TargetFile} {
 		file, err := m.hold(name)
@@ -155,13 +166,13 @@ func (m *Model) load() error {
 			return disk.Damaged(file.Name(), err.Error())
 		}
 	}
-	m.Description = index.description(vocabularies[0], vocabularies[1])
+	m.Vocabularies = vocab.Pair{From: index.From, To: index.To, Source: vocabularies[0], Target: vocabularies[1]}
 	if m.Transformer, err = m.layOut(); err != nil {
 		return disk.Damaged(path, err.Error())
 	}
 
-	if _, ok := index.Files[progressFile]; ok {
-		if m.progress, err = m.hold(progressFile); err != nil {
+	if m.isCheckpoint() {
+		if _, err := m.hold(progressFile); err != nil {
 			return err
 		}
 	}
@@ -184,29 +195,20 @@ func (m *Model) load() error {
 }
 
 // hold opens a file that the manifest lists, until the model is closed.
-func (m *Model) hold(name string) (*heldFile, error) {
+func (m *Model) hold(name string) (heldFile, error) {
 	entry, ok := m.listed[name]
 	if !ok {
-		return nil, disk.Damaged(filepath.Join(m.Dir, manifestFile), "it does not list "+name)
+		return heldFile{}, disk.Damaged(filepath.Join(m.Dir, manifestFile), "it does not list "+name)
 	}
-	file, err := openSaved(filepath.Join(m.Dir, name))
+	path := filepath.Join(m.Dir, name)
+	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return heldFile{}, explainMissing(path, err)
 	}
-	if m.files[name], file.Hash = file, entry.Hash; file.Bytes != entry.Bytes {
-		return nil, disk.Damaged(file.Name(), fmt.Sprintf("it has %d bytes but should have %d", file.Bytes, entry.Bytes))
+	m.files[name] = heldFile{file, entry}
+	info, err := file.Stat()
+	if err == nil && info.Size() != entry.Bytes {
+		err = disk.Damaged(path, fmt.Sprintf("it has %d bytes but should have %d", info.Size(), entry.Bytes))
 	}
-	return file, nil
-}
-
-func readManifest(path string) (manifest, error) {
-	file, err := openSaved(path)
-	if err != nil {
-		return manifest{}, err
-	}
-	text, err := io.ReadAll(io.LimitReader(file, maxSmallFileBytes))
-	if err := errors.Join(err, file.Close()); err != nil {
-		return manifest{}, err
-	}
-	return parseManifest(path, text)
+	return m.files[name], err
 }

@@ -34,7 +34,7 @@ func Write(to disk.FS, dir string, d Description, training *Training, source Sou
 	if err != nil {
 		return err
 	}
-	m := newManifest(d)
+	m := manifest{Format: formatName, Version: formatVersion, From: d.Vocabularies.From, To: d.Vocabularies.To, Description: d, Files: map[string]fileEntry{}}
 	folder, names := folderWriter{to, dir, m.Files}, []string{Weights}
 	small := map[string][]byte{vocab.SourceFile: d.Vocabularies.Source.Bytes(), vocab.TargetFile: d.Vocabularies.Target.Bytes()}
 	if training != nil {

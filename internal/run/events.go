@@ -1,9 +1,6 @@
 package run
 
 import (
-	"encoding/json"
-	"errors"
-	"os"
 	"time"
 )
 
@@ -30,17 +27,4 @@ type Event struct {
 }
 
 // LogEvent appends an event. A crash may leave half a line, which readers pass over.
-func (t *Term) LogEvent(event Event) error {
-	line, err := json.Marshal(event)
-	if err != nil {
-		return err
-	}
-	return t.write(func(f *fence) error {
-		file, err := f.Open(f.Path(EventsFile), os.O_APPEND|os.O_CREATE, 0)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(append(line, '\n'))
-		return errors.Join(err, file.Close())
-	})
-}
+func (t *Term) LogEvent(event Event) error { return t.appendLine(EventsFile, event) }

@@ -21,8 +21,8 @@ type fence struct {
 	disk.Writer
 	run    string
 	number int64
-	// metrics is held while metrics.jsonl is written.
-	metrics sync.Mutex
+	// logs is held while metrics.jsonl or events.jsonl is written.
+	logs sync.Mutex
 }
 
 func newFence(d disk.FS, run string, number int64) *fence {

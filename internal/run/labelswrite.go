@@ -23,7 +23,7 @@ func (t *Term) WriteTopicLabels(ctx context.Context, data *store.Data, component
 	label func(ctx context.Context, pairs *store.Pairs, emit func(labels []uint8) error) error,
 ) error {
 	if components < 1 || components > maxTopics {
-		return fmt.Errorf("a split by topic has from 1 to %d components, not %d: change --components", maxTopics, components)
+		return fmt.Errorf("topic labels allow from 1 to %d components, not %d: change --components", maxTopics, components)
 	}
 	if data.Train.Len() < int64(components) {
 		return fmt.Errorf("%d training pairs are too few for %d components: give more pairs or fewer components", data.Train.Len(), components)

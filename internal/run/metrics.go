@@ -12,13 +12,15 @@ import (
 )
 
 // Log appends a record to metrics.jsonl as one line of JSON, or nothing if it fails.
-func (t *Term) Log(record any) error {
+func (t *Term) Log(record any) error { return t.appendLine(metricsFile, record) }
+
+func (t *Term) appendLine(name string, record any) error {
 	line, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
 	return t.write(func(f *fence) error {
-		return f.withMetrics(os.O_CREATE, func(file disk.File, size int64) error {
+		return f.withLog(name, os.O_CREATE, func(file disk.File, size int64) error {
 			if _, err := file.Write(append(line, '\n')); err != nil {
 				return errors.Join(err, file.Truncate(size))
 			}
@@ -29,7 +31,7 @@ func (t *Term) Log(record any) error {
 
 // syncMetrics makes metrics.jsonl durable, and returns its length.
 func (f *fence) syncMetrics() (length int64, _ error) {
-	err := f.withMetrics(0, func(file disk.File, size int64) error {
+	err := f.withLog(metricsFile, 0, func(file disk.File, size int64) error {
 		length = size
 		return file.Sync()
 	})
@@ -39,10 +41,10 @@ func (f *fence) syncMetrics() (length int64, _ error) {
 	return length, err
 }
 
-func (f *fence) withMetrics(flags int, use func(file disk.File, size int64) error) error {
-	f.metrics.Lock()
-	defer f.metrics.Unlock()
-	file, err := f.Open(f.Path(metricsFile), os.O_APPEND|flags, 0)
+func (f *fence) withLog(name string, flags int, use func(file disk.File, size int64) error) error {
+	f.logs.Lock()
+	defer f.logs.Unlock()
+	file, err := f.Open(f.Path(name), os.O_APPEND|flags, 0)
 	if err != nil {
 		return err
 	}
@@ -56,8 +58,8 @@ func (f *fence) withMetrics(flags int, use func(file disk.File, size int64) erro
 // cutMetrics keeps the whole lines among the first length bytes. It puts a copy
 // in the file's place, since a deposed holder may have the file itself open.
 func (f *fence) cutMetrics(length int64) error {
-	f.metrics.Lock()
-	defer f.metrics.Unlock()
+	f.logs.Lock()
+	defer f.logs.Unlock()
 	old, err := os.Open(f.Path(metricsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -2,11 +2,9 @@ package marian
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -66,12 +64,12 @@ func readConfig(dir string) (config, error) {
 		HasEncoder: true, StaticPositions: true, controlIDs: controlIDs{Start: 58100, EOS: 0},
 	}
 	path := filepath.Join(dir, configFile)
-	if err := decodeConfig(path, &c); errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(path, &c); errors.Is(err, fs.ErrNotExist) {
 		return c, fmt.Errorf("there is no %s: name the folder of a Hugging Face MarianMT model", path)
 	} else if err != nil {
 		return c, err
 	}
-	if err := decodeConfig(filepath.Join(dir, generationFile), &c.controlIDs); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(filepath.Join(dir, generationFile), &c.controlIDs); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return c, err
 	}
 	if c.Shared || c.TargetRows == 0 {
@@ -81,17 +79,6 @@ func readConfig(dir string) (config, error) {
 		return c, fmt.Errorf("%s: %w", path, err)
 	}
 	return c, nil
-}
-
-func decodeConfig(path string, into any) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(string(text), "\ufeff")), into); err != nil {
-		return fmt.Errorf("%s is not a configuration that transformers wrote: %w", path, err)
-	}
-	return nil
 }
 
 var activations = map[string]string{"relu": transformer.ReLU, "swish": transformer.Swish, "silu": transformer.Swish}

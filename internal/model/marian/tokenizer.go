@@ -1,6 +1,7 @@
 package marian
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -20,7 +21,7 @@ const (
 	targetTokenIDsFile  = "target_vocab.json"
 	addedTokensFile     = "added_tokens.json"
 
-	maxTokenizerFileBytes = 64 << 20
+	maxSmallFileBytes = 64 << 20
 )
 
 var (
@@ -109,14 +110,14 @@ func ReadTokenizer(dir, from, to string) (Tokenizer, error) {
 func readTokenizerConfig(dir string) (tokenizerConfig, error) {
 	path := filepath.Join(dir, tokenizerConfigFile)
 	config := tokenizerConfig{EOS: vocab.EOSName, Unknown: vocab.UnknownName, Pad: vocab.PadName}
-	if err := readTokenizerJSON(path, &config); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(path, &config); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return config, err
 	}
 	if names := []string{string(config.EOS), string(config.Unknown), string(config.Pad)}; !slices.Equal(names, specialTokenNames) {
 		return config, fmt.Errorf("%s: its special tokens are %.40q, but Chorus reads only %q", path, names, specialTokenNames)
 	}
 	added := map[tokenName]int{}
-	if err := readTokenizerJSON(filepath.Join(dir, addedTokensFile), &added); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(filepath.Join(dir, addedTokensFile), &added); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return config, err
 	}
 	for _, name := range config.Added {
@@ -150,7 +151,7 @@ type tokenIDs struct {
 
 func readTokenIDs(path string) (tokenIDs, error) {
 	var rows map[string]int32
-	if err := readTokenizerJSON(path, &rows); err != nil {
+	if err := readJSON(path, &rows); err != nil {
 		return tokenIDs{}, err
 	}
 	for _, name := range specialTokenNames {
@@ -174,7 +175,7 @@ func readTokenIDs(path string) (tokenIDs, error) {
 }
 
 func importPieces(path string, names []string, conventions vocab.Conventions) (*vocab.Vocabulary, error) {
-	model, err := readTokenizerFile(path)
+	model, err := readSmallFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -185,25 +186,25 @@ func importPieces(path string, names []string, conventions vocab.Conventions) (*
 	return v, nil
 }
 
-func readTokenizerJSON(path string, into any) error {
-	data, err := readTokenizerFile(path)
+func readJSON(path string, into any) error {
+	data, err := readSmallFile(path)
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into); err != nil {
+		return fmt.Errorf("%s is damaged, or transformers did not write it: %w", path, err)
 	}
 	return nil
 }
 
-// readTokenizerFile refuses a pipe or a device, which might never end.
-func readTokenizerFile(path string) ([]byte, error) {
+// readSmallFile refuses a pipe or a device, which might never end.
+func readSmallFile(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxTokenizerFileBytes {
-		return nil, fmt.Errorf("%s is not a plain file of at most %d MiB", path, maxTokenizerFileBytes>>20)
+	if !info.Mode().IsRegular() || info.Size() > maxSmallFileBytes {
+		return nil, fmt.Errorf("%s is not a plain file of at most %d MiB", path, maxSmallFileBytes>>20)
 	}
 	return os.ReadFile(path)
 }

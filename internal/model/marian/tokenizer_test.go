@@ -63,7 +63,7 @@ func compareWithRecord(t *testing.T, tokenizer Tokenizer, path string) {
 		Text, Decoded  string
 		Source, Target []int32
 	}
-	if err := readTokenizerJSON(path, &lines); err != nil || len(lines) == 0 {
+	if err := readJSON(path, &lines); err != nil || len(lines) == 0 {
 		t.Fatalf("%s: %d lines, error %v", path, len(lines), err)
 	}
 	sourceIDs, targetIDs := idsOfRows(tokenizer.SourceRows), idsOfRows(tokenizer.TargetRows)

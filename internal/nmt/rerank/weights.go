@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -65,7 +64,7 @@ func CheckWeightsPath(path string) error {
 	if info, err := os.Stat(path); err == nil {
 		replaceable := info.Mode().IsRegular()
 		if replaceable && info.Size() > 0 {
-			text, err := readStart(path)
+			text, err := disk.ReadStart(path, maxWeightsBytes)
 			replaceable = err == nil && bytes.Contains(text, []byte(`"`+weightsFormat+`"`))
 		}
 		if !replaceable {
@@ -80,7 +79,7 @@ func CheckWeightsPath(path string) error {
 
 // LoadWeights reads what SaveWeights wrote, or a user's edit of that.
 func LoadWeights(path string) (w Weights, err error) {
-	text, err := readStart(path)
+	text, err := disk.ReadStart(path, maxWeightsBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return w, fmt.Errorf("there are no weights at %s: make them on a development set, with --tune REF", path)
 	} else if err != nil {
@@ -101,15 +100,6 @@ func LoadWeights(path string) (w Weights, err error) {
 		}
 	}
 	return w, nil
-}
-
-func readStart(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	text, err := io.ReadAll(io.LimitReader(file, maxWeightsBytes))
-	return text, errors.Join(err, file.Close())
 }
 
 // For returns the weights in the order of names, which must be just the features

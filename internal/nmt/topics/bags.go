@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	bagWeight    = 12.0 // the most that a pair's outcomes weigh together, so that long pairs do not decide the split
+	bagWeight    = 12.0 // the most that a pair's outcomes weigh together, so that long pairs do not decide the clustering
 	rarityOfUnit = 5.0  // an outcome found in one of e^5 pairs weighs 1
 )
 

@@ -17,13 +17,13 @@ const (
 	firstCooling = 0.5 // the power of the likelihood in a restart's first round
 )
 
-// split gives each bag a weight for each topic.
-type split struct {
+// clustering gives each bag a weight for each topic.
+type clustering struct {
 	weights []float32 // [bag][topic]
 	score   float64   // the bags' log-likelihood, with the prior
 }
 
-// search looks for a good split of the bags under a plain mixture, which is many times cheaper than the model. EM on the
+// search looks for a good clustering of the bags under a plain mixture, which is many times cheaper than the model. EM on the
 // model itself barely leaves its start, since each topic's lexicon learns its own pairs by heart.
 type search struct {
 	Options
@@ -41,7 +41,7 @@ func (f *fitting) start(ctx context.Context) error {
 	if s.Topics == 1 {
 		trials = 1
 	}
-	var best split
+	var best clustering
 	failures := 0
 	for trial := range trials {
 		s.report("topics: looking for a start, trial %d of %d", trial+1, trials)
@@ -81,7 +81,7 @@ func (s *search) atRandom() []float32 {
 type span struct{ first, end int }
 
 // settle runs annealed EM. Most rounds learn from one fold and assign the next, so that no bag holds itself in its topic.
-func (s *search) settle(ctx context.Context, weights []float32, cooling float64) (result split, err error) {
+func (s *search) settle(ctx context.Context, weights []float32, cooling float64) (result clustering, err error) {
 	fold := func(round int) span {
 		return span{round % folds * len(s.bags) / folds, (round%folds + 1) * len(s.bags) / folds}
 	}
