@@ -10,8 +10,12 @@ import (
 	"chorus/internal/private"
 )
 
-// PreviousSuffix marks a folder that has stepped aside for its replacement.
-const PreviousSuffix = ".previous"
+const (
+	// ScratchPrefix begins the name of what is not whole yet, which a crash may leave behind.
+	ScratchPrefix = ".chorus-scratch-"
+	// PreviousSuffix marks a folder that has stepped aside for its replacement.
+	PreviousSuffix = ".previous"
+)
 
 // A Writer changes what is below the folder Root, one name at a time and each all at once.
 type Writer struct {
@@ -26,7 +30,7 @@ func (w Writer) Path(name string) string { return w.Root + "/" + name }
 
 // WithScratch gives use a new path in Staging, and then deletes whatever is still there.
 func (w Writer) WithScratch(use func(path string) error) error {
-	path := w.Staging + "/.chorus-" + rand.Text()
+	path := w.Staging + "/" + ScratchPrefix + rand.Text()
 	defer func() { _ = w.RemoveAll(path) }() // what is left is in nobody's way
 	return use(path)
 }

@@ -198,3 +198,16 @@ func TestAllIsSyncedBeforeItIsPublishedOrReliedOn(t *testing.T) {
 		t.Errorf("after %d renames, not synced: %v", renames, unsynced)
 	}
 }
+
+func TestOnlyTheHolderPublishesAFolderOutsideTheRun(t *testing.T) {
+	dir, result := t.TempDir(), filepath.Join(t.TempDir(), "result")
+	old := take(t, dir, patient(&testDisk{}))
+	check(os.Mkdir(filepath.Join(dir, "partial"), 0o777))
+	successor := take(t, dir, impatient())
+	if wantError(t, old.Publish("partial", result), ErrDeposed); disk.Exists(result) {
+		t.Error("the deposed holder published")
+	}
+	if check(successor.Publish("partial", result)); !disk.Exists(result) {
+		t.Error("the holder did not publish")
+	}
+}
