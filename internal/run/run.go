@@ -32,14 +32,14 @@ import (
 	"chorus/internal/disk"
 )
 
-// The names of a run's settings and of its best model.
+// The names of a run's settings, of its best model, of the folder in which a distillation translates, and of the plan
+// in that.
 const (
-	SettingsFile = "run.yaml"
-	ModelDir     = "model"
+	SettingsFile     = "run.yaml"
+	ModelDir         = "model"
+	TeacherDir       = "teacher"
+	DistillationFile = "distillation.json"
 )
-
-// TeacherDir is the folder in which a distillation translates, and DistillationFile the plan that it holds.
-const TeacherDir, DistillationFile = "teacher", "distillation.json"
 
 const (
 	metricsFile    = "metrics.jsonl"

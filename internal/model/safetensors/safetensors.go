@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// Float32 is the type of all values that Write stores, and Float32Bytes the size of one.
-	Float32, Float32Bytes = "F32", 4
+	// Float32 is the type of all values that Write stores.
+	Float32 = "F32"
+	// Float32Bytes is the size of one.
+	Float32Bytes = 4
 	// MaxHeaderBytes bounds the list of a file's tensors. That of the deepest model is under 2 MiB.
 	MaxHeaderBytes = 4 << 20
 
