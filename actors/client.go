@@ -1,26 +1,24 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"chorus/cluster"
+	"chorus/internal/admin"
 	"chorus/internal/run"
 	"chorus/internal/step"
 	"chorus/messages"
 )
 
 const (
-	// answerTime is how long the nodes have to answer a client.
-	answerTime = 2 * time.Second
-	// After so long with no word of a run, its follower asks.
-	enquiry = time.Second
-	// After so long with no node that serves the run, its follower gives up.
-	orphaned = 15 * time.Second
+	// After pollAfter with no message from a run, Follow checks whether it has ended.
+	pollAfter = time.Second
+	// After orphanedAfter with no node that serves the run, Follow gives up.
+	orphanedAfter = 15 * time.Second
 )
 
 // ErrOrphaned marks a run whose nodes have all gone.
@@ -28,59 +26,40 @@ var ErrOrphaned = errors.New("no node serves the run any more")
 
 // A Client talks to the nodes of a cluster. It does one thing at a time.
 type Client struct {
-	post
-	// early holds what a run said before anyone followed it.
+	*cluster.Mailbox
+	// early holds the messages from a run that came before Follow was called.
 	early []*messages.Envelope
+	// closeNode is set if the client has a node of its own.
+	closeNode func()
 }
 
 // NewClient starts to listen. The node may be one of the cluster's, or only connected.
 func NewClient(node *cluster.Node) (*Client, error) {
-	p, err := openPost(node, clientName)
-	return &Client{post: p}, err
+	mailbox, err := node.Listen(messages.ClientName)
+	return &Client{Mailbox: mailbox}, err
 }
 
-// Close stops listening.
-func (c *Client) Close() { c.close() }
-
-// ask repeats a request until enough has returned true for a node's answer, and
-// reports whether it did in time.
-func (c *Client) ask(ctx context.Context, to, id string, request *messages.Envelope, enough func(*messages.Node) bool) (bool, error) {
-	ticker, deadline := time.NewTicker(tickInterval), time.After(answerTime)
-	defer ticker.Stop()
-	c.send(to, id, request)
-	for {
-		select {
-		case <-ctx.Done():
-			return false, ctx.Err()
-		case <-deadline:
-			return false, nil
-		case <-ticker.C:
-			c.send(to, id, request)
-		case in := <-c.inbox:
-			if node := in.GetNode(); node == nil && id != "" && in.Run == id {
-				c.early = append(c.early, in)
-			} else if node != nil && (to == everyAgent || in.From == to) && enough(node) {
-				return true, nil
-			}
-		}
+// Close stops listening, and closes the node that Connect or StartLocal made.
+func (c *Client) Close() {
+	c.Mailbox.Close()
+	if c.closeNode != nil {
+		c.closeNode()
 	}
-}
-
-func probe() *messages.Envelope {
-	return &messages.Envelope{Body: &messages.Envelope_Probe{Probe: &messages.Probe{}}}
 }
 
 // Nodes returns the nodes that answer, by name.
 func (c *Client) Nodes(ctx context.Context) ([]*messages.Node, error) {
-	nodes, members := map[string]*messages.Node{}, 0
-	_, err := c.ask(ctx, everyAgent, "", probe(), func(node *messages.Node) bool {
-		nodes[node.Id], members = node, max(members, int(node.Members))
+	nodes := admin.Probe(ctx, c.Mailbox, &messages.Probe{}, admin.AnswerTime, func(nodes map[string]*messages.Node) bool {
+		members := 1
+		for _, node := range nodes {
+			members = max(members, int(node.Members))
+		}
 		return len(nodes) >= members
 	})
-	if err == nil && len(nodes) == 0 {
-		err = fmt.Errorf("no node of the cluster answered within %s", answerTime)
+	if len(nodes) == 0 && ctx.Err() == nil {
+		return nil, fmt.Errorf("no node of the cluster answered within %s", admin.AnswerTime)
 	}
-	return slices.SortedFunc(maps.Values(nodes), byName), err
+	return nodes, ctx.Err()
 }
 
 // Busy is the error for a cluster that serves another run.
@@ -88,28 +67,23 @@ func Busy(node *messages.Node) error {
 	return fmt.Errorf("the cluster is busy with the run in %s: wait for it, or end it with chorus admin stop", node.RunDir)
 }
 
-// Submit hands the nodes a run whose submission is in dir. They are asked in one
-// order, so of two clients at once the first node chooses one.
+// Submit hands the nodes a run whose submission is in dir. Every client asks them in the
+// same order, so the first node decides between two runs that are submitted at once.
 func (c *Client) Submit(ctx context.Context, nodes []*messages.Node, id, dir string) (err error) {
 	defer func() {
 		if err != nil {
-			c.send(everyAgent, id, ending(failure(err)))
+			c.Send(messages.EveryAgent, id, failure(err).Envelope())
 		}
 	}()
 	for _, node := range nodes {
 		if node.Leaving {
 			continue
 		}
-		var answer *messages.Node
-		_, err := c.ask(ctx, messages.Address(node.Id, step.AgentName), id, announcement(dir, false), func(node *messages.Node) bool {
-			answer = node
-			return node.Run == id
-		})
-		switch {
-		case err != nil:
-			return err
-		case slices.ContainsFunc(c.early, func(in *messages.Envelope) bool { return in.Run == id }):
-			return nil // the answer was lost, but the run has spoken
+		switch answer := c.offer(ctx, node, id, dir); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case len(c.early) > 0:
+			return nil // the answer may have been lost, but the run has started
 		case answer.GetRun() != "" && answer.Run != id:
 			return Busy(answer)
 		case answer.GetRun() == id && answer.SeesRun:
@@ -119,14 +93,30 @@ func (c *Client) Submit(ctx context.Context, nodes []*messages.Node, id, dir str
 	return fmt.Errorf("no node can both write to %s and read its data: put them on a file system that a node has too, under the same paths", dir)
 }
 
+// offer announces a run to a node until that serves it, and returns the node's last answer.
+func (c *Client) offer(ctx context.Context, node *messages.Node, id, dir string) (answer *messages.Node) {
+	ctx, cancel := context.WithTimeout(ctx, admin.AnswerTime)
+	defer cancel()
+	_ = c.Call(ctx, messages.Address(node.Id, messages.AgentName), id, announcement(dir, false), func(in *messages.Envelope) bool {
+		answer = cmp.Or(in.GetNode(), answer)
+		return answer.GetRun() == id
+	})
+	for c.early = nil; len(c.Inbox) > 0; {
+		if in := <-c.Inbox; in.Run == id && in.GetNode() == nil {
+			c.early = append(c.early, in)
+		}
+	}
+	return answer
+}
+
 // Follow reports a run's progress until it has finished, or ctx has. Once stop is
 // closed, it asks the run to save and end.
 func (c *Client) Follow(ctx context.Context, id, dir string, observer step.Observer, stop <-chan struct{}) (*messages.Finished, error) {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	// Silence is counted in ticks, so that a pause of this process is none.
-	// Headless is for how long only nodes that cannot coordinate have answered.
-	var quiet, headless time.Duration
+	// These count ticks, so that a pause of this process does not add to them: the time
+	// since the last message, and since the last from a node that could coordinate.
+	var quiet, uncoordinated time.Duration
 	stopping := false
 	for {
 		var in *messages.Envelope
@@ -136,12 +126,12 @@ func (c *Client) Follow(ctx context.Context, id, dir string, observer step.Obser
 			select {
 			case <-ctx.Done():
 				return nil, ctx.Err()
-			case in = <-c.inbox:
+			case in = <-c.Inbox:
 			case <-stop:
 				stopping, stop = true, nil
 			case <-ticker.C:
-				if quiet += tickInterval; quiet <= enquiry {
-					if headless += tickInterval; headless == silence {
+				if quiet += tickInterval; quiet <= pollAfter {
+					if uncoordinated += tickInterval; uncoordinated == admin.NodeTimeout {
 						observer.Notice(fmt.Sprintf("waiting for a node that can write to %s and read its data: start one, or end the run with chorus admin stop", dir))
 					}
 				}
@@ -151,9 +141,9 @@ func (c *Client) Follow(ctx context.Context, id, dir string, observer step.Obser
 		switch {
 		case in == nil:
 			if stopping {
-				c.send(everyLeader, id, &messages.Envelope{Body: &messages.Envelope_Stop{Stop: &messages.Stop{}}})
+				c.Send(messages.EveryLeader, id, new(messages.Stop).Envelope())
 			}
-			if finished, err := c.enquire(id, dir, quiet); finished != nil || err != nil {
+			if finished, err := c.poll(id, dir, quiet); finished != nil || err != nil {
 				return finished, err
 			}
 			continue
@@ -162,25 +152,25 @@ func (c *Client) Follow(ctx context.Context, id, dir string, observer step.Obser
 		case in.GetFinished() != nil:
 			return in.GetFinished(), nil
 		case in.GetEvent() != nil:
-			replay(in.GetEvent(), observer)
+			observe(in.GetEvent(), observer)
 		}
 		if quiet = 0; in.GetNode() == nil || in.GetNode().SeesRun {
-			headless = 0
+			uncoordinated = 0
 		}
 	}
 }
 
-// enquire makes up for a run's silence: its last message may have been lost.
-func (c *Client) enquire(id, dir string, quiet time.Duration) (*messages.Finished, error) {
-	if quiet < enquiry {
+// poll checks on a silent run, whose last message may have been lost.
+func (c *Client) poll(id, dir string, quiet time.Duration) (*messages.Finished, error) {
+	if quiet < pollAfter {
 		return nil, nil
 	}
 	if submission, err := run.ReadSubmission(dir); err == nil && endOf(submission, id) != nil {
 		return endOf(submission, id), nil
 	}
-	if quiet > orphaned {
+	if quiet > orphanedAfter {
 		return nil, ErrOrphaned
 	}
-	c.send(everyAgent, id, probe())
+	c.Send(messages.EveryAgent, id, new(messages.Probe).Envelope())
 	return nil, nil
 }

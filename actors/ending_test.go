@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"chorus/internal/run"
-	"chorus/internal/step"
 	"chorus/messages"
 	"chorus/tests/fixture"
 )
@@ -31,7 +30,7 @@ func TestAnEndedRunStaysEnded(t *testing.T) {
 	r.follow(submitted{s.id, t.TempDir()}, messages.Finished_REASON_COMPLETE, nil, nil)
 
 	// A node that missed it goes on announcing the run.
-	fresh.client.send(everyAgent, s.id, announcement(s.dir, false))
+	fresh.client.Send(messages.EveryAgent, s.id, announcement(s.dir, false))
 	fresh.follow(submitted{s.id, t.TempDir()}, messages.Finished_REASON_COMPLETE, nil, nil)
 	fresh.await("the node to be idle", idle)
 	if after, _ := os.ReadDir(filepath.Join(s.dir, "terms")); len(after) != len(terms) {
@@ -71,7 +70,7 @@ func TestARunThatNobodyCanCoordinateCanBeStopped(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, false)
 	o, s := r.operateOn(r.start("a", 1, nil).Node), submitted{"unseen", t.TempDir()}
-	r.client.send(everyAgent, s.id, announcement(s.dir, false))
+	r.client.Send(messages.EveryAgent, s.id, announcement(s.dir, false))
 	w, _ := r.follow(s, messages.Finished_REASON_STOPPED, nil, func(*watcher) { o.do("stop", nil) })
 	if w.Noticed("waiting for a node that can write to") != 1 {
 		t.Errorf("notices %q", w.Notices)
@@ -112,8 +111,8 @@ func TestACoordinatorYieldsToALaterTerm(t *testing.T) {
 	later := announcement(s.dir, true)
 	later.Term = 100
 	r.await("it to yield", func(nodes []*messages.Node) bool {
-		r.client.send(messages.Address(node.ID(), step.AgentName), s.id, later)
+		r.client.Send(messages.Address(node.ID(), messages.AgentName), s.id, later)
 		return !nodes[0].Coordinating
 	})
-	r.client.send(everyAgent, s.id, ending(&messages.Finished{Reason: messages.Finished_REASON_STOPPED}))
+	r.client.Send(messages.EveryAgent, s.id, (&messages.Finished{Reason: messages.Finished_REASON_STOPPED}).Envelope())
 }

@@ -10,12 +10,12 @@ import (
 
 // A publisher is the Observer that tells every client.
 type publisher struct {
-	leader *leader
-	log    func(string)
+	agent *Agent
+	run   string
 }
 
 func (p publisher) publish(event *messages.Event) {
-	p.leader.send(everyClient, p.leader.id, &messages.Envelope{Body: &messages.Envelope_Event{Event: event}})
+	p.agent.Send(messages.EveryClient, p.run, &messages.Envelope{Body: &messages.Envelope_Event{Event: event}})
 }
 
 func (p publisher) Stepped(record step.TrainingRecord) {
@@ -29,7 +29,7 @@ func (p publisher) Validated(record step.ValidationRecord) {
 }
 
 func (p publisher) Notice(text string) {
-	p.log(text)
+	p.agent.log.Print(text)
 	p.publish(&messages.Event{What: &messages.Event_Notice{Notice: strings.ToValidUTF8(text, "?")}})
 }
 
@@ -37,14 +37,9 @@ func (p publisher) Translated(sentences int64) {
 	p.publish(&messages.Event{What: &messages.Event_Translated{Translated: sentences}})
 }
 
-// A TeachingObserver can follow a teacher's translating.
-type TeachingObserver interface {
-	step.Observer
-	Translated(sentences int64)
-}
-
-// replay passes an event on to an observer.
-func replay(event *messages.Event, observer step.Observer) {
+// observe passes an event on to an observer. One with a Translated method also hears how
+// many sentences of a corpus have been translated.
+func observe(event *messages.Event, observer step.Observer) {
 	switch what := event.What.(type) {
 	case *messages.Event_Step:
 		if record := (step.TrainingRecord{}); json.Unmarshal(what.Step, &record) == nil {
@@ -57,8 +52,8 @@ func replay(event *messages.Event, observer step.Observer) {
 	case *messages.Event_Notice:
 		observer.Notice(what.Notice)
 	case *messages.Event_Translated:
-		if teaching, follows := observer.(TeachingObserver); follows {
-			teaching.Translated(what.Translated)
+		if generating, ok := observer.(interface{ Translated(sentences int64) }); ok {
+			generating.Translated(what.Translated)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"chorus/cluster"
 	"chorus/gpu"
 	"chorus/gpu/cpu"
+	"chorus/internal/admin"
 	"chorus/internal/step"
 	"chorus/messages"
 	"chorus/tests/fixture"
@@ -61,7 +62,7 @@ func (r *rig) start(name string, deviceCount int, alter func(*step.Host)) testNo
 		devices = append(devices, device)
 		r.Cleanup(func() { fixture.Must(r, device.Close()) })
 	}
-	agent, err := NewAgent(node, name, "test", devices, NewLog(func(text string) { r.Log(name, text) }))
+	agent, err := NewAgent(node, name, "test", devices, admin.NewLog(func(text string) { r.Log(name, text) }))
 	fixture.Must(r, err)
 	if alter != nil {
 		alter(agent.host)

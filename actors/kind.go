@@ -9,36 +9,36 @@ import (
 	"chorus/gpu"
 )
 
-// A Kind is what nodes must share to compute the same bits. They gossip it.
-type Kind struct {
+// A kind is what nodes must share to compute the same bits. They gossip it.
+type kind struct {
 	// Build is the program's hash, and Source what it was built from and for.
 	Build, Source string
 	// Arithmetic is empty on a node with no device.
 	Arithmetic string
 }
 
-// NewKind describes this process.
-func NewKind(build string, devices []gpu.Device) Kind {
-	kind := Kind{Build: build, Source: runtime.GOARCH}
+// newKind describes this process.
+func newKind(build string, devices []gpu.Device) kind {
+	k := kind{Build: build, Source: runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		kind.Source = info.Main.Version + " for " + runtime.GOARCH
+		k.Source = info.Main.Version + " for " + runtime.GOARCH
 	}
 	if len(devices) > 0 {
-		kind.Arithmetic = devices[0].Info().Arithmetic
+		k.Arithmetic = devices[0].Info().Arithmetic
 	}
-	return kind
+	return k
 }
 
-// Meta is the kind as gossip carries it.
-func (k Kind) Meta() []byte {
+// meta is the kind as gossip carries it.
+func (k kind) meta() []byte {
 	meta, _ := json.Marshal(k) // it holds only strings
 	return meta
 }
 
-// Admit says why a peer cannot be in one cluster with this node. A node with no
+// admit says why a peer cannot be in one cluster with this node. A node with no
 // device may be the plain program among CUDA ones, but of the same source.
-func (k Kind) Admit(meta []byte) error {
-	var peer Kind
+func (k kind) admit(meta []byte) error {
+	var peer kind
 	if err := json.Unmarshal(meta, &peer); err != nil {
 		return fmt.Errorf("it is another version of Chorus: %w", err)
 	}

@@ -1,6 +1,9 @@
-// Package actors runs the roles of internal/step as supervised actors on the nodes
-// of a cluster. Every role wears the same shell, which only receives, calls and
-// sends. A node's Agent starts them, and a Client submits and follows runs.
+// Package actors runs a job's roles as supervised actors on the nodes of a cluster.
+//
+// Every actor is the same shell around its role: it receives a message, calls the role
+// and sends the results. Each node has an Agent, which hosts the actors that are placed
+// there. The agent that takes the run's term also runs a leader, which starts the
+// coordinator. A Client submits runs and follows them.
 package actors
 
 import (
@@ -22,12 +25,12 @@ import (
 // mailbox, so that the actor hears a stop however long the role computes. It
 // outlives a restart, and the role does not.
 type shell struct {
-	stage   *stage
+	group   *group
 	name    string
 	term    int64
 	newRole func() step.Role
 	stopped chan struct{}
-	// For whoever asks how the actor is doing.
+	// These are read by the agent, for the admin service.
 	computing atomic.Bool
 	restarts  atomic.Int32
 
@@ -86,9 +89,9 @@ func (s *shell) Receive(ctx actor.Context) {
 		return
 	}
 	if !s.busy && s.cause != "" {
-		// Told first, since whoever misses the role's state may have the actor stopped before it restarts.
-		s.stage.node.Send(&messages.Envelope{
-			Run: s.stage.run, Term: s.term, From: messages.Address(s.stage.node.ID(), s.name), To: everyLeader,
+		// Sent before the panic, since a rollback may stop the actor before it has restarted.
+		s.group.node.Send(&messages.Envelope{
+			Run: s.group.run, Term: s.term, From: messages.Address(s.group.node.ID(), s.name), To: messages.EveryLeader,
 			Body: &messages.Envelope_Restarted{Restarted: &messages.Restarted{Cause: strings.ToValidUTF8(s.cause, "?")}},
 		})
 		panic(s.cause) // for the supervisor
@@ -98,7 +101,7 @@ func (s *shell) Receive(ctx actor.Context) {
 	}
 }
 
-// repeats spares a busy role the copies of a call that it will answer anyway.
+// repeats reports whether two envelopes are copies of one call, which needs only one answer.
 func repeats(a, b *messages.Envelope) bool {
 	return a.Call != 0 && a.Call == b.Call && a.Term == b.Term && a.From == b.From
 }
@@ -125,8 +128,8 @@ func (s *shell) handle(ctx actor.Context, in *messages.Envelope) {
 			root.Send(self, result)
 		}()
 		for _, envelope := range role.Handle(callCtx, in) {
-			if roleCtx.Err() == nil { // or else it only says that it was cut short
-				s.stage.node.Send(envelope)
+			if roleCtx.Err() == nil { // otherwise the answers only say that the role was cancelled
+				s.group.node.Send(envelope)
 			}
 		}
 	})

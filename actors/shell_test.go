@@ -32,7 +32,7 @@ func TestAStoppedActorIsNotRestarted(t *testing.T) {
 	fixture.Must(t, err)
 	defer node.Close()
 	var open atomic.Int32
-	s := &shell{stage: newStage(node, "run"), name: "victim", stopped: make(chan struct{}), newRole: func() step.Role {
+	s := &shell{group: newGroup(node, "run"), name: "victim", stopped: make(chan struct{}), newRole: func() step.Role {
 		open.Add(1)
 		return countedRole{&open}
 	}}
@@ -45,15 +45,15 @@ func TestAStoppedActorIsNotRestarted(t *testing.T) {
 }
 
 func TestAdmit(t *testing.T) {
-	own := Kind{Build: "b1", Source: "v1", Arithmetic: "avx2"}
-	for peer, reason := range map[Kind]string{
+	own := kind{Build: "b1", Source: "v1", Arithmetic: "avx2"}
+	for peer, reason := range map[kind]string{
 		own:                      "",
 		{"b2", "v1", ""}:         "",
 		{"b1", "v2", ""}:         "copy one program",
 		{"b2", "v1", "avx2"}:     "different bits",
 		{"b1", "v1", "portable"}: "portable",
 	} {
-		for _, err := range []error{own.Admit(peer.Meta()), peer.Admit(own.Meta())} {
+		for _, err := range []error{own.admit(peer.meta()), peer.admit(own.meta())} {
 			if (err == nil) != (reason == "") || (err != nil && !strings.Contains(err.Error(), reason)) {
 				t.Errorf("%v: got %v, want %q", peer, err, reason)
 			}

@@ -42,7 +42,7 @@ func Connect(ctx context.Context, f File) (*Node, error) {
 	return n, nil
 }
 
-// Dial is Connect for a client that needs only NATS and Close, and saves it two round trips.
+// Dial is like Connect, but the node supports only NATS and Close. That saves two round trips.
 func Dial(ctx context.Context, f File) (*Node, error) {
 	key, err := f.readKey()
 	if err != nil {
@@ -102,26 +102,19 @@ func (n *Node) dialNodes(ctx context.Context, join []string, key *Key) (*nats.Co
 }
 
 // rememberServers keeps the servers that a client learns of, the newest first. NATS
-// would forget them as its own server loses its routes, which one that leaves does.
+// would forget them when the connected server drops its routes, as it does before it leaves.
 func (n *Node) rememberServers(connection *nats.Conn) {
 	learnt := make(chan struct{}, 1)
-	connection.SetDiscoveredServersHandler(func(*nats.Conn) { signal(learnt) })
-	signal(learnt)
-	n.background.Go(func() {
-		for {
-			select {
-			case <-learnt:
-			case <-n.ctx.Done():
-				return
+	connection.SetDiscoveredServersHandler(func(*nats.Conn) { trySend(learnt, struct{}{}) })
+	trySend(learnt, struct{}{})
+	consume(n, learnt, func(struct{}) {
+		pool := connection.DiscoveredServers()
+		for _, server := range connection.Servers() {
+			if !slices.Contains(pool, server) {
+				pool = append(pool, server)
 			}
-			pool := connection.DiscoveredServers()
-			for _, server := range connection.Servers() {
-				if !slices.Contains(pool, server) {
-					pool = append(pool, server)
-				}
-			}
-			_ = connection.SetServerPool(pool) // fails only once the connection is closed
 		}
+		_ = connection.SetServerPool(pool) // fails only once the connection is closed
 	})
 }
 
@@ -218,7 +211,7 @@ func (n *Node) dial(ctx context.Context, targets []target, ping time.Duration, s
 	for _, t := range targets {
 		pool = append(pool, t.url)
 	}
-	if n.prefix == "" { // an external NATS's would lose their credentials here, so they wait for its next notice
+	if n.prefix == "" { // an external NATS's servers would lose their credentials, so its next update adds them
 		pool = append(pool, connection.DiscoveredServers()...)
 	}
 	if err := connection.SetServerPool(pool); err != nil {
@@ -271,7 +264,7 @@ type dialled struct {
 	forget func() bool
 }
 
-// Write closes on failure, since TLS would spend 5 s on a farewell to a frozen peer.
+// Write closes on failure, since TLS would spend 5 s sending its close alert to a frozen peer.
 func (c dialled) Write(data []byte) (int, error) {
 	written, err := c.Conn.Write(data)
 	if err != nil {

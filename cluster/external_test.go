@@ -63,7 +63,7 @@ func TestAnExternalNATSCarriesEverythingAndKeepsClustersApart(t *testing.T) {
 		t.Error("the node has started a server of its own")
 	}
 	exchange(t, a, b, maxChunk)
-	b.Offer(readPattern)
+	b.Share(readPattern)
 	pullPattern(t, connect(t, c.File), b.ID(), 0, 1<<20)
 
 	other := start(t, stranger)

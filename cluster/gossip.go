@@ -80,10 +80,10 @@ func (g *gossip) start(ctx context.Context, c Config, key *Key, join []endpoint)
 	return g.joinAll(ctx, join)
 }
 
-func (g *gossip) close(politely bool) {
+func (g *gossip) close(graceful bool) {
 	g.cancel()
 	if g.list == nil {
-		// The listeners do not end while they hold something that nobody takes.
+		// The transport cannot shut down until its pending packets and streams have been read.
 		done := make(chan error)
 		go func() { done <- g.transport.Shutdown() }()
 		for {
@@ -97,11 +97,11 @@ func (g *gossip) close(politely bool) {
 		}
 	}
 	g.rejoining.Wait()
-	if politely {
+	if graceful {
 		_ = g.list.Leave(leaveTimeout) // peers that miss it find out by probing
 	}
 	_ = g.list.Shutdown()
-	// Shutdown does not wait for a probe, and those of a node in doubt last longer.
+	// Shutdown does not wait for a probe, and probes last longer while this node's health score is bad.
 	time.Sleep(time.Duration(g.list.GetHealthScore()) * probeInterval)
 }
 
@@ -113,7 +113,7 @@ func (g *gossip) MergeRemoteState([]byte, bool)   {}
 func (g *gossip) NotifyUpdate(*memberlist.Node)   {}
 
 func (g *gossip) NotifyJoin(peer *memberlist.Node) {
-	g.roster.add(Member{peer.Name, peer.Address(), peer.Meta[1:]})
+	g.roster.add(peer.Name, peer.Address())
 }
 
 func (g *gossip) NotifyLeave(peer *memberlist.Node) {

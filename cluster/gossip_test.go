@@ -20,10 +20,8 @@ func TestNodesMeshThroughOnePeerAndForgetOneThatLeaves(t *testing.T) {
 	b := start(t, config(key, a.Address()))
 	c := start(t, config(key, b.Address()))
 	awaitMesh(t, a, b, c)
-	for _, member := range c.Members() {
-		if member.ID == a.ID() && (member.Address != a.Address() || !bytes.Equal(member.Meta, first.Meta)) {
-			t.Errorf("the first node is listed as %v", member)
-		}
+	if listed := c.roster.live()[a.ID()]; listed.address != a.Address() {
+		t.Errorf("the first node is listed as %v", listed)
 	}
 	if s := a.embedded.server; s.MonitorAddr() != nil || s.ProfilerAddr() != nil {
 		t.Error("NATS has opened another port")
@@ -165,7 +163,7 @@ func TestANodeThatIsNotAdmittedIsToldWhy(t *testing.T) {
 		c := config(key, join...)
 		c.Meta = []byte(name)
 		c.Admit = func(peer []byte) error {
-			if string(peer) != name {
+			if string(peer) != name && name != "any" && string(peer) != "any" {
 				return fmt.Errorf("it has build %s, not %s", peer, name)
 			}
 			return nil
@@ -182,7 +180,10 @@ func TestANodeThatIsNotAdmittedIsToldWhy(t *testing.T) {
 	if log.count("joined") > 0 {
 		t.Error("the newcomer was listed")
 	}
-	awaitMesh(t, a, start(t, build("one", a.Address())))
+	lenient := start(t, build("any", a.Address()))
+	awaitMesh(t, a, lenient, start(t, build("one", a.Address())))
+	_, err = Start(t.Context(), build("two", lenient.Address()))
+	wantError(t, err, "it has build one, not two")
 }
 
 func TestBadConfigurationsAreExplained(t *testing.T) {

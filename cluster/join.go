@@ -15,8 +15,8 @@ import (
 const (
 	rejoinInterval = 500 * time.Millisecond
 	rejoinsAtOnce  = 16
-	// A peer that answers and still is not listed under that address is known by
-	// another, is refused, or has yet to deny that it is dead.
+	// The pause before another try at a peer that answered but is still not listed. It has
+	// another address, is not admitted, or has yet to refute its death.
 	answeredPause = 2 * time.Second
 	// Once a peer has let a newcomer in, or after this long, the start waits for no other.
 	firstJoinTimeout = 2 * streamTimeout
@@ -41,7 +41,7 @@ func (g *gossip) joinAll(ctx context.Context, peers []endpoint) error {
 	}
 	var refused error
 	timeout := time.After(firstJoinTimeout)
-	for waiting := len(peers); waiting > 0 && len(g.roster.entries()) == 1; waiting-- {
+	for waiting := len(peers); waiting > 0 && len(g.roster.live()) == 1; waiting-- {
 		select {
 		case err := <-results:
 			if reason := g.refusal.Load(); err == nil && reason != nil {
@@ -55,8 +55,12 @@ func (g *gossip) joinAll(ctx context.Context, peers []endpoint) error {
 			return context.Cause(ctx)
 		}
 	}
-	if refused != nil && len(g.roster.entries()) == 1 {
+	if refused != nil && len(g.roster.live()) == 1 {
 		return refused
+	}
+	// Admit need not be transitive, so one peer may have let this node in though another is refused.
+	if reason := g.refusal.Load(); reason != nil && len(g.roster.live()) > 1 {
+		return *reason
 	}
 	g.rejoining.Go(func() { g.rejoin(peers) })
 	return nil
@@ -90,19 +94,19 @@ func (g *gossip) join(peer endpoint) error {
 // rejoin keeps trying the Join peers and every address that has had a node, since
 // memberlist gives up on the dead, and a node that restarts may know nobody.
 func (g *gossip) rejoin(peers []endpoint) {
-	var resting sync.Map
+	var attempts sync.Map // the peers being tried
 	slots := make(chan struct{}, rejoinsAtOnce)
 	for sleep(g.ctx, rejoinInterval) {
 		for _, peer := range g.absent(peers) {
 			if len(slots) == cap(slots) {
 				break
 			}
-			if _, busy := resting.LoadOrStore(peer, true); busy {
+			if _, busy := attempts.LoadOrStore(peer, true); busy {
 				continue
 			}
 			slots <- struct{}{}
 			g.rejoining.Go(func() {
-				defer resting.Delete(peer)
+				defer attempts.Delete(peer)
 				err := g.join(peer)
 				<-slots
 				answered := err == nil || errors.Is(err, errListed) || errors.Is(err, errOtherKey)

@@ -45,17 +45,21 @@ type Key struct {
 // CreateKey writes a new key that only its owner can read. If the file exists it
 // is left alone, and the error is fs.ErrExist.
 func CreateKey(path string) error {
-	secret := make([]byte, secretSize)
-	_, _ = rand.Read(secret) // never fails
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return fmt.Errorf("cannot create the key: %w", err)
 	}
-	_, err = file.WriteString(keyText(secret))
+	_, err = file.WriteString(keyText(newSecret()))
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return fmt.Errorf("cannot write the key: %w", errors.Join(err, os.Remove(path)))
 	}
 	return nil
+}
+
+func newSecret() []byte {
+	secret := make([]byte, secretSize)
+	_, _ = rand.Read(secret) // never fails
+	return secret
 }
 
 func keyText(secret []byte) string { return fmt.Sprintf("%s%x\n", keyPrefix, secret) }

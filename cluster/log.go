@@ -27,7 +27,7 @@ func (l *logger) printf(format string, args ...any) {
 	}
 }
 
-// seldom logs a topic once in a quiet period, and only so many topics.
+// seldom logs a topic at most once in quietPeriod, and at most maxTopics topics in that time.
 func (l *logger) seldom(topic, format string, args ...any) {
 	l.mu.Lock()
 	maps.DeleteFunc(l.recent, func(_ string, at time.Time) bool { return time.Since(at) > quietPeriod })

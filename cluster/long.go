@@ -75,7 +75,7 @@ func (n *Node) sendLong(envelope *messages.Envelope, size int64) error {
 	go func() {
 		defer n.background.Done()
 		if err == nil {
-			err = n.lend(name, message)
+			err = n.announce(name, message)
 		}
 		n.long.mu.Lock()
 		delete(n.long.sending, name)
@@ -86,7 +86,8 @@ func (n *Node) sendLong(envelope *messages.Envelope, size int64) error {
 	return nil
 }
 
-// hold names a message and counts it in senders, unless it is not to be sent.
+// hold names a message and adds one to senders. The name is empty if the message repeats
+// a call that is being sent, or on an error.
 func (l *longMessages) hold(message *longMessage, senders *sync.WaitGroup) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -112,8 +113,8 @@ func (l *longMessages) hold(message *longMessage, senders *sync.WaitGroup) (stri
 	return name, nil
 }
 
-// lend announces a message until its receiver begins, and waits for it to finish.
-func (n *Node) lend(name string, message *longMessage) error {
+// announce repeats a message's headers until its receiver starts to pull, and waits for the release.
+func (n *Node) announce(name string, message *longMessage) error {
 	announcement := &nats.Msg{Subject: n.actorSubject(message.call.to), Header: nats.Header{
 		ownerHeader: {n.id}, nameHeader: {name}, lengthHeader: {strconv.FormatInt(message.size, 10)},
 	}}
@@ -163,7 +164,7 @@ func (l *longMessages) release(name string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if message := l.sending[name]; message != nil {
-		signal(message.released)
+		trySend(message.released, struct{}{})
 	}
 }
 

@@ -24,9 +24,9 @@ func (m mailbox) Receive(ctx actor.Context) {
 }
 
 func listen(t *testing.T, n *Node, name string) mailbox {
-	received := make(mailbox, queueLength)
-	t.Cleanup(must(n.Listen(name, func(in *messages.Envelope) { received <- in })))
-	return received
+	m := must(n.Listen(name))
+	t.Cleanup(m.Close)
+	return m.Inbox
 }
 
 func receive(t *testing.T, from mailbox) *messages.Envelope {
@@ -141,17 +141,16 @@ func TestNamesAreCheckedAndFreed(t *testing.T) {
 	t.Parallel()
 	var log journal
 	n := start(t, Config{Log: log.add})
-	ignore := func(*messages.Envelope) {}
 	for _, name := range []string{"", "a.b", "*", ">", "a b", "echo"} {
-		if _, err := n.Listen(name, ignore); err == nil {
+		if _, err := n.Listen(name); err == nil {
 			t.Errorf("could listen as %q", name)
 		}
 		if _, err := n.Spawn(name, func() actor.Actor { return make(mailbox) }); err == nil {
 			t.Errorf("could spawn %q", name)
 		}
 	}
-	must(n.Listen("again", ignore))()
-	must(n.Listen("again", ignore))()
+	must(n.Listen("again")).Close()
+	must(n.Listen("again")).Close()
 	n.Send(&messages.Envelope{To: "a.b\r\nPUB c"})
 	log.await(t, "cannot be part of an address")
 }

@@ -9,9 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	mathrand "math/rand/v2"
 	"net/netip"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -30,12 +33,12 @@ type Config struct {
 	// With no Bind a node listens on all interfaces, and with no Advertise it then
 	// gives its address on the way to a Join peer, or else its private address.
 	Bind, Advertise string
-	// Private has a cluster of one listen on loopback, for the clients that it invites.
+	// Private has a cluster of one listen on loopback, for clients with the files that Invite writes.
 	Private bool
 	// Meta is up to 300 bytes that every peer gets to see.
 	Meta []byte
-	// Admit says why a peer cannot be in one cluster with this node. Both ask
-	// their own, so it must refuse in both directions. It may be nil.
+	// Admit returns an error if a peer may not be in one cluster with this node. Each of
+	// the two asks its own Admit, so both must give the same verdict. It may be nil.
 	Admit func(peerMeta []byte) error
 	// Log hears of joins, departures, refusals and lost messages. It may be nil.
 	Log func(string)
@@ -50,14 +53,15 @@ type Node struct {
 	gossip      *gossip   // nil for a client, and in a cluster of one
 	embedded    *embedded // nil for a client, and with an external NATS
 	connection  *nats.Conn
-	prefix      string                    // of every subject
-	invitation  func() (key, file string) // nil unless it is private
+	prefix      string // of every subject
+	privateKey  string // the text of its key file, if it is Private
 
-	inbox  inbox
-	outbox outbox
-	long   longMessages
-	offers offers
-	pulls  pulls
+	incoming  chan *nats.Msg
+	mailboxes sync.Map // name → *Mailbox
+	outbox    outbox
+	long      longMessages
+	shared    atomic.Pointer[ReadFunc]
+	pulls     pulls
 
 	ctx        context.Context // ends when the node closes
 	cancel     context.CancelFunc
@@ -80,8 +84,8 @@ func newNode(log func(string)) *Node {
 }
 
 // Start starts a node with no actors. Join peers that cannot be reached are tried
-// for ever; it is an error if those that answer all have another key or are not
-// admitted. The context limits the start alone.
+// for ever; it is an error if those that answer all have another key, or if a node of
+// the cluster is not admitted. The context limits the start alone.
 func Start(ctx context.Context, c Config) (*Node, error) {
 	if len(c.Meta) > maxMeta {
 		return nil, fmt.Errorf("a node's description has %d bytes, and the limit is %d", len(c.Meta), maxMeta)
@@ -101,7 +105,7 @@ func Start(ctx context.Context, c Config) (*Node, error) {
 }
 
 func (n *Node) startAlone(ctx context.Context, c Config) (err error) {
-	n.roster.add(Member{ID: n.id, Meta: c.Meta})
+	n.roster.add(n.id, "")
 	if c.Private {
 		err = n.startPrivate(ctx)
 	}
@@ -191,7 +195,7 @@ func (n *Node) listen(ctx context.Context, c Config, key *Key, bind, advertise n
 // serve starts to carry messages and tensors.
 func (n *Node) serve() error {
 	n.startOutbox()
-	if err := errors.Join(n.startPulls(), n.startOffers(), n.startInbox(), n.connection.FlushTimeout(startTimeout)); err != nil {
+	if err := errors.Join(n.startPulls(), n.startSharing(), n.startInbox(), n.connection.FlushTimeout(startTimeout)); err != nil {
 		return fmt.Errorf("cannot subscribe to NATS: %w", err)
 	}
 	return nil
@@ -206,9 +210,9 @@ func (n *Node) Address() string { return n.address }
 // NATS returns the node's connection, and what the cluster's subjects begin with.
 func (n *Node) NATS() (connection *nats.Conn, prefix string) { return n.connection, n.prefix }
 
-// Members returns the nodes that are alive, this one included, sorted by ID. A
+// Members returns the sorted IDs of the nodes that are alive, this one included. A
 // client knows of none.
-func (n *Node) Members() []Member { return n.roster.members() }
+func (n *Node) Members() []string { return slices.Sorted(maps.Keys(n.roster.live())) }
 
 // Spawn starts an actor that receives the envelopes sent to its name on this node.
 // It is restarted whenever it panics.
@@ -216,7 +220,7 @@ func (n *Node) Spawn(name string, producer actor.Producer) (*actor.PID, error) {
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	if n.inbox.listener(name) != nil {
+	if _, taken := n.mailboxes.Load(name); taken {
 		return nil, actor.ErrNameExists
 	}
 	// The default strategy would give up on it after ten quick panics.
@@ -231,13 +235,13 @@ func (n *Node) Stop(pid *actor.PID) { n.system.Root.Stop(pid) }
 // Close leaves the cluster and stops the node. Its actors must have been stopped.
 func (n *Node) Close() { n.close(true) }
 
-func (n *Node) close(politely bool) {
+func (n *Node) close(graceful bool) {
 	n.closeOnce.Do(func() {
-		if politely && n.outbox.queue != nil {
+		if graceful && n.outbox.queue != nil {
 			n.flushShort(time.Now().Add(leaveTimeout))
 		}
 		if n.gossip != nil {
-			n.gossip.close(politely)
+			n.gossip.close(graceful)
 		}
 		n.log.close()
 		n.long.close()
@@ -251,6 +255,30 @@ func (n *Node) close(politely bool) {
 		}
 		n.system.Shutdown()
 	})
+}
+
+// consume handles a channel's values on a new goroutine, until the node closes.
+func consume[T any](n *Node, values <-chan T, handle func(T)) {
+	n.background.Go(func() {
+		for {
+			select {
+			case value := <-values:
+				handle(value)
+			case <-n.ctx.Done():
+				return
+			}
+		}
+	})
+}
+
+// trySend reports whether the channel had room for the value.
+func trySend[T any](c chan<- T, value T) bool {
+	select {
+	case c <- value:
+		return true
+	default:
+		return false
+	}
 }
 
 func (n *Node) actorSubject(address string) string { return n.prefix + messages.ActorSubject(address) }

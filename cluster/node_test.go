@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 func servePeer(arguments []string) {
 	n := must(Start(context.Background(), Config{File: File{Key: arguments[0], Join: arguments[1:]}, Bind: anyPort}))
 	defer n.Close()
-	n.Offer(readPattern)
+	n.Share(readPattern)
 	echo(n)
 	fmt.Println(n.ID(), n.Address())
 	_, _ = io.Copy(io.Discard, os.Stdin) // ends with the test, however that ends
@@ -172,32 +172,27 @@ func startPair(t testing.TB) (a, b *Node) {
 }
 
 func echo(n *Node) {
-	must(n.Listen("echo", func(in *messages.Envelope) {
-		in.From, in.To = messages.Address(n.ID(), "echo"), in.From
-		n.Send(in)
-	}))
+	m := must(n.Listen("echo"))
+	consume(n, m.Inbox, func(in *messages.Envelope) { m.Send(in.From, in.Run, in) })
 }
 
 // awaitEcho waits until messages go to a peer and back.
 func awaitEcho(t testing.TB, n *Node, peer string) {
 	t.Helper()
-	heard := make(chan struct{}, 1)
-	defer must(n.Listen("caller", func(in *messages.Envelope) {
-		if in.From == messages.Address(peer, "echo") {
-			signal(heard)
-		}
-	}))()
-	eventually(t, peer+" answers "+n.ID(), func() bool {
-		n.Send(&messages.Envelope{From: messages.Address(n.ID(), "caller"), To: messages.Address(peer, "echo")})
-		return len(heard) > 0
-	})
+	caller, to := must(n.Listen("caller")), messages.Address(peer, "echo")
+	defer caller.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
+	defer cancel()
+	if err := caller.Call(ctx, to, "", &messages.Envelope{}, func(in *messages.Envelope) bool { return in.GetFrom() == to }); err != nil {
+		t.Fatalf("%s does not answer %s: %v", peer, n.ID(), err)
+	}
 }
 
 func awaitMembers(t testing.TB, n *Node, ids ...string) {
 	t.Helper()
 	slices.Sort(ids)
 	eventually(t, fmt.Sprint(n.ID(), " lists ", ids), func() bool {
-		return slices.EqualFunc(n.Members(), ids, func(m Member, id string) bool { return m.ID == id })
+		return slices.Equal(n.Members(), ids)
 	})
 }
 

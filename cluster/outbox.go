@@ -19,8 +19,8 @@ const (
 
 var errBacklog = errors.New("too much is waiting to be sent")
 
-// The outbox stands between Send and the connection, whose writes block while its
-// server is frozen.
+// The outbox queues messages so that Send never blocks, as a write to the connection
+// does while its server is frozen.
 type outbox struct {
 	queue chan outgoing
 	room  *semaphore.Weighted
@@ -35,20 +35,13 @@ type outgoing struct {
 
 func (n *Node) startOutbox() {
 	n.outbox = outbox{make(chan outgoing, queueLength), semaphore.NewWeighted(maxQueuedBytes)}
-	n.background.Go(func() {
-		for {
-			select {
-			case out := <-n.outbox.queue:
-				if out.mark != nil {
-					close(out.mark)
-					continue
-				}
-				n.reportLost(out.to, n.connection.Publish(n.actorSubject(out.to), out.data))
-				n.outbox.room.Release(int64(len(out.data)))
-			case <-n.ctx.Done():
-				return
-			}
+	consume(n, n.outbox.queue, func(out outgoing) {
+		if out.mark != nil {
+			close(out.mark)
+			return
 		}
+		n.reportLost(out.to, n.connection.Publish(n.actorSubject(out.to), out.data))
+		n.outbox.room.Release(int64(len(out.data)))
 	})
 }
 
@@ -76,13 +69,11 @@ func (n *Node) sendShort(envelope *messages.Envelope) error {
 	if !n.outbox.room.TryAcquire(int64(len(data))) {
 		return errBacklog
 	}
-	select {
-	case n.outbox.queue <- outgoing{to: envelope.To, data: data}:
-		return nil
-	default:
+	if !trySend(n.outbox.queue, outgoing{to: envelope.To, data: data}) {
 		n.outbox.room.Release(int64(len(data)))
 		return errBacklog
 	}
+	return nil
 }
 
 func (n *Node) reportLost(to string, err error) {

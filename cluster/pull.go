@@ -17,9 +17,9 @@ import (
 )
 
 // NATS drops what a receiver has no room for, so the receiver asks for each chunk.
-// Every running pull may have one in flight, whatever the others do, and takes more
-// from what the node has to spare. That is 48 MiB at most, which a NATS server with
-// the usual limits holds for one client without stalling others.
+// Each running pull may always have one chunk in flight, and draws further ones from
+// spareBytes, which all pulls share. The total is at most 48 MiB, which a NATS server
+// with the usual limits buffers for one client without stalling others.
 const (
 	maxChunk   = 256 << 10
 	window     = 8 << 20
@@ -28,8 +28,8 @@ const (
 
 	// Waits are counted in ticks, so that a process that was itself frozen does not
 	// blame its peers.
-	tick     = 200 * time.Millisecond
-	patience = 10 * time.Second
+	tick        = 200 * time.Millisecond
+	pullTimeout = 10 * time.Second
 )
 
 // ErrGone means that the owner answered that it has no such stream.
@@ -38,7 +38,7 @@ var ErrGone = errors.New("the stream is gone")
 var (
 	errClosed = errors.New("this node has closed")
 	errDead   = errors.New("it has left the cluster or died")
-	errSilent = fmt.Errorf("it has not answered for %v", patience)
+	errSilent = fmt.Errorf("it has not answered for %v", pullTimeout)
 )
 
 type pulls struct {
@@ -64,16 +64,13 @@ func (n *Node) startPulls() error {
 	_, err := n.connection.Subscribe(n.prefix+messages.ChunkSubject(n.id), func(message *nats.Msg) {
 		r, body, intact := unseal(message.Data)
 		if answers, running := n.pulls.running.Load(r.pull); intact && running {
-			select {
-			case answers.(chan answer) <- answer{r, body}:
-			default: // like a damaged chunk, it is asked for again
-			}
+			trySend(answers.(chan answer), answer{r, body}) // a chunk that is dropped is asked for again
 		}
 	})
 	return err
 }
 
-// Pull fetches length bytes, from offset on, of a stream that a peer offers. It
+// Pull fetches length bytes, from offset on, of a stream that a peer shares. It
 // calls take once for each chunk, in any order, with its place in the
 // stream. A chunk is 4-byte aligned and valid during the call alone, and all but the
 // last have a multiple of 4 bytes. Pull fails when gossip declares the peer dead,
@@ -138,7 +135,7 @@ func (n *Node) giveUp(peer string, idle int) error {
 	switch {
 	case n.roster.isDead(peer):
 		return errDead
-	case time.Duration(idle)*tick >= patience:
+	case time.Duration(idle)*tick >= pullTimeout:
 		return errSilent
 	}
 	return nil

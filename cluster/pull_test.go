@@ -55,7 +55,7 @@ func pullPattern(t *testing.T, n *Node, peer string, offset, length int64) {
 func TestPullsGiveEveryByteOnce(t *testing.T) {
 	t.Parallel()
 	a, b := startPair(t)
-	b.Offer(readPattern)
+	b.Share(readPattern)
 	var pulls sync.WaitGroup
 	for _, length := range []int64{0, 1, 6, maxChunk, maxChunk + 1, window + 2*maxChunk + 2} {
 		pulls.Go(func() { pullPattern(t, a, b.ID(), 6, length) })
@@ -112,12 +112,12 @@ func TestPullsFailWithTheReason(t *testing.T) {
 	if err := a.Pull(t.Context(), b.ID(), "x", 0, 4, ignore); !errors.Is(err, ErrGone) {
 		t.Errorf("got %v from a node that offers nothing", err)
 	}
-	b.Offer(func(name string, _ int64, _ []byte) error { return errors.New(name + " was given back") })
+	b.Share(func(name string, _ int64, _ []byte) error { return errors.New(name + " was given back") })
 	err := a.Pull(t.Context(), b.ID(), "weights", 0, window, ignore)
 	wantError(t, err, ErrGone.Error(), "weights was given back", b.ID(), b.Address())
 	wantError(t, a.Pull(t.Context(), b.ID(), "x", -1, 4, ignore), "no stream has")
 
-	b.Offer(readPattern)
+	b.Share(readPattern)
 	ctx, cancel := context.WithCancel(t.Context())
 	if err := a.Pull(ctx, b.ID(), "x", 0, 1<<40, func(int64, []byte) { cancel() }); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v from a pull that was cancelled", err)
@@ -134,7 +134,7 @@ func TestASilentPeerIsGivenUp(t *testing.T) {
 	must(n.connection.Subscribe(messages.PullSubject("silent"), func(*nats.Msg) { asked.Add(1) }))
 	n.Send(scores("a.b", "silent.c", 1, maxChunk))
 	wantError(t, n.Pull(t.Context(), "silent", "x", 0, 1<<40, nil), "node silent", "not answered for 10s")
-	if most := int64(window/maxChunk + patience/time.Second); asked.Load() > most {
+	if most := int64(window/maxChunk + pullTimeout/time.Second); asked.Load() > most {
 		t.Errorf("it was asked for %d chunks, more than a window and one a second", asked.Load())
 	}
 	log.await(t, `lost a message to "c" on node silent: it has not answered`)
@@ -149,7 +149,7 @@ func BenchmarkPull(b *testing.B) {
 	for at := 0; at < length; {
 		at += copy(source[at:], pattern)
 	}
-	owner.Offer(func(_ string, offset int64, into []byte) error {
+	owner.Share(func(_ string, offset int64, into []byte) error {
 		copy(into, source[offset:])
 		return nil
 	})

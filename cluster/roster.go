@@ -1,11 +1,8 @@
 package cluster
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -13,46 +10,40 @@ import (
 // The dead are remembered for so long, so that a pull from one fails at once.
 const rememberDead = time.Hour
 
-// A Member is a node of the cluster.
-type Member struct {
-	ID, Address string
-	Meta        []byte
-}
-
 // A roster is what gossip has told a node of its peers.
 type roster struct {
 	self    string
 	log     *logger
-	changed chan struct{} // wakes the mesh
+	changed chan struct{} // tells the NATS server to update its routes
 
 	mu          sync.Mutex
 	alive, dead map[string]entry
 	addresses   map[string]bool // of every peer ever known
 }
 
+// An entry has been alive, or dead, since a time.
 type entry struct {
-	Member
-	since time.Time
+	address string
+	since   time.Time
 }
 
 func newRoster(self string, log *logger) *roster {
 	return &roster{self: self, log: log, changed: make(chan struct{}, 1), alive: map[string]entry{}, dead: map[string]entry{}, addresses: map[string]bool{}}
 }
 
-func (r *roster) add(member Member) {
-	member.Meta = bytes.Clone(member.Meta)
+func (r *roster) add(id, address string) {
 	r.mu.Lock()
-	r.alive[member.ID] = entry{member, time.Now()}
-	delete(r.dead, member.ID)
-	r.addresses[member.Address] = true
+	r.alive[id] = entry{address, time.Now()}
+	delete(r.dead, id)
+	r.addresses[address] = true
 	r.mu.Unlock()
-	r.announce(member.ID, "joined")
+	r.announce(id, "joined")
 }
 
 func (r *roster) remove(id string) {
 	r.mu.Lock()
 	maps.DeleteFunc(r.dead, func(_ string, e entry) bool { return time.Since(e.since) > rememberDead })
-	r.dead[id] = entry{r.alive[id].Member, time.Now()}
+	r.dead[id] = entry{r.alive[id].address, time.Now()}
 	delete(r.alive, id)
 	r.mu.Unlock()
 	r.announce(id, "is gone")
@@ -60,31 +51,16 @@ func (r *roster) remove(id string) {
 
 func (r *roster) announce(id, event string) {
 	if id != r.self {
-		signal(r.changed)
+		trySend(r.changed, struct{}{})
 		r.log.printf("%s %s", r.describe(id), event)
 	}
 }
 
-// signal never blocks: one waiting signal stands for any number.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-func (r *roster) entries() []entry {
+// live returns a copy of the nodes that are alive, by ID.
+func (r *roster) live() map[string]entry {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.SortedFunc(maps.Values(r.alive), func(a, b entry) int { return strings.Compare(a.ID, b.ID) })
-}
-
-func (r *roster) members() []Member {
-	var members []Member
-	for _, e := range r.entries() {
-		members = append(members, Member{e.ID, e.Address, bytes.Clone(e.Meta)})
-	}
-	return members
+	return maps.Clone(r.alive)
 }
 
 // occupied says of every address ever known whether a live node has it.
@@ -96,7 +72,7 @@ func (r *roster) occupied() map[string]bool {
 		occupied[address] = false
 	}
 	for _, e := range r.alive {
-		occupied[e.Address] = true
+		occupied[e.address] = true
 	}
 	return occupied
 }
@@ -112,7 +88,7 @@ func (r *roster) isDead(id string) bool {
 func (r *roster) describe(id string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if address := r.alive[id].Address + r.dead[id].Address; address != "" {
+	if address := r.alive[id].address + r.dead[id].address; address != "" {
 		return fmt.Sprintf("node %s (%s)", id, address)
 	}
 	return "node " + id

@@ -19,7 +19,7 @@ const (
 	startTimeout     = time.Minute
 	handshakeSeconds = 5
 	// Two servers that dial each other at once may drop both routes and wait a
-	// second, so the one with the greater ID holds back.
+	// second, so the one with the greater ID waits before it dials.
 	secondDialDelay = 500 * time.Millisecond
 )
 
@@ -107,13 +107,13 @@ func (e *embedded) mesh(ctx context.Context, roster *roster, ownAddress string) 
 			return
 		}
 		var wanted []string
-		for _, peer := range roster.entries() {
+		for id, peer := range roster.live() {
 			switch wait := secondDialDelay - time.Since(peer.since); {
-			case peer.Address == ownAddress: // this node, or its last boot
-			case peer.ID < roster.self && wait > 0 && !slices.Contains(current, peer.Address):
+			case peer.address == ownAddress: // this node, or its last boot
+			case id < roster.self && wait > 0 && !slices.Contains(current, peer.address):
 				again = time.After(wait)
 			default:
-				wanted = append(wanted, peer.Address)
+				wanted = append(wanted, peer.address)
 			}
 		}
 		slices.Sort(wanted)

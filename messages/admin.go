@@ -1,11 +1,19 @@
 package messages
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
-// The admin service speaks JSON over NATS's services API. docs/admin.md describes it.
+// The admin service speaks JSON over NATS's services API.
 
 // AdminSubject is where an endpoint of the admin service listens.
 func AdminSubject(endpoint string) string { return "chorus.admin." + endpoint }
+
+// An AdminCaller sends a request to an endpoint and decodes the answer into response.
+type AdminCaller interface {
+	Call(ctx context.Context, endpoint string, request, response any) error
+}
 
 // The headers with which a client may repeat a request safely.
 const (
@@ -17,7 +25,7 @@ const (
 	RunHeader = "Chorus-Run"
 )
 
-// The codes of the service's errors.
+// The codes of the service's errors are as in HTTP.
 const (
 	CodeBadRequest  = "400"
 	CodeNotFound    = "404"
@@ -26,8 +34,16 @@ const (
 	CodeUnavailable = "503"
 )
 
-// NoRun refuses a change while there is nothing to change.
-const NoRun = "the cluster has no run that is going on"
+// A Refusal is the answer to a request that the service did not carry out.
+type Refusal struct{ Code, Text string }
+
+func (r *Refusal) Error() string { return r.Text }
+
+// ErrNoRun refuses a change while there is nothing to change.
+var ErrNoRun = &Refusal{CodeConflict, "the cluster has no run that is going on"}
+
+// IsLive is false if the cluster has had no run, or its last has ended.
+func (s Status) IsLive() bool { return s.State != StateIdle && s.State != StateEnded }
 
 // The states of a run.
 const (
@@ -91,19 +107,10 @@ type ActorStatus struct {
 	Restarts int    `json:"restarts"`
 }
 
-// A Tail asks "events" or "logs" for so many of their newest lines.
+// A Tail asks "events" or "logs" for so many of their newest lines. The answer to
+// "events" is a list of run.Event, oldest first.
 type Tail struct {
 	Limit int `json:"limit,omitempty"`
-}
-
-// RunEvent is an element of the answer to "events", which is oldest first.
-type RunEvent struct {
-	Time time.Time `json:"time"`
-	Step int64     `json:"step"`
-	Term int64     `json:"term"`
-	// Kind is fault, recovery, checkpoint, node, control or notice.
-	Kind string `json:"kind"`
-	Text string `json:"text"`
 }
 
 // LogLine is an element of the answer to "logs", which is oldest first.

@@ -9,6 +9,23 @@ import "strings"
 // AllNodes stands for the node in an address that every node listens to.
 const AllNodes = "all"
 
+// The names of a node's mailboxes. The agent hosts a run's actors, the leader holds the
+// run's term and starts its coordinator, and the service is the admin service.
+const (
+	AgentName   = "agent"
+	LeaderName  = "leader"
+	ClientName  = "client"
+	ServiceName = "service"
+)
+
+// The addresses of those mailboxes on every node.
+const (
+	EveryAgent   = AllNodes + "." + AgentName
+	EveryLeader  = AllNodes + "." + LeaderName
+	EveryClient  = AllNodes + "." + ClientName
+	EveryService = AllNodes + "." + ServiceName
+)
+
 // Address names an actor on a node. Chorus makes up both names itself, so they
 // hold no dot or wildcard.
 func Address(node, actor string) string { return node + "." + actor }

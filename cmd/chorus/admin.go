@@ -15,8 +15,8 @@ import (
 	"chorus/messages"
 )
 
-// An admin makes the subcommands that call the admin service.
-type admin struct {
+// adminCommands makes the subcommands that call the admin service.
+type adminCommands struct {
 	target string
 }
 
@@ -25,13 +25,13 @@ func newAdminCommand() *cobra.Command {
 		Use: "admin", Short: "Watch and steer a run", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() }, // or cobra would not check Args
 	}
-	a := &admin{}
+	a := &adminCommands{}
 	command.PersistentFlags().StringVar(&a.target, "cluster", os.Getenv("CHORUS_CLUSTER"),
 		"a cluster's file or the folder of a one-process run, `FILE|RUN`, or $CHORUS_CLUSTER")
 	command.AddCommand(
-		adminReport(a, "status", "Show how the run stands", statusRows),
-		adminReport(a, "nodes", "List the nodes, with their devices, memory and actors", nodeRows),
-		adminReport(a, "actors", "List the actors, with their nodes and restarts", actorRows),
+		adminReport(a, "status", "Show how the run stands", nil, statusRows),
+		adminReport(a, "nodes", "List the nodes, with their devices, memory and actors", nil, nodeRows),
+		adminReport(a, "actors", "List the actors, with their nodes and restarts", nil, actorRows),
 		adminTail(a, "events", "List the run's newest faults, recoveries, checkpoints and controls", eventRows),
 		adminTail(a, "logs", "List the newest lines of the nodes' logs", logRows),
 		a.top(),
@@ -44,10 +44,10 @@ func newAdminCommand() *cobra.Command {
 	return command
 }
 
-func (a *admin) with(ctx context.Context, use func(*console.Client) error) error {
-	client, closeAll, err := openForConsole(ctx, a.target)
+func (a *adminCommands) with(ctx context.Context, use func(*console.Client) error) error {
+	client, err := console.Open(ctx, a.target)
 	if err == nil {
-		defer closeAll()
+		defer client.Close()
 		err = use(client)
 	}
 	if err != nil {
@@ -56,14 +56,14 @@ func (a *admin) with(ctx context.Context, use func(*console.Client) error) error
 	return nil
 }
 
-func (a *admin) call(command *cobra.Command, request, response any) error {
+func (a *adminCommands) call(command *cobra.Command, request, response any) error {
 	return a.with(command.Context(), func(client *console.Client) error {
 		return client.Call(command.Context(), command.Name(), request, response)
 	})
 }
 
 // control makes the command that calls the endpoint of its own name. request may be nil.
-func (a *admin) control(use, short string, count int, request func(args []string) any) *cobra.Command {
+func (a *adminCommands) control(use, short string, count int, request func(args []string) any) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: operands(count, count), RunE: func(command *cobra.Command, args []string) error {
 		var body any
 		if request != nil {
@@ -78,7 +78,7 @@ func (a *admin) control(use, short string, count int, request func(args []string
 	}}
 }
 
-func (a *admin) kill() *cobra.Command {
+func (a *adminCommands) kill() *cobra.Command {
 	var node string
 	command := a.control("kill ACTOR", "Crash an actor, from which the run recovers", 1, func(args []string) any {
 		return messages.Target{Actor: args[0], Node: node}
@@ -87,7 +87,7 @@ func (a *admin) kill() *cobra.Command {
 	return command
 }
 
-func (a *admin) set() *cobra.Command {
+func (a *adminCommands) set() *cobra.Command {
 	var change messages.Change
 	command := a.control("set [--rate-scale X] [--steps N]", "Scale the learning rate, or move the run's end", 0, func([]string) any { return change })
 	command.DisableFlagsInUseLine = true
@@ -112,7 +112,7 @@ func (a *admin) set() *cobra.Command {
 	return command
 }
 
-func (a *admin) top() *cobra.Command {
+func (a *adminCommands) top() *cobra.Command {
 	return &cobra.Command{Use: "top", Short: "Watch the run live; q quits", Args: operands(0, 0), RunE: func(*cobra.Command, []string) error {
 		if !term.IsTerminal(int(os.Stdout.Fd())) {
 			return errors.New("top needs a terminal: for a file or a pipe, use chorus admin status")

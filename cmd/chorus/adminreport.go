@@ -10,17 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"chorus/internal/console/top"
+	"chorus/internal/run"
 	"chorus/messages"
 )
 
-// adminReport makes the command that prints the answer of the endpoint of its own name.
-func adminReport[T any](a *admin, name, short string, rows func(T) [][]string) *cobra.Command {
-	return adminQuery(a, name, short, nil, rows)
-}
-
-func adminTail[T any](a *admin, name, short string, rows func(T) [][]string) *cobra.Command {
+func adminTail[T any](a *adminCommands, name, short string, rows func(T) [][]string) *cobra.Command {
 	tail := &messages.Tail{}
-	command := adminQuery(a, name, short, tail, rows)
+	command := adminReport(a, name, short, tail, rows)
 	command.Flags().IntVarP(&tail.Limit, "limit", "n", 100, "list at most `N`")
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if tail.Limit < 1 {
@@ -31,7 +27,8 @@ func adminTail[T any](a *admin, name, short string, rows func(T) [][]string) *co
 	return command
 }
 
-func adminQuery[T any](a *admin, name, short string, request any, rows func(T) [][]string) *cobra.Command {
+// adminReport makes the command that prints the answer of the endpoint of its own name.
+func adminReport[T any](a *adminCommands, name, short string, request any, rows func(T) [][]string) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{Use: name, Short: short, Args: operands(0, 0), RunE: func(command *cobra.Command, _ []string) error {
 		var answer T
@@ -56,7 +53,7 @@ func printPlainJSON(answer any) error {
 	}
 	var plain []byte
 	for _, r := range string(text) {
-		if top.Steers(r) {
+		if top.IsControl(r) {
 			plain = fmt.Appendf(plain, `\u%04x`, r)
 		} else {
 			plain = append(plain, string(r)...)
@@ -98,7 +95,7 @@ func actorRows(actors []messages.ActorStatus) [][]string {
 	return rows
 }
 
-func eventRows(events []messages.RunEvent) [][]string {
+func eventRows(events []run.Event) [][]string {
 	rows := [][]string{{"TIME", "STEP", "TERM", "KIND", "EVENT"}}
 	for _, event := range events {
 		rows = append(rows, []string{event.Time.Local().Format(time.DateTime), fmt.Sprint(event.Step), fmt.Sprint(event.Term), event.Kind, event.Text})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chorus/internal/console"
 	"chorus/internal/console/web"
 )
 
@@ -22,19 +23,19 @@ Give the run's folder, or the cluster that trains it. A run that nothing is trai
 opens read-only. The page is on loopback alone, and needs the link that is printed.`,
 		Args: operands(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			subject := cluster.file
+			target := cluster.file
 			if len(args) == 1 {
 				if command.Flags().Changed("cluster") {
 					return errors.New("give RUN or --cluster, but not both")
 				}
-				subject = args[0]
+				target = args[0]
 			}
-			if subject == "" {
+			if target == "" {
 				return errors.New("give a run's folder, or name the cluster with --cluster FILE or CHORUS_CLUSTER")
 			}
 			ctx, release := untilSignal()
 			defer release()
-			return signalOr(ctx, serveConsole(ctx, subject, listen), "the console had not started")
+			return signalOr(ctx, serveConsole(ctx, target, listen), "the console had not started")
 		},
 	}
 	cluster.register(command.Flags())
@@ -42,17 +43,17 @@ opens read-only. The page is on loopback alone, and needs the link that is print
 	return command
 }
 
-func serveConsole(ctx context.Context, clusterFileOrRunDir, listen string) error {
+func serveConsole(ctx context.Context, target, listen string) error {
 	server, err := web.Listen(listen)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	client, closeAll, err := openForConsole(ctx, clusterFileOrRunDir)
+	client, err := console.Open(ctx, target)
 	if err != nil {
 		return err
 	}
-	defer closeAll()
+	defer client.Close()
 	notice("the console is at this link, until Ctrl-C. Whoever has the link can steer the run.")
 	if _, err := fmt.Println(server.Link()); err != nil {
 		return err

@@ -5,24 +5,19 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/http"
 	"strings"
-	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/pflag"
 
 	"chorus/cluster"
 	"chorus/internal/console"
+	"chorus/internal/monitor"
 )
 
 // metricsFlag offers Prometheus metrics. Its methods do nothing unless it was given.
 type metricsFlag struct {
 	address  string
 	listener net.Listener
-	server   http.Server
 }
 
 func (m *metricsFlag) register(flags *pflag.FlagSet) {
@@ -49,33 +44,26 @@ func (m *metricsFlag) listen() (err error) {
 }
 
 func (m *metricsFlag) serveNode(node *cluster.Node) {
-	m.serve(runCollector{
-		dial:   func(context.Context) (console.Link, error) { return console.Link{Node: node, Close: func() {}}, nil },
-		isHere: func(id string) bool { return id == node.ID() },
-	})
+	connect := func(context.Context) (monitor.Client, error) { return console.On(node), nil }
+	m.serve(connect, func(id string) bool { return id == node.ID() })
 }
 
 // serveTraining reports a node too, unless the run is a cluster's.
 func (m *metricsFlag) serveTraining(clusterFile, runDir string) {
-	m.serve(runCollector{
-		dial:   func(ctx context.Context) (console.Link, error) { return console.Dial(ctx, cmp.Or(clusterFile, runDir)) },
-		isHere: func(string) bool { return clusterFile == "" },
-	})
+	connect := func(ctx context.Context) (monitor.Client, error) {
+		return console.Connect(ctx, cmp.Or(clusterFile, runDir))
+	}
+	m.serve(connect, func(string) bool { return clusterFile == "" })
 }
 
-func (m *metricsFlag) serve(run runCollector) {
-	if m.listener == nil {
-		return
+func (m *metricsFlag) serve(connect func(context.Context) (monitor.Client, error), isHere func(nodeID string) bool) {
+	if m.listener != nil {
+		go monitor.Serve(m.listener, connect, isHere)
 	}
-	registry, routes := prometheus.NewRegistry(), http.NewServeMux()
-	registry.MustRegister(run, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
-	m.server.Handler, m.server.ReadHeaderTimeout = routes, 10*time.Second
-	go func() { _ = m.server.Serve(m.listener) }() // until close
 }
 
 func (m *metricsFlag) close() {
 	if m.listener != nil {
-		_, _ = m.server.Close(), m.listener.Close()
+		_ = m.listener.Close()
 	}
 }

@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -17,7 +16,7 @@ import (
 	"chorus/actors"
 	"chorus/cluster"
 	"chorus/gpu"
-	"chorus/internal/run"
+	"chorus/internal/console"
 )
 
 const maxNodeName = 100
@@ -28,11 +27,10 @@ type nodeFlags struct {
 	device  deviceFlags
 	metrics metricsFlag
 	name    string
-	log     *actors.Log
 }
 
 func newNodeCommand() *cobra.Command {
-	n := &nodeFlags{log: actors.NewLog(logLine)}
+	n := &nodeFlags{}
 	command := &cobra.Command{
 		Use:   "node --key FILE [--join HOST:PORT]",
 		Short: "Run a node of a cluster",
@@ -98,26 +96,6 @@ func (n *nodeFlags) configure() error {
 
 func logLine(text string) { notice(time.Now().Format("2006-01-02 15:04:05.000 ") + oneLine(text)) }
 
-// join starts the node, unless the cluster has one of another kind. Gossip alone
-// would let it stay, if it came in through a node with no device.
-func (n *nodeFlags) join(ctx context.Context, kind actors.Kind) (*cluster.Node, error) {
-	var refusal atomic.Pointer[error]
-	n.config.Meta, n.config.Log = kind.Meta(), n.log.Print
-	n.config.Admit = func(meta []byte) error {
-		err := kind.Admit(meta)
-		if err != nil {
-			refusal.Store(&err)
-		}
-		return err
-	}
-	node, err := cluster.Start(ctx, n.config)
-	if reason := refusal.Load(); err == nil && reason != nil && len(node.Members()) > 1 {
-		node.Close()
-		return nil, fmt.Errorf("a node of the cluster cannot be in one with this node: %w", *reason)
-	}
-	return node, err
-}
-
 func (n *nodeFlags) serve(ctx context.Context) (err error) {
 	if err := n.configure(); err != nil {
 		return err
@@ -133,25 +111,32 @@ func (n *nodeFlags) serve(ctx context.Context) (err error) {
 		}
 	}
 	defer func() { err = errors.Join(err, closeDevices(devices)) }()
-	build, err := run.Build()
-	if err != nil {
-		return err
-	}
-	node, err := n.join(ctx, actors.NewKind(build, devices))
-	if err != nil {
-		return err
-	}
-	defer node.Close()
-
-	name := cmp.Or(n.name, node.Address())
-	agent, err := actors.NewAgent(node, name, build, devices, n.log)
-	if err != nil {
-		return err
-	}
-	n.metrics.serveNode(node)
-	n.log.Print(fmt.Sprintf("node %s is up at %s: process %d, build %s, %d devices", name, node.Address(), os.Getpid(), build, len(devices)))
-	agent.Serve(ctx.Done())
-	node.Flush()
-	logLine(fmt.Sprintf("node %s has left", name))
-	return nil
+	return actors.RunNode(ctx, n.config, n.name, devices, logLine, n.metrics.serveNode)
 }
+
+func newCredentialsCommand() *cobra.Command {
+	var target clusterFlag
+	command := &cobra.Command{
+		Use: "credentials --cluster FILE|RUN DIR", Short: "Write the TLS files with which any NATS client can call the admin service", Args: operands(1, 1),
+		Long: `Write the TLS files with which any NATS client can call the admin service, and print
+the variables that point the nats command to them. They open all that the key does.`,
+		RunE: func(command *cobra.Command, args []string) error {
+			dir, err := filepath.Abs(args[0])
+			if err != nil {
+				return err
+			}
+			url, err := console.WriteCredentials(command.Context(), target.file, dir)
+			if err != nil {
+				return err
+			}
+			path := func(name string) string { return shellQuoted(filepath.Join(dir, name)) }
+			_, err = fmt.Printf("export NATS_URL=%s NATS_CA=%s NATS_CERT=%s NATS_KEY=%s\n",
+				shellQuoted(url), path(cluster.AuthorityFile), path(cluster.CertificateFile), path(cluster.PrivateKeyFile))
+			return err
+		},
+	}
+	target.register(command.Flags())
+	return command
+}
+
+func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"chorus/internal/console/web"
-	"chorus/internal/history"
+	"chorus/internal/monitor/history"
 	"chorus/internal/step"
 	"chorus/messages"
 	"chorus/tests/fixture"

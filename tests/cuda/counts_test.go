@@ -6,12 +6,10 @@ package cuda
 
 import (
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 
 	"chorus/actors"
-	"chorus/cluster"
 	"chorus/gpu"
 	"chorus/gpu/cuda"
 	"chorus/gpu/cuda/standin"
@@ -119,19 +117,9 @@ func (w watchedCard) Embed(op gpu.Embed) {
 
 // play plays a run on one node with these devices.
 func play(t *testing.T, devices []gpu.Device, arguments string) *fixture.Observer {
-	node, err := cluster.Start(t.Context(), cluster.Config{})
+	client, err := actors.StartLocal(t.Context(), devices)
 	fixture.Must(t, err)
-	defer node.Close()
-	agent, err := actors.NewAgent(node, "", "test", devices, actors.NewLog(func(string) {}))
-	fixture.Must(t, err)
-	leave := make(chan struct{})
-	var serving sync.WaitGroup
-	serving.Go(func() { agent.Serve(leave) })
-	defer serving.Wait()
-	defer close(leave)
-
-	client, err := actors.NewClient(node)
-	fixture.Must(t, err)
+	defer client.Close()
 	nodes, err := client.Nodes(t.Context())
 	fixture.Must(t, err)
 	id, dir := fixture.Submission(t, 1, arguments)

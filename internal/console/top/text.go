@@ -14,16 +14,16 @@ import (
 	"chorus/messages"
 )
 
-// Steers reports whether a character could move the cursor, break a line or reorder one.
-func Steers(r rune) bool {
+// IsControl reports whether a character could move the cursor, break a line or reorder one.
+func IsControl(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// Plain escapes the characters that steer a terminal.
+// Plain escapes the characters that could control a terminal.
 func Plain(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if Steers(r) {
+		if IsControl(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			out.WriteRune(r)

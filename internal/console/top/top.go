@@ -10,23 +10,19 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"chorus/internal/run"
 	"chorus/messages"
 )
 
 const (
 	refreshEvery = time.Second
-	// patience is how long the view may be stale before it says so.
-	patience  = 4 * time.Second
+	// timeout is how long the view may be stale before it says so.
+	timeout   = 4 * time.Second
 	maxEvents = 100
 )
 
-// A Caller reaches the admin service.
-type Caller interface {
-	Call(ctx context.Context, endpoint string, request, response any) error
-}
-
 // Run shows the view until the user quits or ctx ends.
-func Run(ctx context.Context, service Caller) error {
+func Run(ctx context.Context, service messages.AdminCaller) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	_, err := tea.NewProgram(model{ask: func() tea.Msg { return ask(ctx, service) }}, tea.WithContext(ctx), tea.WithoutSignalHandler()).Run()
@@ -36,13 +32,13 @@ func Run(ctx context.Context, service Caller) error {
 type answer struct {
 	status  messages.Status
 	nodes   []messages.NodeStatus
-	events  []messages.RunEvent
+	events  []run.Event
 	history messages.History
 	err     error
 }
 
-func ask(ctx context.Context, service Caller) (a answer) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func ask(ctx context.Context, service messages.AdminCaller) (a answer) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if a.err = service.Call(ctx, "status", nil, &a.status); a.err == nil {
 		a.err = cmp.Or(
@@ -51,7 +47,7 @@ func ask(ctx context.Context, service Caller) (a answer) {
 			service.Call(ctx, "history", nil, &a.history))
 	}
 	if errors.Is(a.err, context.DeadlineExceeded) {
-		a.err = fmt.Errorf("no answer within %s", patience)
+		a.err = fmt.Errorf("no answer within %s", timeout)
 	}
 	return a
 }

@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
 
+	"chorus/internal/run"
 	"chorus/messages"
 )
 
@@ -19,7 +20,7 @@ func awkwardRun() answer {
 	a := answer{
 		status: messages.Status{State: messages.StateRunning, Run: awkward, Step: 1200, LastStep: 1000},
 		nodes:  slices.Repeat([]messages.NodeStatus{{Name: awkward}}, 40),
-		events: []messages.RunEvent{{Kind: "fault", Text: "lost " + awkward}},
+		events: []run.Event{{Kind: "fault", Text: "lost " + awkward}},
 	}
 	for i := range 300 {
 		loss := new(9 - float64(i)/50)

@@ -14,25 +14,25 @@ import (
 const (
 	maxRequestBytes = 64 << 10
 	// A poll soon gives up, to be made again. Anything else may wait for a large model's checkpoint.
-	pollPatience = 10 * time.Second
-	workPatience = 10 * time.Minute
+	pollTimeout = 10 * time.Second
+	workTimeout = 10 * time.Minute
 )
 
 // newProxy passes the page's requests on to the admin service. Only a POST changes anything.
-func newProxy(caller Caller) http.Handler {
+func newProxy(caller messages.AdminCaller) http.Handler {
 	routes := http.NewServeMux()
-	get := func(endpoint string, request any, patience time.Duration) {
+	get := func(endpoint string, request any, timeout time.Duration) {
 		routes.HandleFunc("GET /api/"+endpoint, func(w http.ResponseWriter, r *http.Request) {
-			relay(w, r, caller, endpoint, request, patience)
+			relay(w, r, caller, endpoint, request, timeout)
 		})
 	}
-	get("status", nil, pollPatience)
-	get("nodes", nil, pollPatience)
-	get("actors", nil, pollPatience)
-	get("events", messages.Tail{Limit: 500}, pollPatience)
-	get("logs", messages.Tail{Limit: 200}, pollPatience)
-	get("history", nil, workPatience)
-	get("shares", nil, workPatience)
+	get("status", nil, pollTimeout)
+	get("nodes", nil, pollTimeout)
+	get("actors", nil, pollTimeout)
+	get("events", messages.Tail{Limit: 500}, pollTimeout)
+	get("logs", messages.Tail{Limit: 200}, pollTimeout)
+	get("history", nil, workTimeout)
+	get("shares", nil, workTimeout)
 
 	for _, endpoint := range []string{"translate", "pause", "resume", "checkpoint", "stop", "drain", "kill", "set"} {
 		routes.HandleFunc("POST /api/"+endpoint, func(w http.ResponseWriter, r *http.Request) {
@@ -41,14 +41,14 @@ func newProxy(caller Caller) http.Handler {
 				http.Error(w, fmt.Sprintf("a request must be JSON of at most %d KiB", maxRequestBytes>>10), http.StatusBadRequest)
 				return
 			}
-			relay(w, r, caller, endpoint, json.RawMessage(request), workPatience)
+			relay(w, r, caller, endpoint, json.RawMessage(request), workTimeout)
 		})
 	}
 	return routes
 }
 
-func relay(w http.ResponseWriter, r *http.Request, caller Caller, endpoint string, request any, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
+func relay(w http.ResponseWriter, r *http.Request, caller messages.AdminCaller, endpoint string, request any, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(r.Context(), timeout)
 	defer cancel()
 	var response json.RawMessage
 	if err := caller.Call(ctx, endpoint, request, &response); err != nil {

@@ -1,5 +1,5 @@
 // Package web serves the console: a page from the binary, and a JSON proxy from that
-// page to the admin service. docs/console.md says what guards them.
+// page to the admin service. Only loopback and the holder of its token are served.
 package web
 
 import (
@@ -13,15 +13,12 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+
+	"chorus/messages"
 )
 
 //go:embed page
 var page embed.FS
-
-// A Caller reaches the admin service.
-type Caller interface {
-	Call(ctx context.Context, endpoint string, request, response any) error
-}
 
 // A Server is a console that has its port and its token.
 type Server struct {
@@ -53,7 +50,7 @@ func (s *Server) Link() string { return "http://" + s.address.String() + "/#" + 
 func (s *Server) Close() { _ = s.listener.Close() } // Serve may have done so
 
 // Serve answers until ctx is done.
-func (s *Server) Serve(ctx context.Context, caller Caller) error {
+func (s *Server) Serve(ctx context.Context, caller messages.AdminCaller) error {
 	server := &http.Server{Handler: s.handler(caller), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
@@ -62,7 +59,7 @@ func (s *Server) Serve(ctx context.Context, caller Caller) error {
 	return nil
 }
 
-func (s *Server) handler(caller Caller) http.Handler {
+func (s *Server) handler(caller messages.AdminCaller) http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, page, "page/index.html") })
 	routes.Handle("GET /page/{file}", http.FileServerFS(page))

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"chorus/messages"
 )
 
 // echo answers with the request, and keeps the endpoints that were called.
@@ -26,7 +28,7 @@ func (e *echo) Call(_ context.Context, endpoint string, request, response any) e
 }
 
 // ask makes a request as the page would, but for one header.
-func ask(caller Caller, methodAndPath, body, header, value string) *httptest.ResponseRecorder {
+func ask(caller messages.AdminCaller, methodAndPath, body, header, value string) *httptest.ResponseRecorder {
 	method, path, _ := strings.Cut(methodAndPath, " ")
 	request := httptest.NewRequest(method, path, strings.NewReader(body))
 	request.Header = http.Header{"Host": {"127.0.0.1:8080"}, "Authorization": {"Bearer SECRET"}}

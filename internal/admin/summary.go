@@ -1,33 +1,40 @@
-package actors
+package admin
 
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 
-	"chorus/cluster"
 	"chorus/internal/corpus/store"
-	"chorus/internal/history"
+	"chorus/internal/monitor"
+	"chorus/internal/monitor/history"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 	"chorus/internal/step"
 	"chorus/messages"
 )
 
-// ShowRun offers the admin service for a run that nothing is training. It changes no file.
-func ShowRun(node *cluster.Node, dir string) (stop func(), _ error) {
-	status, err := storedStatus(dir)
-	if err != nil {
-		return nil, err
+// describe returns the part of a status that stays the same throughout a run.
+func describe(job *step.Job, dir string) messages.Status {
+	return messages.Status{
+		ID: job.ID, Run: dir, From: job.Data.Vocabularies.From, To: job.Data.Vocabularies.To,
+		Strategy: job.Settings.Strategy, Components: job.Settings.Components,
 	}
-	s, err := startService(node, localName, true, func(string) {})
-	if err != nil {
-		return nil, err
-	}
-	s.board.report(status)
-	return s.shutDown, nil
 }
 
+// liveStatus adds the figures of a run that is being trained.
+func liveStatus(s messages.Status, m *monitor.Meter) messages.Status {
+	// The next step's update may have begun, so a new scale shows from the step after it.
+	s.LastStep, s.Epoch, s.RateScale = m.LastStep(), m.Epochs(s.Step), m.Controls.RateScaleAt(s.Step+2)
+	s.Loss, s.TokensPerSecond = ifFinite(m.Loss()), m.TokensPerSecond()
+	if left, known := m.Left(s.Step); known {
+		s.SecondsLeft = new(left.Seconds())
+	}
+	return s
+}
+
+// storedStatus reads the status of a run that nothing is training from its folder.
 func storedStatus(dir string) (messages.Status, error) {
 	stored, err := settings.ReadStored(filepath.Join(dir, run.SettingsFile))
 	if err != nil {
@@ -55,14 +62,20 @@ func storedStatus(dir string) (messages.Status, error) {
 		s.From, s.To, s.Strategy, s.Components = model.Vocabularies.From, model.Vocabularies.To, model.Strategy, model.Components
 		model.Close()
 	}
-	s.State, s.Ending, s.Error = messages.StateEnded, cmp.Or(job.Ending, "interrupted"), job.Error
 	if record, found := history.New(dir).Newest(); found {
 		s.Step, s.Loss = record.Step, ifFinite(float64(record.Loss))
 		s.Epoch, s.LearningRate = orZero(float64(record.Epoch)), orZero(float64(record.LearningRate))
 		s.TokensPerSecond = orZero(float64(record.TargetTokens) / float64(record.Seconds))
 	}
 	s.LastStep, s.RateScale = cmp.Or(controls.LastStep, s.LastStep), controls.RateScaleAt(s.Step+1)
-	return s, nil
+	return ended(s, cmp.Or(job.Ending, "interrupted"), job.Error), nil
+}
+
+func ifFinite(value float64) *float64 {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return nil
+	}
+	return &value
 }
 
 func orZero(value float64) float64 { return *cmp.Or(ifFinite(value), new(float64)) }

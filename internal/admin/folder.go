@@ -1,15 +1,9 @@
-package actors
+package admin
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -17,31 +11,28 @@ import (
 
 	"github.com/nats-io/nats.go/micro"
 
-	"chorus/internal/history"
+	"chorus/internal/monitor/history"
 	"chorus/internal/portrait"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 	"chorus/messages"
 )
 
-// maxEventBytes is how much of the end of the timeline is read.
-const maxEventBytes = 1 << 20
-
 // A folder answers from a run's files. One with no dir stands for a cluster with no run.
 type folder struct {
-	service *service
+	service *Service
 	id, dir string
 	index   *history.Index
 	model   lazyModel
 
-	sharing    sync.Mutex
-	shared     *messages.Shares
-	sharedStep int64
+	sharesMutex  sync.Mutex
+	cachedShares *messages.Shares
+	sharesStep   int64
 }
 
-// serveFolder offers the endpoints that need the run's files for as long as this
-// node has those, so that NATS takes such requests to a node that does.
-func (s *service) serveFolder() {
+// serveFolder offers the endpoints that need the run's files only while this node can
+// read them, so that NATS sends such requests to a node that can.
+func (s *Service) serveFolder() {
 	var current *folder
 	var offered micro.Service
 	withdraw := func() {
@@ -52,19 +43,19 @@ func (s *service) serveFolder() {
 		current = nil
 	}
 	defer withdraw()
-	ticker := time.NewTicker(tickInterval / 2)
+	ticker := time.NewTicker(tick / 2)
 	defer ticker.Stop()
 	for {
-		status, _ := s.board.read()
+		status := s.Status()
 		if current != nil && (current.id != status.ID || current.dir != status.Run) {
 			withdraw()
 		}
 		if current != nil {
 			current.model.releaseIfUnused()
-		} else if s.sees(status) {
+		} else if s.canRead(status) {
 			f, err := &folder{service: s, id: status.ID, dir: status.Run, index: history.New(status.Run)}, error(nil)
 			if offered, err = s.register("chorus-run", "Read the run's folder", map[string]endpoint{
-				"events": f.events, "history": f.history, "shares": f.shares, "translate": f.translate,
+				"events": withLimit(f.events), "history": f.history, "shares": f.shares, "translate": withBody(f.translate),
 			}); err != nil {
 				s.log(err.Error())
 				return
@@ -79,45 +70,20 @@ func (s *service) serveFolder() {
 	}
 }
 
-func (s *service) sees(status messages.Status) bool {
+func (s *Service) canRead(status messages.Status) bool {
 	if status.Run == "" || s.stored {
-		return status.Run != "" || !s.stored
+		return true
 	}
 	submission, err := run.ReadSubmission(status.Run)
 	return err == nil && submission.ID == status.ID
 }
 
-func (f *folder) events(_ context.Context, r request) (any, error) {
-	limit, err := limitOf(r)
-	events := []messages.RunEvent{}
-	if err != nil || f.dir == "" {
-		return events, err
+func (f *folder) events(_ context.Context, limit int) (any, error) {
+	if f.dir == "" {
+		return []run.Event{}, nil
 	}
-	text, err := readEnd(filepath.Join(f.dir, run.EventsFile), maxEventBytes)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	lines := slices.Collect(bytes.Lines(text))
-	for i := len(lines) - 1; i >= 0 && len(events) < limit; i-- {
-		if event := (messages.RunEvent{}); json.Unmarshal(lines[i], &event) == nil && event.Kind != "" {
-			events = append(events, event)
-		}
-	}
-	slices.Reverse(events)
-	return fitting(events, f.service.connection.MaxPayload()), nil
-}
-
-func readEnd(path string, size int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-size), size))
+	events, err := history.Events(f.dir, limit)
+	return lastThatFit(events, f.service.connection.MaxPayload()), err
 }
 
 func (f *folder) history(context.Context, request) (any, error) {
@@ -141,17 +107,17 @@ func noShares(why string) *messages.Shares {
 }
 
 func (f *folder) shares(context.Context, request) (any, error) {
-	f.sharing.Lock()
-	defer f.sharing.Unlock()
+	f.sharesMutex.Lock()
+	defer f.sharesMutex.Unlock()
 	step, err := f.newestCheckpoint()
 	if err != nil || step < 0 {
 		return noShares("there is no checkpoint yet"), err
 	}
-	if f.shared == nil || f.sharedStep != step {
-		f.shared, err = readShares(f.dir)
-		f.sharedStep = step
+	if f.cachedShares == nil || f.sharesStep != step {
+		f.cachedShares, err = readShares(f.dir)
+		f.sharesStep = step
 	}
-	return f.shared, err
+	return f.cachedShares, err
 }
 
 func readShares(dir string) (*messages.Shares, error) {
@@ -164,20 +130,20 @@ func readShares(dir string) (*messages.Shares, error) {
 		return nil, cmp.Or(err, fmt.Errorf("%s has no whole checkpoint", dir))
 	}
 	defer checkpoint.Close()
-	portraits, err := portrait.OfRun(dir, stored, checkpoint.Progress)
+	summaries, err := portrait.OfRun(dir, stored, checkpoint.Progress)
 	switch {
 	case err != nil:
 		return noShares(err.Error()), nil
 	case len(checkpoint.Progress.Updates) < 2:
 		return noShares(fmt.Sprintf("at the newest checkpoint, of step %d, one model learns from all pairs", checkpoint.Step)), nil
-	case len(portraits) == 0 || len(portraits[0].Files) == 0:
+	case len(summaries) == 0 || len(summaries[0].Files) == 0:
 		return noShares(fmt.Sprintf("the newest checkpoint, of step %d, gives no component pairs of its own", checkpoint.Step)), nil
 	}
 	shares := &messages.Shares{}
-	for i, file := range portraits[0].Files {
-		row := make([]float64, len(portraits))
-		for z, p := range portraits {
-			row[z] = p.Files[i].Share
+	for i, file := range summaries[0].Files {
+		row := make([]float64, len(summaries))
+		for z, summary := range summaries {
+			row[z] = summary.Files[i].Share
 		}
 		shares.Files, shares.Shares = append(shares.Files, file.Name), append(shares.Shares, row)
 	}

@@ -1,4 +1,4 @@
-package actors
+package monitor
 
 import (
 	"runtime/metrics"
@@ -6,8 +6,8 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// residentMemory is in bytes. With no /proc it is what the Go runtime holds.
-func residentMemory() int64 {
+// ResidentMemory is in bytes. With no /proc it is what the Go runtime holds.
+func ResidentMemory() int64 {
 	if self, err := procfs.Self(); err == nil {
 		if stat, err := self.Stat(); err == nil {
 			return int64(stat.ResidentMemory())

@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -17,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"chorus/cluster"
+	"chorus/internal/admin"
 	"chorus/internal/console"
 	"chorus/internal/run"
 	"chorus/messages"
@@ -29,15 +29,15 @@ type operator struct {
 	client *console.Client
 }
 
-func (r *rig) operate(open func(context.Context) (console.Link, error)) operator {
-	client, err := console.NewClient(r.ctx, open)
+func (r *rig) operate(target string) operator {
+	client, err := console.Connect(r.ctx, target)
 	fixture.Must(r, err)
 	r.Cleanup(client.Close)
 	return operator{r, client}
 }
 
 func (r *rig) operateOn(node *cluster.Node) operator {
-	return r.operate(func(context.Context) (console.Link, error) { return console.Link{Node: node, Close: func() {}}, nil })
+	return operator{r, console.On(node)}
 }
 
 func ask[T any](o operator, endpoint string, request any) (answer T) {
@@ -54,7 +54,7 @@ func (o operator) do(endpoint string, request any) messages.Acknowledgement {
 func (o operator) refuses(endpoint string, request any, code, text string) {
 	o.Helper()
 	err := o.client.Call(o.ctx, endpoint, request, nil)
-	if refusal, ok := errors.AsType[*console.Refusal](err); !ok || refusal.Code != code || !strings.Contains(refusal.Text, text) {
+	if refusal, ok := errors.AsType[*messages.Refusal](err); !ok || refusal.Code != code || !strings.Contains(refusal.Text, text) {
 		o.Errorf("%s %+v gives %#v, want %s with %q", endpoint, request, err, code, text)
 	}
 }
@@ -81,10 +81,10 @@ func TestAnOperatorWatchesAndSteersARun(t *testing.T) {
 	r := newRig(t, false)
 	node := r.start("a", 1, nil)
 	o := r.operateOn(node.Node)
-	if status, events := ask[messages.Status](o, "status", nil), ask[[]messages.RunEvent](o, "events", nil); status.State != messages.StateIdle || len(events) > 0 {
+	if status, events := ask[messages.Status](o, "status", nil), ask[[]run.Event](o, "events", nil); status.State != messages.StateIdle || len(events) > 0 {
 		t.Errorf("with no run: %+v, %v", status, events)
 	}
-	o.refuses("pause", nil, messages.CodeConflict, messages.NoRun)
+	o.refuses("pause", nil, messages.CodeConflict, messages.ErrNoRun.Text)
 	o.refuses("translate", messages.Sentence{Text: "a"}, messages.CodeConflict, "no model yet")
 
 	s := r.submit(1, "-k 2 --shared-steps 2 --patience 0 --validate-every 5")
@@ -123,7 +123,7 @@ func TestAnOperatorWatchesAndSteersARun(t *testing.T) {
 	o.refuses("events", messages.Tail{Limit: -1}, messages.CodeBadRequest, "limit")
 	o.refuses("kill", messages.Target{Actor: "a\r\nb.*"}, messages.CodeNotFound, "no actor is called a b.*")
 	o.refuses("drain", messages.Target{Node: "a"}, messages.CodeConflict, "one-process")
-	o.refuses("translate", messages.Sentence{Text: strings.Repeat("a", maxSentenceBytes+1)}, messages.CodeBadRequest, "limit")
+	o.refuses("translate", messages.Sentence{Text: strings.Repeat("a", 2001)}, messages.CodeBadRequest, "limit")
 
 	// A rollback while paused shows the checkpoint's step, in a new term.
 	o.do("resume", nil)
@@ -138,8 +138,8 @@ func TestAnOperatorWatchesAndSteersARun(t *testing.T) {
 
 	last := paused.Step + 3
 	o.do("set", messages.Change{RateScale: new(0.5), LastStep: &last})
-	if events := ask[[]messages.RunEvent](o, "events", messages.Tail{Limit: 4}); len(events) != 4 ||
-		!slices.ContainsFunc(events, func(e messages.RunEvent) bool {
+	if events := ask[[]run.Event](o, "events", messages.Tail{Limit: 4}); len(events) != 4 ||
+		!slices.ContainsFunc(events, func(e run.Event) bool {
 			return e.Kind == run.EventControl && strings.Contains(e.Text, "ends at step")
 		}) {
 		t.Errorf("%+v", events)
@@ -150,7 +150,7 @@ func TestAnOperatorWatchesAndSteersARun(t *testing.T) {
 	if ended.Ending != "complete" || ended.LastStep != last || ended.RateScale != 0.5 {
 		t.Errorf("%+v", ended)
 	}
-	o.refuses("stop", nil, messages.CodeConflict, messages.NoRun)
+	o.refuses("stop", nil, messages.CodeConflict, messages.ErrNoRun.Text)
 	if curves, _ := os.ReadDir(filepath.Join(s.dir, "tensorboard")); len(curves) < 2 {
 		t.Errorf("two terms left %v", curves)
 	}
@@ -159,9 +159,9 @@ func TestAnOperatorWatchesAndSteersARun(t *testing.T) {
 	alone, err := cluster.Start(r.ctx, cluster.Config{})
 	fixture.Must(t, err)
 	t.Cleanup(alone.Close)
-	stop, err := ShowRun(alone, s.dir)
+	stored, err := admin.StartStored(alone, s.dir)
 	fixture.Must(t, err)
-	t.Cleanup(stop)
+	t.Cleanup(stored.Close)
 	for _, o := range []operator{o, r.operateOn(alone)} {
 		got, steps := ask[messages.Status](o, "status", nil), ask[messages.History](o, "history", nil).Steps
 		if got.Ending != ended.Ending || got.Step != last || got.LastStep != last || got.Strategy != ended.Strategy || steps[len(steps)-1].Step != last {
@@ -214,10 +214,9 @@ func TestTheClientCarriesOnWhenItsNodeAndTheCoordinatorDie(t *testing.T) {
 	r.start("c", 1, nil) // that of the rig's own client
 	first := r.start("a", 1, nil)
 	drained := r.start("b", 1, nil)
-	o := r.operate(func(ctx context.Context) (console.Link, error) {
-		node, err := cluster.Connect(ctx, cluster.File{Key: r.config.Key, Join: []string{first.Address()}})
-		return console.Link{Node: node, Close: func() { node.Close() }}, err
-	})
+	file := filepath.Join(t.TempDir(), "cluster.yaml")
+	fixture.Must(t, os.WriteFile(file, fmt.Appendf(nil, "key: %s\njoin: %s\n", r.config.Key, first.Address()), 0o600))
+	o := r.operate(file)
 	s := r.submit(3, oneShard+"--patience 0")
 	if status := o.until(past(0)); status.Coordinator != "a" || status.Nodes != 3 {
 		t.Fatalf("%+v", status)
@@ -228,7 +227,7 @@ func TestTheClientCarriesOnWhenItsNodeAndTheCoordinatorDie(t *testing.T) {
 
 	// Its link goes first, so that it tells nobody that its actors end.
 	first.Close()
-	first.agent.inbox <- &messages.Envelope{Run: s.id, Body: ending(failure(errors.New("dead"))).Body}
+	first.agent.Inbox <- &messages.Envelope{Run: s.id, Body: failure(errors.New("dead")).Envelope().Body}
 	o.do("pause", nil)
 	if status := o.until(in(messages.StatePaused)); status.Coordinator == "a" {
 		t.Errorf("%+v", status)
@@ -244,7 +243,7 @@ func TestTheClientCarriesOnWhenItsNodeAndTheCoordinatorDie(t *testing.T) {
 
 	// A node that joins later says the same as the others.
 	late := r.start("d", 0, nil)
-	for status, _ := late.agent.service.board.read(); status.Ending != "stopped"; status, _ = late.agent.service.board.read() {
+	for late.agent.service.Status().Ending != "stopped" {
 		fixture.Must(t, r.ctx.Err())
 		time.Sleep(20 * time.Millisecond)
 	}
@@ -257,8 +256,8 @@ func TestAOneProcessRunIsFoundByItsFolder(t *testing.T) {
 	node := r.start("", 0, nil)
 	withdraw, err := node.Invite(dir)
 	fixture.Must(t, err)
-	o := r.operate(func(ctx context.Context) (console.Link, error) { return console.Dial(ctx, dir) })
-	if nodes := ask[[]messages.NodeStatus](o, "nodes", nil); len(nodes) != 1 || nodes[0].Name != localName {
+	o := r.operate(dir)
+	if nodes := ask[[]messages.NodeStatus](o, "nodes", nil); len(nodes) != 1 || nodes[0].Name != "local" {
 		t.Errorf("%+v", nodes)
 	}
 	files, _ := os.ReadDir(dir)
@@ -299,19 +298,5 @@ func TestTheServiceKeepsToAnExternalNATS(t *testing.T) {
 	}
 	if err := host.operateOn(server).client.Call(r.ctx, "status", nil, nil); err == nil || !strings.Contains(err.Error(), "no node of the cluster answers") {
 		t.Errorf("a cluster with another prefix gets %v", err)
-	}
-}
-
-func TestListsAreCutToTheirLimits(t *testing.T) {
-	t.Parallel()
-	log := NewLog(func(string) {})
-	for i := range maxLogLines + 5 {
-		log.Print(strings.Repeat("x", i+1))
-	}
-	if all := log.tail(2*maxLogLines, math.MaxInt); len(all) != maxLogLines || len(all[0].Text) != 6 || len(log.tail(5, 2*maxLineSize)) != 2 {
-		t.Errorf("%d lines from %q", len(all), all[0].Text)
-	}
-	if got := fitting([]int{1, 22, 333}, int64(len("[22,333,]"))); !slices.Equal(got, []int{22, 333}) {
-		t.Error(got)
 	}
 }

@@ -3,13 +3,17 @@ package history
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
 
+	"chorus/internal/run"
 	"chorus/internal/step"
 )
 
@@ -38,27 +42,53 @@ func classify(line []byte) (number int64, isValidation bool) {
 	return number, bytes.HasPrefix(rest, []byte(`"validation"`))
 }
 
-// newest looks for a step's line from the file's end.
-func newest(file *os.File) (step.TrainingRecord, bool) {
+// lastLines returns the whole lines in a file's last size bytes, and whether that was all of it.
+func lastLines(file *os.File, size int64) (lines [][]byte, all bool, _ error) {
 	info, err := file.Stat()
 	if err != nil {
-		return step.TrainingRecord{}, false
+		return nil, true, err
 	}
+	tail := make([]byte, min(size, info.Size()))
+	n, _ := file.ReadAt(tail, info.Size()-int64(len(tail))) // a short read only has fewer lines
+	return bytes.Split(tail[:bytes.LastIndexByte(tail[:n], '\n')+1], []byte("\n")), size >= info.Size(), nil
+}
+
+// newest looks for a step's line from the file's end.
+func newest(file *os.File) (step.TrainingRecord, bool) {
 	for size := int64(window); size <= maxLine; size *= 16 {
-		tail := make([]byte, min(size, info.Size()))
-		n, _ := file.ReadAt(tail, info.Size()-int64(len(tail))) // a short read only has fewer lines
-		whole := tail[:bytes.LastIndexByte(tail[:n], '\n')+1]
-		for _, line := range slices.Backward(bytes.Split(whole, []byte("\n"))) {
+		lines, all, _ := lastLines(file, size) // a file that cannot be read has no step
+		for _, line := range slices.Backward(lines) {
 			var record step.TrainingRecord
 			if number, isValidation := classify(line); number > 0 && !isValidation && json.Unmarshal(line, &record) == nil {
 				return record, true
 			}
 		}
-		if size >= info.Size() {
+		if all {
 			break
 		}
 	}
 	return step.TrainingRecord{}, false
+}
+
+// Events returns at most limit of a run's newest events, oldest first, from the last MiB
+// of their file. It skips damaged lines.
+func Events(runDir string, limit int) ([]run.Event, error) {
+	events := []run.Event{}
+	file, err := os.Open(filepath.Join(runDir, run.EventsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return events, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	lines, _, err := lastLines(file, 1<<20)
+	for i := len(lines) - 1; i >= 0 && len(events) < limit; i-- {
+		if event := (run.Event{}); json.Unmarshal(lines[i], &event) == nil && event.Kind != "" {
+			events = append(events, event)
+		}
+	}
+	slices.Reverse(events)
+	return events, err
 }
 
 // A mark recognises a line at its place in the file.

@@ -1,4 +1,4 @@
-package actors
+package admin
 
 import (
 	"slices"
@@ -36,11 +36,11 @@ func (l *Log) Print(text string) {
 	l.write(text)
 }
 
-// tail returns at most so many lines, which hold at most so many bytes of text.
-func (l *Log) tail(lines, size int) []*messages.Logged {
+// Tail returns at most so many of the newest lines, and no more than maxLogBytes of text.
+func (l *Log) Tail(lines int) []*messages.Logged {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	tail := newest(l.lines, lines)
+	tail, size := newest(l.lines, lines), maxLogBytes
 	for i, line := range slices.Backward(tail) {
 		if size -= len(line.Text); size < 0 {
 			return slices.Clone(tail[i+1:])

@@ -23,7 +23,7 @@ const (
 )
 
 const (
-	fileVersion  = "brain.Event:2" // from 2 on, a session's start purges
+	fileVersion  = "brain.Event:2" // from version 2 on, a session's start discards the points of later steps
 	sessionStart = 1
 )
 

@@ -1,23 +1,41 @@
-package main
+package monitor
 
 import (
 	"context"
+	"net"
+	"net/http"
 	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"chorus/internal/console"
 	"chorus/messages"
 )
 
 // scrapeTime is well within the 10 s that Prometheus waits by default.
 const scrapeTime = 5 * time.Second
 
-// A runCollector asks the admin service at each scrape, and so costs nothing in between.
+// A Client reaches the admin service.
+type Client interface {
+	messages.AdminCaller
+	Close()
+}
+
+// Serve answers Prometheus until the listener is closed. It connects to the admin service
+// at each scrape, and so costs nothing in between. IsHere picks the node to report on.
+func Serve(listener net.Listener, connect func(context.Context) (Client, error), isHere func(nodeID string) bool) {
+	registry, routes := prometheus.NewRegistry(), http.NewServeMux()
+	registry.MustRegister(runCollector{connect, isHere}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
+	_, _ = server.Serve(listener), server.Close()
+}
+
 type runCollector struct {
-	dial   func(context.Context) (console.Link, error)
-	isHere func(nodeID string) bool
+	connect func(context.Context) (Client, error)
+	isHere  func(nodeID string) bool
 }
 
 // Describe is empty because the metrics come and go with the run.
@@ -30,7 +48,7 @@ func (c runCollector) Collect(out chan<- prometheus.Metric) {
 func (c runCollector) collect(out gauges) error {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTime)
 	defer cancel()
-	client, err := console.NewClient(ctx, c.dial)
+	client, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func rounded(value float64) float64 {
 
 var phaseNames = [...]string{"feed", "e_step", "assign", "m_step", "network", "update"}
 
-// A bucket sums consecutive steps, of which step and last tell the newest.
+// A bucket sums consecutive steps. Step and last are the number and the line of the newest.
 type bucket struct {
 	step int64
 	last mark

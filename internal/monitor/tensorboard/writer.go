@@ -30,7 +30,7 @@ const (
 )
 
 // A Writer writes the event file of one term. The curves only repeat metrics.jsonl, so
-// a step never waits for its disk, and it falls silent once a write has failed.
+// a step never waits for its disk, and it stops writing once a write has failed.
 type Writer struct {
 	mu      sync.Mutex
 	pending []byte
@@ -101,14 +101,14 @@ func (w *Writer) Validated(r step.ValidationRecord) {
 			s.add(componentTag("perplexity", i), component.Perplexity)
 		}
 	}
-	w.add(r.Step, r.Step+1, s) // the step that it follows stands
+	w.add(r.Step, r.Step+1, s) // the points of the step itself stay valid
 }
 
 func componentTag(name string, index int) string {
 	return fmt.Sprintf("%s/component_%d", name, index)
 }
 
-// add queues a summary, which voids whatever was written for steps from voidFrom on.
+// add queues a summary, which makes TensorBoard discard whatever was written for steps from voidFrom on.
 func (w *Writer) add(number, voidFrom int64, s summary) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -139,8 +139,10 @@ func (w *Writer) writeTo(file io.WriteCloser) {
 	}
 }
 
-// Close writes what is pending. It may be called again.
+// Close writes what is pending. It may be called again, and on a nil Writer.
 func (w *Writer) Close() {
-	w.once.Do(func() { close(w.closing) })
-	w.writing.Wait()
+	if w != nil {
+		w.once.Do(func() { close(w.closing) })
+		w.writing.Wait()
+	}
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"errors"
-	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -14,31 +13,19 @@ const (
 	maxReason = 512
 )
 
-type offers struct {
-	read atomic.Pointer[func(name string, offset int64, into []byte) error]
-}
+// A ReadFunc fills a buffer from an offset in the stream of bytes that has this name.
+type ReadFunc = func(name string, offset int64, into []byte) error
 
-// Offer lets peers pull streams of bytes from this node. A few goroutines call
-// read at once, each with its own 4-byte aligned buffer, which read must fill. An
-// error reaches the peer as ErrGone, with its text.
-func (n *Node) Offer(read func(name string, offset int64, into []byte) error) {
-	n.offers.read.Store(&read)
-}
+// Share lets peers pull streams, such as tensors, from this node. A few goroutines call
+// read at once, each with its own 4-byte aligned buffer. An error reaches the peer as
+// ErrGone, with its text.
+func (n *Node) Share(read ReadFunc) { n.shared.Store(&read) }
 
-func (n *Node) startOffers() error {
+func (n *Node) startSharing() error {
 	requests := make(chan *nats.Msg, queueLength)
 	for range readers {
-		n.background.Go(func() {
-			buffer := make([]byte, maxChunk+trailerSize)
-			for {
-				select {
-				case message := <-requests:
-					n.answer(message, buffer)
-				case <-n.ctx.Done():
-					return
-				}
-			}
-		})
+		buffer := make([]byte, maxChunk+trailerSize)
+		consume(n, requests, func(message *nats.Msg) { n.answer(message, buffer) })
 	}
 	_, err := n.connection.ChanSubscribe(n.prefix+messages.PullSubject(n.id), requests)
 	return err
@@ -51,14 +38,14 @@ func (n *Node) answer(message *nats.Msg, buffer []byte) {
 		return
 	}
 	var err error
-	switch read, into := n.offers.read.Load(), buffer[:r.length:r.length]; {
+	switch read, into := n.shared.Load(), buffer[:r.length:r.length]; {
 	case r.kind == releaseMessage:
 		n.long.release(string(name))
 		return
 	case r.kind == readMessage:
 		err = n.long.read(string(name), r.offset, into)
-	case read == nil || *read == nil:
-		err = errors.New("it offers none")
+	case read == nil:
+		err = errors.New("it shares none")
 	default:
 		err = (*read)(string(name), r.offset, into)
 	}

@@ -1,4 +1,4 @@
-package actors
+package admin
 
 import (
 	"cmp"
@@ -26,7 +26,7 @@ const (
 	modelLifetime = 5 * time.Minute
 )
 
-// A lazyModel is a run's newest model on one CPU thread, once somebody asks for it.
+// A lazyModel is a run's newest model. It is loaded at the first request, and runs on one CPU thread.
 type lazyModel struct {
 	mutex  sync.Mutex
 	closed bool
@@ -45,11 +45,7 @@ type modelVersion struct {
 	ended                 bool
 }
 
-func (f *folder) translate(ctx context.Context, r request) (any, error) {
-	sentence, err := decode[messages.Sentence](r)
-	if err != nil {
-		return nil, err
-	}
+func (f *folder) translate(ctx context.Context, _ request, sentence messages.Sentence) (any, error) {
 	if len(sentence.Text) > maxSentenceBytes {
 		return nil, refuse(messages.CodeBadRequest, "the text has %d bytes, and the limit is %d: use chorus translate for more", len(sentence.Text), maxSentenceBytes)
 	}
@@ -76,8 +72,7 @@ func (f *folder) translate(ctx context.Context, r request) (any, error) {
 
 func (f *folder) loadNewest() (err error) {
 	m := &f.model
-	status, _ := f.service.board.read()
-	version := modelVersion{ended: status.State == messages.StateEnded}
+	version := modelVersion{ended: f.service.Status().State == messages.StateEnded}
 	if version.checkpoint, err = f.newestCheckpoint(); err != nil {
 		return err
 	}
@@ -105,8 +100,8 @@ func (f *folder) loadNewest() (err error) {
 	return err
 }
 
-// openNewest opens the result of a run that has ended, and else whichever of that and
-// the newest checkpoint is of a later step.
+// openNewest opens the run's published model, or its newest checkpoint if the run goes
+// on and that is of a later step.
 func openNewest(dir string, version modelVersion) (*run.Model, error) {
 	model, err := run.OpenModel(dir)
 	if err != nil || version.ended || model.Step >= version.checkpoint {

@@ -1,0 +1,159 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"chorus/messages"
+)
+
+const (
+	// AnswerTime is how long a live node has to answer.
+	AnswerTime = 2 * time.Second
+	// NodeTimeout is how long a node that gossip counts alive may be silent before it counts as lost.
+	NodeTimeout = 10 * time.Second
+	// coordinatorWait is how long a request waits for a run with no coordinator to get one.
+	coordinatorWait = 15 * time.Second
+)
+
+// liveRun returns the run that a request may change.
+func (s *Service) liveRun(r request) (messages.Status, error) {
+	status := s.Status()
+	switch {
+	case !status.IsLive():
+		return status, messages.ErrNoRun
+	case r.run != "" && r.run != status.ID:
+		return status, refuse(messages.CodeConflict, "that run has ended, and the cluster now has the one in %s", status.Run)
+	}
+	return status, nil
+}
+
+// control sends a change to the coordinator, or to its successor, and returns the step in its answer.
+func (s *Service) control(ctx context.Context, r request, control *messages.Control) (int64, error) {
+	status, refused := s.liveRun(r)
+	if refused != nil {
+		return 0, refused
+	}
+	r.run = status.ID
+	var answer *messages.Controlled
+	err := s.Call(ctx, messages.EveryLeader, r.run, &messages.Envelope{Body: &messages.Envelope_Control{Control: control}}, func(in *messages.Envelope) bool {
+		if answer = in.GetControlled(); answer != nil {
+			return true
+		}
+		_, refused = s.liveRun(r)
+		if refused == nil && s.sinceReport() > coordinatorWait {
+			refused = refuse(messages.CodeUnavailable, "the run has had no coordinator for %s: start a node that can write to %s", coordinatorWait, status.Run)
+		}
+		return refused != nil
+	})
+	if answer.GetError() != "" {
+		refused = refuse(messages.CodeBadRequest, "%s", answer.Error)
+	}
+	return answer.GetStep(), cmp.Or(err, refused)
+}
+
+func (s *Service) pause(paused bool) endpoint {
+	return func(ctx context.Context, r request) (any, error) {
+		step, err := s.control(ctx, r, &messages.Control{What: &messages.Control_Paused{Paused: paused}})
+		if paused {
+			return messages.Acknowledgement{Step: step, Text: "the run pauses once the step in hand has ended"}, err
+		}
+		return messages.Acknowledgement{Step: step, Text: "the run goes on"}, err
+	}
+}
+
+func (s *Service) checkpoint(ctx context.Context, r request) (any, error) {
+	step, err := s.control(ctx, r, &messages.Control{What: &messages.Control_Checkpoint{Checkpoint: true}})
+	return messages.Acknowledgement{Step: step, Text: fmt.Sprintf("step %d is saved", step)}, err
+}
+
+func (s *Service) set(ctx context.Context, r request, change messages.Change) (_ any, err error) {
+	if change == (messages.Change{}) {
+		return nil, refuse(messages.CodeBadRequest, "there is nothing to set: give rate_scale, last_step or both")
+	}
+	var done messages.Acknowledgement
+	if scale := change.RateScale; scale != nil {
+		if done.Step, err = s.control(ctx, r, &messages.Control{What: &messages.Control_RateScale{RateScale: *scale}}); err != nil {
+			return nil, err
+		}
+		done.Text = fmt.Sprintf("from step %d the learning rate is scaled by %g", done.Step, *scale)
+	}
+	if last := change.LastStep; last != nil {
+		step, err := s.control(ctx, r, &messages.Control{What: &messages.Control_LastStep{LastStep: *last}})
+		if err != nil && done.Text != "" {
+			return nil, fmt.Errorf("%s, but %w", done.Text, err)
+		} else if err != nil {
+			return nil, err
+		}
+		text := fmt.Sprintf("the run ends at step %d", *last)
+		if *last == 0 {
+			text = "the run ends as its settings say"
+		}
+		done = messages.Acknowledgement{Step: cmp.Or(done.Step, step), Text: strings.TrimPrefix(done.Text+", and "+text, ", and ")}
+	}
+	return done, nil
+}
+
+// stop answers once the run is saved. A repeat that comes after the end succeeds too.
+func (s *Service) stop(ctx context.Context, r request) (any, error) {
+	status, err := s.liveRun(r)
+	if err != nil && (r.run == "" || r.run != status.ID) {
+		return nil, err
+	}
+	id := status.ID
+	err = s.Call(ctx, messages.EveryLeader, id, new(messages.Stop).Envelope(), func(*messages.Envelope) bool {
+		now := s.Status()
+		if now.ID != id {
+			return true
+		}
+		if status = now; status.State != messages.StateEnded && s.sinceReport() > NodeTimeout && !s.canCoordinate(ctx) { // nobody is left to save it, or to end it
+			finished := &messages.Finished{Reason: messages.Finished_REASON_STOPPED}
+			s.Send(messages.EveryAgent, id, finished.Envelope())
+			s.Send(messages.EveryClient, id, finished.Envelope())
+		}
+		return status.State == messages.StateEnded
+	})
+	if err == nil && status.Error != "" {
+		err = errors.New(status.Error)
+	}
+	return messages.Acknowledgement{Step: status.Step, Text: "the run has ended, and the same train command resumes it"}, err
+}
+
+func (s *Service) canCoordinate(ctx context.Context) bool {
+	return slices.ContainsFunc(s.gather(ctx, &messages.Probe{}, longWait), (*messages.Node).GetSeesRun)
+}
+
+func isCalled(node *messages.Node, name string) bool {
+	return slices.Contains([]string{node.Name, node.Id, node.Address}, name)
+}
+
+func (s *Service) drain(ctx context.Context, _ request, target messages.Target) (any, error) {
+	switch {
+	case target.Node == "":
+		return nil, refuse(messages.CodeBadRequest, "name the node to drain")
+	case s.Node.Address() == "":
+		return nil, refuse(messages.CodeConflict, "there is no other node to carry on: chorus admin stop saves and ends a one-process run")
+	}
+	named := slices.DeleteFunc(s.gather(ctx, &messages.Probe{}, longWait), func(node *messages.Node) bool { return !isCalled(node, target.Node) })
+	if len(named) != 1 {
+		return nil, refuse(messages.CodeNotFound, "%d nodes are called %s: chorus admin nodes lists their names and addresses", len(named), target.Node)
+	}
+	drain := &messages.Envelope{Body: &messages.Envelope_Drain{Drain: &messages.Drain{}}}
+	err := s.callNode(ctx, named[0].Name, messages.Address(named[0].Id, messages.AgentName), "", drain)
+	return messages.Acknowledgement{Step: s.Status().Step, Text: fmt.Sprintf("node %s leaves once the run can do without it", named[0].Name)}, err
+}
+
+// callNode waits for the one answer that a live node gives at once.
+func (s *Service) callNode(ctx context.Context, name, to, run string, message *messages.Envelope) error {
+	ctx, cancel := context.WithTimeout(ctx, AnswerTime)
+	defer cancel()
+	if s.Call(ctx, to, run, message, func(in *messages.Envelope) bool { return in != nil }) != nil {
+		return refuse(messages.CodeUnavailable, "node %s did not answer within %s", name, AnswerTime)
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package admin
+
+import (
+	"slices"
+	"sync"
+
+	"chorus/internal/monitor"
+	"chorus/internal/monitor/tensorboard"
+	"chorus/internal/run"
+	"chorus/internal/step"
+	"chorus/messages"
+)
+
+// A Reporter works out a run's status from what its coordinator sends and logs, so that
+// a status never waits for a busy coordinator. It also writes the curves for TensorBoard.
+type Reporter struct {
+	step.Observer
+	service *Service
+	term    *run.Term
+
+	// Only the coordinator's goroutine uses these.
+	meter      *monitor.Meter
+	status     messages.Status
+	curves     *tensorboard.Writer
+	curvesTerm int64
+	stepping   bool // from a step's first call to its end
+	restoring  bool // from a new term to its first work
+
+	mutex   sync.Mutex
+	current messages.Status
+}
+
+// NewReporter becomes the job's Observer, and passes everything on to the one it had.
+func (s *Service) NewReporter(job *step.Job, dir string) *Reporter {
+	r := &Reporter{Observer: job.Observer, service: s, term: job.Term, meter: monitor.NewMeter(job), status: describe(job, dir)}
+	job.Observer = r
+	r.meter.ReadControls(dir)
+	r.followTerm()
+	r.update()
+	return r
+}
+
+// followTerm goes back to the newest checkpoint's step at each new term, as the run does.
+func (r *Reporter) followTerm() {
+	if term := r.term.Number(); term != r.status.Term {
+		saved, _ := run.CheckpointSteps(r.status.Run) // the coordinator's next call has the step anyway
+		r.status.Term, r.status.Step, r.stepping, r.restoring = term, slices.Max(append(saved, 0)), false, true
+	}
+}
+
+// Handled takes a message that the coordinator has handled, and those that it is about to send.
+func (r *Reporter) Handled(in *messages.Envelope, out []*messages.Envelope) {
+	r.followTerm()
+	for _, call := range out {
+		if call.GetControlled() == nil && call.GetFinished() == nil && call.Term == r.status.Term {
+			r.status.Step = call.Step
+		}
+		if feed := call.GetFeed(); feed != nil {
+			r.stepping, r.restoring = !feed.Development, false
+		} else if call.GetTask() != nil { // a job that translates a corpus has no feeder
+			r.restoring = false
+		}
+	}
+	// This goes before the answer to a control, so that a status asked for after that is right.
+	if changed := r.update(); changed || in.GetControl() != nil {
+		r.Send()
+	}
+}
+
+// Stepped counts a step.
+func (r *Reporter) Stepped(record step.TrainingRecord) {
+	r.meter.Stepped(record)
+	r.status.Step, r.status.LearningRate, r.stepping = record.Step, float64(record.LearningRate), false
+	if r.openCurves() {
+		r.curves.Stepped(record)
+	}
+	r.Observer.Stepped(record)
+}
+
+// Validated adds a validation to the curves.
+func (r *Reporter) Validated(record step.ValidationRecord) {
+	if r.openCurves() {
+		r.curves.Validated(record)
+	}
+	r.Observer.Validated(record)
+}
+
+// Notice reads the controls again, since every change to them comes with a notice.
+func (r *Reporter) Notice(text string) {
+	r.meter.ReadControls(r.status.Run)
+	r.Observer.Notice(text)
+}
+
+// openCurves starts a file for TensorBoard once in each term, and reports whether there is one.
+func (r *Reporter) openCurves() bool {
+	if term := r.term.Number(); term != r.curvesTerm {
+		r.curves.Close()
+		var err error
+		r.curvesTerm = term
+		if r.curves, err = tensorboard.Open(r.status.Run, term); err != nil {
+			r.Observer.Notice("the run goes on with no curves for TensorBoard: " + err.Error())
+		}
+	}
+	return r.curves != nil
+}
+
+// update reports whether the state or the term has changed.
+func (r *Reporter) update() (changed bool) {
+	s := liveStatus(r.status, r.meter)
+	s.State, s.Coordinator = messages.StateRunning, r.service.name
+	if r.meter.Controls.Paused == s.ID && !r.stepping {
+		s.State = messages.StatePaused
+	} else if r.restoring {
+		s.State = messages.StateRecovering
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	changed, r.current = s.State != r.current.State || s.Term != r.current.Term, s
+	return changed
+}
+
+// Send sends the status to every node. It holds the lock, so that statuses leave in order.
+func (r *Reporter) Send() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.service.sendStatus(messages.EveryService, r.current)
+}
+
+// Close sends the last status, once the coordinator has stopped.
+func (r *Reporter) Close() {
+	r.curves.Close()
+	r.Send()
+	r.service.update(r.current) // this node learns of the run's end before that message arrives
+}

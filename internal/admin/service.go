@@ -1,0 +1,149 @@
+// Package admin is the service with which an operator watches and controls a run. Every
+// node offers it on NATS, and any of them can answer any request. Its requests and
+// answers are the JSON types of package messages.
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+
+	"chorus/cluster"
+	"chorus/messages"
+)
+
+const (
+	tick = cluster.RepeatInterval
+	// closingTime is how long Close waits for the requests in progress. Other nodes answer their repeats.
+	closingTime = time.Second
+	// localName is what the service calls the node of a one-process run.
+	localName = "local"
+)
+
+// A Service is one node's part of the admin service.
+type Service struct {
+	*cluster.Mailbox
+	connection *nats.Conn
+	prefix     string
+	name       string
+	log        func(string)
+	// stored is set if it only shows the folder of a run that nothing is training.
+	stored bool
+
+	statusMutex sync.Mutex
+	status      messages.Status
+	reported    time.Time
+
+	inProgress sync.Map // the IDs of the requests that are being handled
+	kills      sync.Map // a request's ID → the first KillOrder for it
+
+	ctx        context.Context
+	cancel     func()
+	registered micro.Service
+	closing    sync.RWMutex // each request holds it for reading, and Close for good
+	background sync.WaitGroup
+}
+
+// Start offers the service on a node. Only the node of a one-process run has no name.
+func Start(node *cluster.Node, name string, log func(string)) (*Service, error) {
+	s := &Service{name: cmp.Or(name, localName), log: log}
+	return s, s.start(node)
+}
+
+// StartStored offers the service for a run that nothing is training. It changes no file.
+func StartStored(node *cluster.Node, dir string) (*Service, error) {
+	status, err := storedStatus(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{name: localName, log: func(string) {}, stored: true, status: status}
+	return s, s.start(node)
+}
+
+func (s *Service) start(node *cluster.Node) (err error) {
+	s.connection, s.prefix = node.NATS()
+	if s.Mailbox, err = node.Listen(messages.ServiceName); err != nil {
+		return err
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.registered, err = s.register("chorus", "Watch and steer the cluster's run", map[string]endpoint{
+		"status": s.answerStatus, "nodes": s.nodes, "actors": s.actors, "logs": withLimit(s.logs),
+		"pause": s.pause(true), "resume": s.pause(false), "checkpoint": s.checkpoint, "set": withBody(s.set),
+		"stop": s.stop, "drain": withBody(s.drain), "kill": withBody(s.kill),
+	})
+	if err != nil {
+		s.cancel()
+		s.Mailbox.Close()
+		return err
+	}
+	s.background.Go(s.listen)
+	s.background.Go(s.serveFolder)
+	return nil
+}
+
+// Close withdraws the service. It must be called only once.
+func (s *Service) Close() {
+	_ = s.registered.Stop() // fails only once the connection is closed
+	defer time.AfterFunc(closingTime, s.cancel).Stop()
+	s.closing.Lock()
+	s.cancel()
+	s.background.Wait()
+	s.Mailbox.Close()
+}
+
+func (s *Service) register(name, description string, endpoints map[string]endpoint) (micro.Service, error) {
+	registered, err := micro.AddService(s.connection, micro.Config{
+		Name: name, Version: "1.0.0", Description: description, Metadata: map[string]string{"node": s.name},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot offer the admin service: %w", err)
+	}
+	for name, handle := range endpoints {
+		if err := registered.AddEndpoint(name, s.handler(handle), micro.WithEndpointSubject(s.prefix+messages.AdminSubject(name))); err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot offer the admin service: %w", err), registered.Stop())
+		}
+	}
+	return registered, nil
+}
+
+// listen handles what the other nodes send. It never touches a disk.
+func (s *Service) listen() {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-ticker.C:
+			// A node that joined after the run had ended learns of it from a peer.
+			if members := s.Node.Members(); len(members) > 1 && s.Status().State == messages.StateIdle {
+				s.Send(messages.Address(members[rand.IntN(len(members))], messages.ServiceName), "", new(messages.Probe).Envelope())
+			}
+		case in := <-s.Inbox:
+			s.receive(in)
+		}
+	}
+}
+
+func (s *Service) receive(in *messages.Envelope) {
+	switch body := in.Body.(type) {
+	case *messages.Envelope_Report:
+		if status := (messages.Status{}); json.Unmarshal(body.Report.Status, &status) == nil {
+			s.update(status)
+		}
+	case *messages.Envelope_Probe:
+		if status := s.Status(); status.State == messages.StateEnded {
+			s.sendStatus(in.From, status)
+		}
+	case *messages.Envelope_KillOrder:
+		s.carryOutKill(in)
+	}
+}

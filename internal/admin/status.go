@@ -1,0 +1,94 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"chorus/messages"
+)
+
+// Each node keeps the newest status that the coordinator's node has sent, so that asking
+// for it waits for nothing. After staleStatus without one, the run counts as recovering.
+const staleStatus = 6 * tick
+
+// Status is what this node knows of the cluster's run.
+func (s *Service) Status() messages.Status {
+	s.statusMutex.Lock()
+	defer s.statusMutex.Unlock()
+	status := s.status
+	switch {
+	case status.ID == "" && status.Run == "":
+		status.State, status.RateScale = messages.StateIdle, 1
+	case status.State != messages.StateEnded && time.Since(s.reported) > staleStatus:
+		status.State, status.Coordinator, status.SecondsLeft = messages.StateRecovering, "", nil
+	}
+	return status
+}
+
+func (s *Service) answerStatus(context.Context, request) (any, error) {
+	status := s.Status()
+	if !s.stored {
+		status.Nodes = len(s.Node.Members())
+	}
+	return status, nil
+}
+
+// sinceReport is for how long no coordinator has sent a status.
+func (s *Service) sinceReport() time.Duration {
+	s.statusMutex.Lock()
+	defer s.statusMutex.Unlock()
+	return time.Since(s.reported)
+}
+
+// RunBegan shows a run that the node has started to serve.
+func (s *Service) RunBegan(id, dir string) {
+	s.statusMutex.Lock()
+	defer s.statusMutex.Unlock()
+	if s.status.ID != id || s.status.State == messages.StateEnded {
+		s.status, s.reported = messages.Status{State: messages.StateRecovering, ID: id, Run: dir, RateScale: 1}, time.Now()
+	}
+}
+
+// RunSubmitted tells the other nodes of a run at once, before it has a coordinator.
+func (s *Service) RunSubmitted(id string) {
+	if status := s.Status(); status.ID == id {
+		s.sendStatus(messages.EveryService, status)
+	}
+}
+
+// RunEnded shows how a run ended, if it is the one that is shown.
+func (s *Service) RunEnded(id string, finished *messages.Finished) {
+	s.statusMutex.Lock()
+	defer s.statusMutex.Unlock()
+	if s.status.ID == id {
+		s.status = ended(s.status, finished.Ending(), finished.Error)
+	}
+}
+
+// update takes another node's status, unless that is of an older term or another run.
+// A run that has ended gives way to one that has just been submitted.
+func (s *Service) update(status messages.Status) {
+	s.statusMutex.Lock()
+	defer s.statusMutex.Unlock()
+	old := s.status
+	justSubmitted := status.State == messages.StateRecovering && status.Term == 0
+	switch {
+	case old.Run == "", old.State == messages.StateEnded && old.ID != status.ID && justSubmitted:
+	case old.ID != status.ID || status.Term < old.Term:
+		return
+	case old.State == messages.StateEnded: // a run's last status may arrive after the news of its end
+		status = ended(status, old.Ending, old.Error)
+	}
+	s.status, s.reported = status, time.Now()
+}
+
+func ended(s messages.Status, ending, failure string) messages.Status {
+	s.State, s.Ending, s.Error, s.Coordinator, s.SecondsLeft = messages.StateEnded, ending, failure, "", nil
+	return s
+}
+
+func (s *Service) sendStatus(to string, status messages.Status) {
+	text, _ := json.Marshal(status) // its numbers are finite
+	s.Send(to, status.ID, &messages.Envelope{Body: &messages.Envelope_Report{Report: &messages.Report{Status: text}}})
+}
