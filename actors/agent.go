@@ -229,7 +229,7 @@ func (a *Agent) ensureCoordinator() {
 	}
 }
 
-// afterLeading takes how a leader ended, which is nil if it never had the term.
+// afterLeading acts on how this node's leader ended.
 func (a *Agent) afterLeading(finished *messages.Finished) {
 	a.run.tryAt = time.Now().Add(coordinatorTimeout)
 	switch finished.GetReason() {
@@ -252,6 +252,7 @@ func (a *Agent) conclude(finished *messages.Finished) {
 	a.Send(messages.EveryClient, id, finished.Envelope())
 }
 
+// end remembers how a run ended, and stops serving it.
 func (a *Agent) end(id string, finished *messages.Finished) {
 	a.ended[id] = finished
 	a.service.RunEnded(id, finished)

@@ -3,6 +3,7 @@ package actors
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -173,4 +174,25 @@ func (c *Client) poll(id, dir string, quiet time.Duration) (*messages.Finished, 
 	}
 	c.Send(messages.EveryAgent, id, new(messages.Probe).Envelope())
 	return nil, nil
+}
+
+// observe passes an event on to an observer. One with a Translated method also hears how
+// many sentences of a corpus have been translated.
+func observe(event *messages.Event, observer step.Observer) {
+	switch what := event.What.(type) {
+	case *messages.Event_Step:
+		if record := (step.TrainingRecord{}); json.Unmarshal(what.Step, &record) == nil {
+			observer.Stepped(record)
+		}
+	case *messages.Event_Validation:
+		if record := (step.ValidationRecord{}); json.Unmarshal(what.Validation, &record) == nil {
+			observer.Validated(record)
+		}
+	case *messages.Event_Notice:
+		observer.Notice(what.Notice)
+	case *messages.Event_Translated:
+		if generating, ok := observer.(interface{ Translated(sentences int64) }); ok {
+			generating.Translated(what.Translated)
+		}
+	}
 }

@@ -18,8 +18,7 @@ func (l *leader) lead(ctx context.Context) *messages.Finished {
 	term, err := run.TakeTerm(ctx, l.dir)
 	var finished *messages.Finished
 	if err == nil {
-		events := publisher{l.agent, l.id}
-		job := &step.Job{Term: term, Host: l.agent.host, Now: time.Now, Observer: events, Translated: events.Translated}
+		job := &step.Job{Term: term, Host: l.agent.host, Now: time.Now}
 		finished, err = l.runJob(ctx, job)
 		err = errors.Join(err, job.Close())
 	} else if len(l.agent.Node.Members()) > 1 && !errors.Is(err, run.ErrInUse) && ctx.Err() == nil {

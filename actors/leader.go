@@ -55,7 +55,7 @@ func (l *leader) abort() {
 	<-l.done
 }
 
-// drive keeps the coordinator informed until it finishes.
+// drive sends the coordinator its ticks and others' messages, until it finishes.
 func (l *leader) drive(ctx context.Context, coordinator string, term *run.Term, reporter *admin.Reporter) (*messages.Finished, error) {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()

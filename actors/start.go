@@ -33,7 +33,7 @@ func RunNode(ctx context.Context, config cluster.Config, name string, devices []
 }
 
 // StartLocal starts a cluster of one node inside this process, and returns its client.
-// Closing the client saves any run and stops the node, but leaves the devices open.
+// Closing the client stops the node, but leaves the devices open.
 func StartLocal(ctx context.Context, devices []gpu.Device) (*Client, error) {
 	a, err := startAgent(ctx, cluster.Config{Private: true}, "", devices, admin.NewLog(func(string) {}))
 	if err != nil {

@@ -113,12 +113,12 @@ func (g *gossip) MergeRemoteState([]byte, bool)   {}
 func (g *gossip) NotifyUpdate(*memberlist.Node)   {}
 
 func (g *gossip) NotifyJoin(peer *memberlist.Node) {
-	g.roster.add(peer.Name, peer.Address())
+	g.roster.set(peer.Name, peer.Address(), joined)
 }
 
 func (g *gossip) NotifyLeave(peer *memberlist.Node) {
 	if peer.Name != g.roster.self {
-		g.roster.remove(peer.Name)
+		g.roster.set(peer.Name, peer.Address(), gone)
 	}
 }
 

@@ -113,7 +113,7 @@ func TestAFrozenNodeIsDroppedAndComesBack(t *testing.T) {
 	err := a.Pull(t.Context(), frozen.id, "x", 0, 2*window, func(int64, []byte) {})
 	wantError(t, err, frozen.id, frozen.address, "died")
 	log.await(t, fmt.Sprintf(`lost a message to "echo" on node %s (%s)`, frozen.id, frozen.address))
-	eventually(t, "nothing is held for it", func() bool { return a.embedded.server.NumRoutes() == 1 && len(a.long.unfinished()) == 0 })
+	eventually(t, "nothing is held for it", func() bool { return a.embedded.server.NumRoutes() == 1 && a.long.held() == 0 })
 
 	check(t, frozen.Signal(syscall.SIGCONT))
 	awaitMembers(t, a, a.ID(), b.ID(), frozen.id)

@@ -38,8 +38,9 @@ var errKeyAsPath = errors.New("the key itself was given in place of a path: keep
 // A Key lets its holder into a cluster. Its secrets are held in closures, where
 // no formatting verb can reach them.
 type Key struct {
-	derive    func(purpose string) []byte
-	tlsConfig func() *tls.Config
+	derive func(purpose string) []byte
+	// ClientTLS lets any NATS client into a node with this key. The nodes use it too.
+	ClientTLS func() *tls.Config
 }
 
 // CreateKey writes a new key that only its owner can read. If the file exists it
@@ -112,7 +113,7 @@ func newKey(secret []byte) (*Key, error) {
 	}
 	trusted := x509.NewCertPool()
 	trusted.AddCert(authority)
-	return &Key{derive: derive, tlsConfig: func() *tls.Config {
+	return &Key{derive: derive, ClientTLS: func() *tls.Config {
 		return &tls.Config{
 			MinVersion:   tls.VersionTLS13,
 			Certificates: []tls.Certificate{certificate},
@@ -150,9 +151,6 @@ func issue(signer ed25519.PrivateKey, addresses ...net.IP) (*x509.Certificate, t
 	}, authority, public, signer)
 	return authority, tls.Certificate{Certificate: [][]byte{encoded}, PrivateKey: private}, err
 }
-
-// ClientTLS lets any NATS client into the client port of a node with this key.
-func (k *Key) ClientTLS() *tls.Config { return k.tlsConfig() }
 
 func (k *Key) signer() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(k.derive("authority")) }
 

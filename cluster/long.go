@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 
 	"chorus/messages"
@@ -32,11 +33,12 @@ const (
 )
 
 type longMessages struct {
-	mu       sync.Mutex
-	closed   bool
-	count    uint64
-	sending  map[string]*longMessage // by name
-	fetching map[[2]string]int64     // owner and name → length
+	mu      sync.RWMutex
+	count   uint64
+	sending map[string]*longMessage // by name
+
+	fetching  sync.Map // the owner and name of each that is being pulled, or just has been
+	fetchRoom *semaphore.Weighted
 }
 
 type longMessage struct {
@@ -46,7 +48,6 @@ type longMessage struct {
 	data     []byte
 	reads    atomic.Int64
 	released chan struct{}
-	ended    chan struct{}
 }
 
 type call struct {
@@ -62,9 +63,9 @@ func (n *Node) sendLong(envelope *messages.Envelope, size int64) error {
 	peer, _ := messages.SplitAddress(envelope.To)
 	message := &longMessage{
 		call: call{envelope.Run, envelope.From, envelope.To, envelope.Term, envelope.Call},
-		peer: peer, size: size, released: make(chan struct{}, 1), ended: make(chan struct{}),
+		peer: peer, size: size, released: make(chan struct{}, 1),
 	}
-	name, err := n.long.hold(message, &n.background)
+	name, err := n.long.hold(message)
 	if name == "" {
 		return err
 	}
@@ -73,27 +74,22 @@ func (n *Node) sendLong(envelope *messages.Envelope, size int64) error {
 	message.data = data
 	n.long.mu.Unlock()
 	go func() {
-		defer n.background.Done()
 		if err == nil {
 			err = n.announce(name, message)
 		}
-		n.long.mu.Lock()
-		delete(n.long.sending, name)
-		n.long.mu.Unlock()
 		n.reportLost(message.call.to, err)
-		close(message.ended)
+		n.long.mu.Lock()
+		defer n.long.mu.Unlock()
+		delete(n.long.sending, name)
 	}()
 	return nil
 }
 
-// hold names a message and adds one to senders. The name is empty if the message repeats
+// hold gives a message a name to be pulled by. The name is empty if the message repeats
 // a call that is being sent, or on an error.
-func (l *longMessages) hold(message *longMessage, senders *sync.WaitGroup) (string, error) {
+func (l *longMessages) hold(message *longMessage) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed {
-		return "", errClosed
-	}
 	forPeer, forAll := message.size, message.size
 	for _, other := range l.sending {
 		if other.call == message.call && message.call.number != 0 {
@@ -109,7 +105,6 @@ func (l *longMessages) hold(message *longMessage, senders *sync.WaitGroup) (stri
 	l.count++
 	name := strconv.FormatUint(l.count, 10)
 	l.sending[name] = message
-	senders.Add(1)
 	return name, nil
 }
 
@@ -145,42 +140,30 @@ func (n *Node) announce(name string, message *longMessage) error {
 }
 
 func (l *longMessages) read(name string, offset int64, into []byte) error {
-	l.mu.Lock()
+	l.mu.RLock()
+	defer l.mu.RUnlock()
 	message := l.sending[name]
-	var data []byte
-	if message != nil {
-		data = message.data
-	}
-	l.mu.Unlock()
-	if data == nil || offset > int64(len(data)-len(into)) {
+	if message == nil || offset > int64(len(message.data)-len(into)) {
 		return errors.New("the message is no longer held")
 	}
 	message.reads.Add(1)
-	copy(into, data[offset:])
+	copy(into, message.data[offset:])
 	return nil
 }
 
 func (l *longMessages) release(name string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.mu.RLock()
+	defer l.mu.RUnlock()
 	if message := l.sending[name]; message != nil {
 		trySend(message.released, struct{}{})
 	}
 }
 
-func (l *longMessages) unfinished() (ends []chan struct{}) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, message := range l.sending {
-		ends = append(ends, message.ended)
-	}
-	return ends
-}
-
-func (l *longMessages) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed = true
+// held counts the messages that are being sent.
+func (l *longMessages) held() int {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return len(l.sending)
 }
 
 // fetchLong pulls an announced message in the background. One for which there is
@@ -189,9 +172,10 @@ func (n *Node) fetchLong(announcement nats.Header) {
 	owner, name := announcement.Get(ownerHeader), announcement.Get(nameHeader)
 	length, err := strconv.ParseInt(announcement.Get(lengthHeader), 10, 64)
 	key := [2]string{owner, name}
-	if err != nil || length <= 0 || length > maxMessage || !n.long.beginFetch(key, length) {
+	if _, repeated := n.long.fetching.Load(key); repeated || err != nil || length <= 0 || length > maxMessage || !n.long.fetchRoom.TryAcquire(length) {
 		return
 	}
+	n.long.fetching.Store(key, true)
 	n.background.Go(func() {
 		data := make([]byte, length)
 		err := n.pull(n.ctx, owner, request{kind: readMessage, name: name, length: length}, func(offset int64, chunk []byte) { copy(data[offset:], chunk) })
@@ -201,31 +185,9 @@ func (n *Node) fetchLong(announcement nats.Header) {
 		} else if !errors.Is(err, ErrGone) { // then the announcement was stale
 			n.log.seldom("fetch "+owner, "lost a long message from %s: %v", n.roster.describe(owner), err)
 		}
+		n.long.fetchRoom.Release(length)
 		// Announcements that are still on their way must not fetch it again.
-		n.long.setFetching(key, 0)
 		sleep(n.ctx, broadcastTicks*tick)
-		n.long.mu.Lock()
-		defer n.long.mu.Unlock()
-		delete(n.long.fetching, key)
+		n.long.fetching.Delete(key)
 	})
-}
-
-func (l *longMessages) beginFetch(key [2]string, length int64) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	held := length
-	for _, other := range l.fetching {
-		held += other
-	}
-	if _, repeated := l.fetching[key]; repeated || held > maxHeld {
-		return false
-	}
-	l.fetching[key] = length
-	return true
-}
-
-func (l *longMessages) setFetching(key [2]string, length int64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.fetching[key] = length
 }

@@ -69,7 +69,7 @@ func exchange(t *testing.T, from, to *Node, most int) {
 		}
 		delete(sent, got.Call)
 	}
-	eventually(t, "the sender lets go", func() bool { return len(from.long.unfinished()) == 0 })
+	eventually(t, "the sender lets go", func() bool { return from.long.held() == 0 })
 	to.Stop(pid)
 	if extra := receive(t, received); extra != nil {
 		t.Fatalf("message %d came twice", extra.Call)
@@ -114,10 +114,10 @@ func TestALongMessageWaitsForItsReceiverOnce(t *testing.T) {
 	for _, number := range []uint64{1, 1, 1, 2} {
 		n.Send(scores("a.b", "nobody.c", number, maxChunk))
 	}
-	if held := len(n.long.unfinished()); held != 2 {
+	if held := n.long.held(); held != 2 {
 		t.Errorf("%d messages are held for two calls", held)
 	}
-	if _, err := n.long.hold(&longMessage{peer: "nobody", size: maxMessage}, &n.background); !errors.Is(err, errBacklog) {
+	if _, err := n.long.hold(&longMessage{peer: "nobody", size: maxMessage}); !errors.Is(err, errBacklog) {
 		t.Errorf("more than the limit may wait for one peer: %v", err)
 	}
 	wantError(t, n.sendLong(&messages.Envelope{}, maxMessage+1), "1 GiB")

@@ -19,6 +19,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/semaphore"
 
 	"chorus/messages"
 )
@@ -75,7 +76,7 @@ func newNode(log func(string)) *Node {
 	n := &Node{id: hex.EncodeToString(id), log: &logger{write: log, recent: map[string]time.Time{}}}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.roster = newRoster(n.id, n.log)
-	n.long.sending, n.long.fetching = map[string]*longMessage{}, map[[2]string]int64{}
+	n.long.sending, n.long.fetchRoom = map[string]*longMessage{}, semaphore.NewWeighted(maxHeld)
 	n.system = actor.NewActorSystem(
 		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
 		actor.WithDeadLetterThrottleInterval(time.Millisecond), // its timer would outlive the node
@@ -105,7 +106,7 @@ func Start(ctx context.Context, c Config) (*Node, error) {
 }
 
 func (n *Node) startAlone(ctx context.Context, c Config) (err error) {
-	n.roster.add(n.id, "")
+	n.roster.set(n.id, "", joined)
 	if c.Private {
 		err = n.startPrivate(ctx)
 	}
@@ -244,7 +245,6 @@ func (n *Node) close(graceful bool) {
 			n.gossip.close(graceful)
 		}
 		n.log.close()
-		n.long.close()
 		n.cancel()
 		if n.connection != nil {
 			n.connection.Close()

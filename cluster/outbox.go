@@ -22,27 +22,13 @@ var errBacklog = errors.New("too much is waiting to be sent")
 // The outbox queues messages so that Send never blocks, as a write to the connection
 // does while its server is frozen.
 type outbox struct {
-	queue chan outgoing
+	queue chan func()
 	room  *semaphore.Weighted
 }
 
-// outgoing is a short message, or else a mark that is closed when its turn comes.
-type outgoing struct {
-	to   string
-	data []byte
-	mark chan struct{}
-}
-
 func (n *Node) startOutbox() {
-	n.outbox = outbox{make(chan outgoing, queueLength), semaphore.NewWeighted(maxQueuedBytes)}
-	consume(n, n.outbox.queue, func(out outgoing) {
-		if out.mark != nil {
-			close(out.mark)
-			return
-		}
-		n.reportLost(out.to, n.connection.Publish(n.actorSubject(out.to), out.data))
-		n.outbox.room.Release(int64(len(out.data)))
-	})
+	n.outbox = outbox{make(chan func(), queueLength), semaphore.NewWeighted(maxQueuedBytes)}
+	consume(n, n.outbox.queue, func(send func()) { send() })
 }
 
 // Send sends an envelope to the address that it names. It never waits for a peer,
@@ -66,11 +52,15 @@ func (n *Node) sendShort(envelope *messages.Envelope) error {
 	if err != nil {
 		return err
 	}
-	if !n.outbox.room.TryAcquire(int64(len(data))) {
+	to, size := envelope.To, int64(len(data))
+	if !n.outbox.room.TryAcquire(size) {
 		return errBacklog
 	}
-	if !trySend(n.outbox.queue, outgoing{to: envelope.To, data: data}) {
-		n.outbox.room.Release(int64(len(data)))
+	if !trySend(n.outbox.queue, func() {
+		n.reportLost(to, n.connection.Publish(n.actorSubject(to), data))
+		n.outbox.room.Release(size)
+	}) {
+		n.outbox.room.Release(size)
 		return errBacklog
 	}
 	return nil
@@ -88,25 +78,21 @@ func (n *Node) reportLost(to string, err error) {
 func (n *Node) Flush() {
 	deadline := time.Now().Add(flushTimeout)
 	n.flushShort(deadline)
-	for _, ended := range n.long.unfinished() {
-		select {
-		case <-ended:
-		case <-time.After(time.Until(deadline)):
-			return
-		}
+	for n.long.held() > 0 && time.Now().Before(deadline) {
+		time.Sleep(time.Millisecond)
 	}
 }
 
 func (n *Node) flushShort(deadline time.Time) {
 	ctx, cancel := context.WithDeadline(n.ctx, deadline)
 	defer cancel()
-	mark := make(chan struct{})
+	reached := make(chan struct{})
 	select {
-	case n.outbox.queue <- outgoing{mark: mark}:
+	case n.outbox.queue <- func() { close(reached) }:
 	case <-ctx.Done():
 	}
 	select {
-	case <-mark:
+	case <-reached:
 		_ = n.connection.FlushWithContext(ctx) // what has not arrived by then counts as lost
 	case <-ctx.Done():
 	}

@@ -133,7 +133,7 @@ func (n *Node) pull(ctx context.Context, peer string, whole request, take func(i
 // giveUp says why not to wait any longer for a peer that has been idle for so many ticks.
 func (n *Node) giveUp(peer string, idle int) error {
 	switch {
-	case n.roster.isDead(peer):
+	case n.roster.get(peer).dead:
 		return errDead
 	case time.Duration(idle)*tick >= pullTimeout:
 		return errSilent

@@ -44,7 +44,7 @@ func aloneOptions() *server.Options {
 func admitClients(options *server.Options, key *Key, advertised netip.Addr) error {
 	addresses := []net.IP{advertised.AsSlice(), net.IPv4(127, 0, 0, 1), net.IPv6loopback}
 	_, certificate, err := issue(key.signer(), addresses...)
-	options.TLSConfig, options.TLSVerify, options.TLSTimeout = key.tlsConfig(), true, handshakeSeconds
+	options.TLSConfig, options.TLSVerify, options.TLSTimeout = key.ClientTLS(), true, handshakeSeconds
 	options.TLSConfig.Certificates = []tls.Certificate{certificate}
 	return err
 }
@@ -57,7 +57,7 @@ func memberOptions(id string, key *Key, bind, advertise netip.AddrPort) (*server
 	options.Cluster = server.ClusterOpts{
 		Name: "chorus", Host: options.Host, Port: int(bind.Port() + routePortOffset),
 		Advertise: offsetPort(advertise, routePortOffset).String(),
-		TLSConfig: key.tlsConfig(), TLSTimeout: handshakeSeconds,
+		TLSConfig: key.ClientTLS(), TLSTimeout: handshakeSeconds,
 		PoolSize: -1, // a pool spreads accounts, and there is one
 		// Nothing limits what waits on a route. Gossip removes that to a frozen peer,
 		// and these end one that is stuck though gossip gets through.

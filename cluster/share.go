@@ -22,6 +22,7 @@ type ReadFunc = func(name string, offset int64, into []byte) error
 func (n *Node) Share(read ReadFunc) { n.shared.Store(&read) }
 
 func (n *Node) startSharing() error {
+	n.Share(func(string, int64, []byte) error { return errors.New("it shares none") })
 	requests := make(chan *nats.Msg, queueLength)
 	for range readers {
 		buffer := make([]byte, maxChunk+trailerSize)
@@ -38,16 +39,14 @@ func (n *Node) answer(message *nats.Msg, buffer []byte) {
 		return
 	}
 	var err error
-	switch read, into := n.shared.Load(), buffer[:r.length:r.length]; {
-	case r.kind == releaseMessage:
+	switch into := buffer[:r.length:r.length]; r.kind {
+	case releaseMessage:
 		n.long.release(string(name))
 		return
-	case r.kind == readMessage:
+	case readMessage:
 		err = n.long.read(string(name), r.offset, into)
-	case read == nil:
-		err = errors.New("it shares none")
 	default:
-		err = (*read)(string(name), r.offset, into)
+		err = (*n.shared.Load())(string(name), r.offset, into)
 	}
 	body := buffer[:r.length]
 	if err != nil {

@@ -124,6 +124,7 @@ func (s *Service) stop(ctx context.Context, r request) (any, error) {
 	return messages.Acknowledgement{Step: status.Step, Text: "the run has ended, and the same train command resumes it"}, err
 }
 
+// canCoordinate reports whether any node has the run's files.
 func (s *Service) canCoordinate(ctx context.Context) bool {
 	return slices.ContainsFunc(s.gather(ctx, &messages.Probe{}, longWait), (*messages.Node).GetSeesRun)
 }

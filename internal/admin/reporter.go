@@ -1,7 +1,9 @@
 package admin
 
 import (
+	"encoding/json"
 	"slices"
+	"strings"
 	"sync"
 
 	"chorus/internal/monitor"
@@ -12,9 +14,9 @@ import (
 )
 
 // A Reporter works out a run's status from what its coordinator sends and logs, so that
-// a status never waits for a busy coordinator. It also writes the curves for TensorBoard.
+// a status never waits for a busy coordinator. It also sends the run's progress to every
+// client, and writes the curves for TensorBoard.
 type Reporter struct {
-	step.Observer
 	service *Service
 	term    *run.Term
 
@@ -30,10 +32,10 @@ type Reporter struct {
 	current messages.Status
 }
 
-// NewReporter becomes the job's Observer, and passes everything on to the one it had.
+// NewReporter makes itself the observer of a job that is open.
 func (s *Service) NewReporter(job *step.Job, dir string) *Reporter {
-	r := &Reporter{Observer: job.Observer, service: s, term: job.Term, meter: monitor.NewMeter(job), status: describe(job, dir)}
-	job.Observer = r
+	r := &Reporter{service: s, term: job.Term, meter: monitor.NewMeter(job), status: describe(job, dir)}
+	job.Observer, job.Translated = r, r.translated
 	r.meter.ReadControls(dir)
 	r.followTerm()
 	r.update()
@@ -67,28 +69,39 @@ func (r *Reporter) Handled(in *messages.Envelope, out []*messages.Envelope) {
 	}
 }
 
-// Stepped counts a step.
+// Stepped reports a step.
 func (r *Reporter) Stepped(record step.TrainingRecord) {
 	r.meter.Stepped(record)
 	r.status.Step, r.status.LearningRate, r.stepping = record.Step, float64(record.LearningRate), false
 	if r.openCurves() {
 		r.curves.Stepped(record)
 	}
-	r.Observer.Stepped(record)
+	text, _ := json.Marshal(record) // it has just been logged as JSON
+	r.publish(&messages.Event{What: &messages.Event_Step{Step: text}})
 }
 
-// Validated adds a validation to the curves.
+// Validated reports a validation.
 func (r *Reporter) Validated(record step.ValidationRecord) {
 	if r.openCurves() {
 		r.curves.Validated(record)
 	}
-	r.Observer.Validated(record)
+	text, _ := json.Marshal(record)
+	r.publish(&messages.Event{What: &messages.Event_Validation{Validation: text}})
 }
 
-// Notice reads the controls again, since every change to them comes with a notice.
+// Notice also reads the controls again, since every change to them comes with a notice.
 func (r *Reporter) Notice(text string) {
 	r.meter.ReadControls(r.status.Run)
-	r.Observer.Notice(text)
+	r.service.log(text)
+	r.publish(&messages.Event{What: &messages.Event_Notice{Notice: strings.ToValidUTF8(text, "?")}})
+}
+
+func (r *Reporter) translated(sentences int64) {
+	r.publish(&messages.Event{What: &messages.Event_Translated{Translated: sentences}})
+}
+
+func (r *Reporter) publish(event *messages.Event) {
+	r.service.Send(messages.EveryClient, r.status.ID, &messages.Envelope{Body: &messages.Envelope_Event{Event: event}})
 }
 
 // openCurves starts a file for TensorBoard once in each term, and reports whether there is one.
@@ -98,7 +111,7 @@ func (r *Reporter) openCurves() bool {
 		var err error
 		r.curvesTerm = term
 		if r.curves, err = tensorboard.Open(r.status.Run, term); err != nil {
-			r.Observer.Notice("the run goes on with no curves for TensorBoard: " + err.Error())
+			r.Notice("the run goes on with no curves for TensorBoard: " + err.Error())
 		}
 	}
 	return r.curves != nil
