@@ -119,7 +119,8 @@ func (n *Node) announce(name string, message *longMessage) error {
 			idle, seen = 0, reads
 		}
 		if seen == 0 && (idle == 0 || !broadcast) {
-			_ = n.connection.PublishMsg(announcement) // repeated at the next tick
+			// Through the outbox, so that it overtakes no earlier message. A lost one is repeated at the next tick.
+			trySend(n.outbox.queue, func() { _ = n.connection.PublishMsg(announcement) })
 		}
 		select {
 		case <-message.released:
