@@ -3,7 +3,6 @@ package actors
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -50,9 +49,6 @@ func StartLocal(ctx context.Context, devices []gpu.Device) (*Client, error) {
 
 // Connect returns a client of the cluster that a file describes.
 func Connect(ctx context.Context, path string) (*Client, error) {
-	if path == "" {
-		return nil, errors.New("name the cluster with --cluster FILE or CHORUS_CLUSTER")
-	}
 	if run.IsRun(path) {
 		return nil, fmt.Errorf("%s is a run: here --cluster takes the file that describes a cluster", path)
 	}
