@@ -38,24 +38,29 @@ var errKeyAsPath = errors.New("the key itself was given in place of a path: keep
 // A Key lets its holder into a cluster. Its secrets are held in closures, where
 // no formatting verb can reach them.
 type Key struct {
-	derive    func(purpose string) []byte
-	tlsConfig func() *tls.Config
+	derive func(purpose string) []byte
+	// ClientTLS lets any NATS client into a node with this key. The nodes use it too.
+	ClientTLS func() *tls.Config
 }
 
 // CreateKey writes a new key that only its owner can read. If the file exists it
 // is left alone, and the error is fs.ErrExist.
 func CreateKey(path string) error {
-	secret := make([]byte, secretSize)
-	_, _ = rand.Read(secret) // never fails
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return fmt.Errorf("cannot create the key: %w", err)
 	}
-	_, err = file.WriteString(keyText(secret))
+	_, err = file.WriteString(keyText(newSecret()))
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return fmt.Errorf("cannot write the key: %w", errors.Join(err, os.Remove(path)))
 	}
 	return nil
+}
+
+func newSecret() []byte {
+	secret := make([]byte, secretSize)
+	_, _ = rand.Read(secret) // never fails
+	return secret
 }
 
 func keyText(secret []byte) string { return fmt.Sprintf("%s%x\n", keyPrefix, secret) }
@@ -108,7 +113,7 @@ func newKey(secret []byte) (*Key, error) {
 	}
 	trusted := x509.NewCertPool()
 	trusted.AddCert(authority)
-	return &Key{derive: derive, tlsConfig: func() *tls.Config {
+	return &Key{derive: derive, ClientTLS: func() *tls.Config {
 		return &tls.Config{
 			MinVersion:   tls.VersionTLS13,
 			Certificates: []tls.Certificate{certificate},
@@ -146,9 +151,6 @@ func issue(signer ed25519.PrivateKey, addresses ...net.IP) (*x509.Certificate, t
 	}, authority, public, signer)
 	return authority, tls.Certificate{Certificate: [][]byte{encoded}, PrivateKey: private}, err
 }
-
-// ClientTLS lets any NATS client into the client port of a node with this key.
-func (k *Key) ClientTLS() *tls.Config { return k.tlsConfig() }
 
 func (k *Key) signer() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(k.derive("authority")) }
 

@@ -24,9 +24,9 @@ func (m mailbox) Receive(ctx actor.Context) {
 }
 
 func listen(t *testing.T, n *Node, name string) mailbox {
-	received := make(mailbox, queueLength)
-	t.Cleanup(must(n.Listen(name, func(in *messages.Envelope) { received <- in })))
-	return received
+	m := must(n.Listen(name))
+	t.Cleanup(m.Close)
+	return m.Inbox
 }
 
 func receive(t *testing.T, from mailbox) *messages.Envelope {
@@ -69,7 +69,7 @@ func exchange(t *testing.T, from, to *Node, most int) {
 		}
 		delete(sent, got.Call)
 	}
-	eventually(t, "the sender lets go", func() bool { return len(from.long.unfinished()) == 0 })
+	eventually(t, "the sender lets go", func() bool { return from.long.held() == 0 })
 	to.Stop(pid)
 	if extra := receive(t, received); extra != nil {
 		t.Fatalf("message %d came twice", extra.Call)
@@ -114,10 +114,10 @@ func TestALongMessageWaitsForItsReceiverOnce(t *testing.T) {
 	for _, number := range []uint64{1, 1, 1, 2} {
 		n.Send(scores("a.b", "nobody.c", number, maxChunk))
 	}
-	if held := len(n.long.unfinished()); held != 2 {
+	if held := n.long.held(); held != 2 {
 		t.Errorf("%d messages are held for two calls", held)
 	}
-	if _, err := n.long.hold(&longMessage{peer: "nobody", size: maxMessage}, &n.background); !errors.Is(err, errBacklog) {
+	if _, err := n.long.hold(&longMessage{peer: "nobody", size: maxMessage}); !errors.Is(err, errBacklog) {
 		t.Errorf("more than the limit may wait for one peer: %v", err)
 	}
 	wantError(t, n.sendLong(&messages.Envelope{}, maxMessage+1), "1 GiB")
@@ -141,17 +141,16 @@ func TestNamesAreCheckedAndFreed(t *testing.T) {
 	t.Parallel()
 	var log journal
 	n := start(t, Config{Log: log.add})
-	ignore := func(*messages.Envelope) {}
 	for _, name := range []string{"", "a.b", "*", ">", "a b", "echo"} {
-		if _, err := n.Listen(name, ignore); err == nil {
+		if _, err := n.Listen(name); err == nil {
 			t.Errorf("could listen as %q", name)
 		}
 		if _, err := n.Spawn(name, func() actor.Actor { return make(mailbox) }); err == nil {
 			t.Errorf("could spawn %q", name)
 		}
 	}
-	must(n.Listen("again", ignore))()
-	must(n.Listen("again", ignore))()
+	must(n.Listen("again")).Close()
+	must(n.Listen("again")).Close()
 	n.Send(&messages.Envelope{To: "a.b\r\nPUB c"})
 	log.await(t, "cannot be part of an address")
 }

@@ -1,118 +1,84 @@
 package cluster
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 )
 
-// The dead are remembered for so long, so that a pull from one fails at once.
+// A dead node stays on the roster, so that a pull from it fails at once and its address
+// is tried again. It goes after rememberDead, once a later node has had the same address.
 const rememberDead = time.Hour
-
-// A Member is a node of the cluster.
-type Member struct {
-	ID, Address string
-	Meta        []byte
-}
 
 // A roster is what gossip has told a node of its peers.
 type roster struct {
 	self    string
 	log     *logger
-	changed chan struct{} // wakes the mesh
+	changed chan struct{} // tells the NATS server to update its routes
 
-	mu          sync.Mutex
-	alive, dead map[string]entry
-	addresses   map[string]bool // of every peer ever known
+	mu    sync.Mutex
+	nodes map[string]entry // by ID
 }
 
+// An entry has been alive, or dead, since a time.
 type entry struct {
-	Member
-	since time.Time
+	address string
+	dead    bool
+	since   time.Time
 }
+
+type change string
+
+const joined, gone change = "joined", "is gone"
 
 func newRoster(self string, log *logger) *roster {
-	return &roster{self: self, log: log, changed: make(chan struct{}, 1), alive: map[string]entry{}, dead: map[string]entry{}, addresses: map[string]bool{}}
+	return &roster{self: self, log: log, changed: make(chan struct{}, 1), nodes: map[string]entry{}}
 }
 
-func (r *roster) add(member Member) {
-	member.Meta = bytes.Clone(member.Meta)
+// set records that a node has joined, or is gone.
+func (r *roster) set(id, address string, event change) {
 	r.mu.Lock()
-	r.alive[member.ID] = entry{member, time.Now()}
-	delete(r.dead, member.ID)
-	r.addresses[member.Address] = true
+	maps.DeleteFunc(r.nodes, func(_ string, e entry) bool {
+		return e.dead && e.address == address && time.Since(e.since) > rememberDead
+	})
+	r.nodes[id] = entry{address, event == gone, time.Now()}
 	r.mu.Unlock()
-	r.announce(member.ID, "joined")
-}
-
-func (r *roster) remove(id string) {
-	r.mu.Lock()
-	maps.DeleteFunc(r.dead, func(_ string, e entry) bool { return time.Since(e.since) > rememberDead })
-	r.dead[id] = entry{r.alive[id].Member, time.Now()}
-	delete(r.alive, id)
-	r.mu.Unlock()
-	r.announce(id, "is gone")
-}
-
-func (r *roster) announce(id, event string) {
 	if id != r.self {
-		signal(r.changed)
+		trySend(r.changed, struct{}{})
 		r.log.printf("%s %s", r.describe(id), event)
 	}
 }
 
-// signal never blocks: one waiting signal stands for any number.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-func (r *roster) entries() []entry {
+// get is zero for a node that gossip has not told of, such as a client.
+func (r *roster) get(id string) entry {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.SortedFunc(maps.Values(r.alive), func(a, b entry) int { return strings.Compare(a.ID, b.ID) })
+	return r.nodes[id]
 }
 
-func (r *roster) members() []Member {
-	var members []Member
-	for _, e := range r.entries() {
-		members = append(members, Member{e.ID, e.Address, bytes.Clone(e.Meta)})
-	}
-	return members
+// live returns the nodes that are alive, by ID.
+func (r *roster) live() map[string]entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	live := maps.Clone(r.nodes)
+	maps.DeleteFunc(live, func(_ string, e entry) bool { return e.dead })
+	return live
 }
 
 // occupied says of every address ever known whether a live node has it.
 func (r *roster) occupied() map[string]bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	occupied := make(map[string]bool, len(r.addresses))
-	for address := range r.addresses {
-		occupied[address] = false
-	}
-	for _, e := range r.alive {
-		occupied[e.Address] = true
+	occupied := map[string]bool{}
+	for _, e := range r.nodes {
+		occupied[e.address] = occupied[e.address] || !e.dead
 	}
 	return occupied
 }
 
-// isDead is false for a peer that gossip has not told of, such as a client.
-func (r *roster) isDead(id string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	_, dead := r.dead[id]
-	return dead
-}
-
 func (r *roster) describe(id string) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if address := r.alive[id].Address + r.dead[id].Address; address != "" {
+	if address := r.get(id).address; address != "" {
 		return fmt.Sprintf("node %s (%s)", id, address)
 	}
 	return "node " + id
