@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"chorus/internal/run/settings"
 )
 
 // flagWords are the values that a shell offers for a flag, in whichever command has it.
@@ -19,7 +21,7 @@ var flagWords = map[string][]string{
 	"preset":      {"tiny", "small", "base", "paper"},
 	"solver":      {"exact", "hill-climb", "unbalanced"},
 	"source-unit": {"char", "bpe", "word"},
-	"strategy":    {"single", "uniform", "topic", "dynamic"},
+	"strategy":    settings.Strategies,
 	"tokenize":    {"13a", "zh"},
 	"wire":        {"fp32", "bf16"},
 }

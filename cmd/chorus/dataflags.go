@@ -2,13 +2,11 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,14 +19,14 @@ import (
 	"chorus/internal/corpus/read"
 	"chorus/internal/corpus/store"
 	"chorus/internal/corpus/vocab"
+	"chorus/internal/launch"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/run"
 )
 
 // dataFlags say how files of text are prepared, for prepare and train alike.
 type dataFlags struct {
-	options      corpus.Options
-	vocabFrom    string
+	options      *launch.Text
 	memory, part string
 	set          *pflag.FlagSet
 }
@@ -38,9 +36,9 @@ var forPairsOnly = []string{
 	"source", "target", "columns", "document-column", "overlap", "source-unit", "word-dictionary", "max-ratio", "min-score", "keep-identical",
 }
 
-func (d *dataFlags) flags() *pflag.FlagSet {
-	f, o := pflag.NewFlagSet("data", pflag.ContinueOnError), &d.options
-	f.SortFlags, d.set = false, f
+func (d *dataFlags) flags(o *launch.Text) *pflag.FlagSet {
+	f := pflag.NewFlagSet("data", pflag.ContinueOnError)
+	f.SortFlags, d.set, d.options = false, f, o
 	f.StringVar(&o.From, "from", "", "the source language (default "+corpus.DefaultFrom+")")
 	f.StringVar(&o.To, "to", "", "the target language (default "+corpus.DefaultTo+")")
 	f.StringVar(&o.Source, "source", "", "a `file` of source lines, aligned with --target")
@@ -53,7 +51,7 @@ func (d *dataFlags) flags() *pflag.FlagSet {
 	f.IntVar(&o.DevPairs, "dev-pairs", 0, "pairs to hold out when there is no --dev (default 2%, up to 2000)")
 	f.StringArrayVar(&o.Exclude, "exclude", nil, "a `file` of pairs to keep out of training, such as a test set; repeat it for more")
 	f.StringVar(&o.Overlap, "overlap", corpus.OverlapSide, "drop pairs that share a `side or pair` with the development set or --exclude")
-	f.StringVar(&d.vocabFrom, "vocab-from", "", "use the vocabularies of this `DATA or MODEL`")
+	f.StringVar(&o.VocabFrom, "vocab-from", "", "use the vocabularies of this `DATA or MODEL`")
 	f.IntVar(&o.SourceVocab, "source-vocab", 0, "most pieces in the source vocabulary (default from the preset)")
 	f.IntVar(&o.TargetVocab, "target-vocab", 0, "most pieces in the target's, or in a shared one (default from the preset)")
 	f.StringVar(&o.SourceUnit, "source-unit", "", "cut the source by `char, bpe or word` (default char without spaces, else bpe)")
@@ -79,21 +77,31 @@ func (d *dataFlags) refuseIfMonolingual(names ...string) error {
 	return nil
 }
 
-// parsed returns the options with what the flags hold as text.
-func (d *dataFlags) parsed() (corpus.Options, error) {
+// given lists the flags given so far that only preparing reads.
+func (d *dataFlags) given() (names []string) {
+	d.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && flag.Name != "from" && flag.Name != "to" {
+			names = append(names, flag.Name)
+		}
+	})
+	return names
+}
+
+// parse gives the options what the flags hold as text.
+func (d *dataFlags) parse() error {
 	options := d.options
 	if err := d.refuseIfMonolingual(forPairsOnly...); err != nil {
-		return options, err
+		return err
 	}
 	if options.MaxLength < 1 || options.MaxLength >= transformer.MaxTokens {
-		return options, fmt.Errorf("max-length is %d but must be from 1 to %d", options.MaxLength, transformer.MaxTokens-1)
+		return fmt.Errorf("max-length is %d but must be from 1 to %d", options.MaxLength, transformer.MaxTokens-1)
 	}
 	if options.Clean.MaxRatio == 0 {
-		return options, errors.New("max-ratio is 0 but must be above 1: inf keeps every ratio")
+		return errors.New("max-ratio is 0 but must be above 1: inf keeps every ratio")
 	}
 	memory, err := humanize.ParseBytes(d.memory)
 	if err != nil || memory < corpus.MinMemory || memory > math.MaxInt64 {
-		return options, fmt.Errorf("memory is %q but must be a size of at least %s, such as 500MB or 8GB", d.memory, humanize.Bytes(corpus.MinMemory))
+		return fmt.Errorf("memory is %q but must be a size of at least %s, such as 500MB or 8GB", d.memory, humanize.Bytes(corpus.MinMemory))
 	}
 	options.Memory = int64(memory)
 	if d.part != "" {
@@ -102,52 +110,17 @@ func (d *dataFlags) parsed() (corpus.Options, error) {
 		options.Part, partErr = strconv.Atoi(part)
 		options.Parts, partsErr = strconv.Atoi(parts)
 		if partErr != nil || partsErr != nil || options.Part < 1 || options.Part > options.Parts {
-			return options, fmt.Errorf("part is %q but must be I/N with I from 1 to N, such as 1/4", d.part)
+			return fmt.Errorf("part is %q but must be I/N with I from 1 to N, such as 1/4", d.part)
 		}
 	}
-	if d.vocabFrom != "" {
-		vocabularies, err := readVocabularies(d.vocabFrom)
+	if options.VocabFrom != "" {
+		vocabularies, err := readVocabularies(options.VocabFrom)
 		if err != nil {
-			return options, fmt.Errorf("--vocab-from: %w", err)
+			return fmt.Errorf("--vocab-from: %w", err)
 		}
 		options.Vocabularies = &vocabularies
 	}
-	return options, nil
-}
-
-// prepare prepares files into dir, and reports on stderr what became of them.
-func (d *dataFlags) prepare(ctx context.Context, files []string, seed uint64, dir string) (store.Manifest, error) {
-	options, err := d.parsed()
-	if err != nil {
-		return store.Manifest{}, err
-	}
-	options.Files, options.Seed = files, seed
-	// The program's own pages count against the budget too, and the collector's limit is a soft one.
-	const outsideHeap = 40e6
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit((options.Memory - outsideHeap) / 10 * 9))
-
-	status := newStatusLine(0)
-	defer status.close()
-	options.Progress = func(stage string, pairs int64) {
-		status.show(0, fmt.Sprintf("%s: %d %s", stage, pairs, options.Unit()))
-	}
-	options.Notice = status.print
-	manifest, err := corpus.Prepare(ctx, options, dir, d.vocabFrom)
-	if err != nil {
-		return manifest, err
-	}
-	for _, file := range slices.Concat(manifest.Files, manifest.DevFiles) {
-		status.print(describeRows(file, options.Unit()))
-	}
-	languages := manifest.From + " to " + manifest.To
-	if options.Monolingual {
-		languages = manifest.To + " alone"
-	}
-	status.print(fmt.Sprintf("prepared %d training and %d development %s, %s, in %s", manifest.Pairs, manifest.DevPairs, options.Unit(), languages, dir))
-	if options.DocumentColumn != "" {
-		status.print(fmt.Sprintf("the training pairs form %d documents", cmp.Or(manifest.Documents, manifest.Pairs)))
-	}
-	return manifest, nil
+	return nil
 }
 
 func readVocabularies(path string) (vocab.Pair, error) {
@@ -164,6 +137,43 @@ func readVocabularies(path string) (vocab.Pair, error) {
 	}
 	defer model.Close()
 	return model.Vocabularies, nil
+}
+
+// A reporter shows on stderr what package launch reports.
+type reporter struct{ status *statusLine }
+
+func (r *reporter) Notice(text string) {
+	if r.status == nil {
+		notice(text)
+	} else {
+		r.status.print(text)
+	}
+}
+
+func (r *reporter) Progress(text string) {
+	if r.status == nil {
+		r.status = newStatusLine(0)
+	}
+	if text != "" {
+		r.status.show(0, text)
+		return
+	}
+	r.status.close()
+	r.status = nil
+}
+
+func (r *reporter) Prepared(text launch.Text, manifest store.Manifest, dir string) {
+	for _, file := range slices.Concat(manifest.Files, manifest.DevFiles) {
+		r.Notice(describeRows(file, text.Unit()))
+	}
+	languages := manifest.From + " to " + manifest.To
+	if text.Monolingual {
+		languages = manifest.To + " alone"
+	}
+	r.Notice(fmt.Sprintf("prepared %d training and %d development %s, %s, in %s", manifest.Pairs, manifest.DevPairs, text.Unit(), languages, dir))
+	if text.DocumentColumn != "" {
+		r.Notice(fmt.Sprintf("the training pairs form %d documents", cmp.Or(manifest.Documents, manifest.Pairs)))
+	}
 }
 
 func describeFile(file store.File) string { return describeRows(file, "pairs") }

@@ -11,7 +11,6 @@ import (
 
 	"chorus/gpu"
 	"chorus/gpu/cpu"
-	"chorus/internal/run/settings"
 )
 
 const maxThreads = 1024
@@ -99,15 +98,4 @@ func closeDevices(devices []gpu.Device) (err error) {
 		err = errors.Join(err, device.Close())
 	}
 	return err
-}
-
-func deviceNames(infos []gpu.Info, precision string) string {
-	text := infos[0].Name
-	if len(infos) > 1 {
-		text += fmt.Sprintf(" and %d more", len(infos)-1)
-	}
-	if settings.Kind(precision, infos[0]) == gpu.BFloat16 {
-		text += " in " + precision
-	}
-	return text
 }

@@ -1,10 +1,15 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"chorus/internal/nmt/search"
+	"chorus/internal/nmt/translator"
 	"chorus/internal/run/settings"
 )
 
@@ -26,16 +31,31 @@ sources; the result is then averaged with MODEL too. --replay 0 makes a pure spe
 suits a model that has been fine-tuned on DATA already.`,
 		Args: operands(1, -1),
 	}
-	t := newTraining(command)
+	t := addTrainFlags(command)
 	const fixed = "the model's, which cannot be changed"
 	t.describeDefaults(fixed, slices.Concat(sizeFlags, vocabularyFlags, []string{"components", "strategy", "norm", "activation", "right-to-left"})...)
-	t.describeDefaults(settings.DefaultReplay+", or more for a small DATA", "replay")
+	t.describeDefaults(fmt.Sprint(settings.DefaultReplay, ", or more for a small DATA"), "replay")
 	t.describeDefaults("none: the model decides", "preset")
-	t.describeDefaults("0, which cannot be changed", "shared-steps", "topic-steps")
+	t.describeDefaults("0, which cannot be changed", "shared-steps")
 	t.describeDefaults("fitted to the model and the data", "batch", "learning-rate", "warmup", "validate-every")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		t.pretrainedPath, t.finetunes = args[0], true
+		t.PretrainedPath, t.Finetunes = args[0], true
 		return t.execute(command, args[1:])
 	}
 	return command
+}
+
+// withGreedy is launch.Training's WithGreedy.
+func (t *trainCommand) withGreedy(ctx context.Context, dir string, use func(translate func([]string) ([]string, error)) error) error {
+	whole := modelFlags{device: t.device, flags: new(pflag.FlagSet)}
+	return whole.with(dir, func(model loadedModel) error {
+		greedy := translator.Options{Options: search.Options{Beam: 1, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: model.mix}}
+		return use(func(lines []string) (translations []string, _ error) {
+			lists, err := model.Translate(ctx, lines, greedy)
+			for _, list := range lists {
+				translations = append(translations, list[0].Text)
+			}
+			return translations, err
+		})
+	})
 }

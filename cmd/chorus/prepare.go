@@ -1,19 +1,22 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"chorus/internal/launch"
 	"chorus/internal/run/settings"
 )
 
 func newPrepareCommand() *cobra.Command {
 	var (
 		data           dataFlags
-		chosen         settings.Settings
+		text           launch.Text
+		chosen         = settings.NewDraft()
 		output, config string
 		asJSON         bool
 	)
@@ -39,11 +42,10 @@ so it needs --vocab-from.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&output, "output", "o", "", "the `folder` to make")
-	flags.AddFlagSet(data.flags())
-	shared := chosen.Flags()
-	flags.AddFlag(shared.Lookup("preset"))
-	flags.AddFlag(shared.Lookup("seed"))
-	flags.IntVar(&data.options.Threads, "threads", 0, "CPU threads; 0 uses every core")
+	flags.AddFlagSet(data.flags(&text))
+	flags.AddFlag(chosen.Flags.Lookup("preset"))
+	flags.AddFlag(chosen.Flags.Lookup("seed"))
+	flags.IntVar(&text.Threads, "threads", 0, "CPU threads; 0 uses every core")
 	flags.StringVar(&config, "config", "", configUsage)
 	flags.BoolVar(&asJSON, "json", false, "print what was prepared as JSON")
 
@@ -51,24 +53,21 @@ so it needs --vocab-from.`,
 		if err := applyConfig(flags, config, "output"); err != nil {
 			return err
 		}
-		if output == "" || (len(files) == 0 && data.options.Source == "" && data.options.Target == "") {
+		if output == "" || (len(files) == 0 && text.Source == "" && text.Target == "") {
 			return errors.New("usage: " + command.UseLine())
 		}
-		if err := data.refuseIfMonolingual("source-vocab", "target-vocab"); err != nil { // before the preset sets them
+		if err := cmp.Or(data.refuseIfMonolingual(vocabularyFlags...), chosen.ApplyPreset(), data.parse()); err != nil {
 			return err
 		}
-		if err := settings.ApplyPreset(flags, chosen.Preset); err != nil {
-			return err
-		}
-		threads := data.options.Threads
+		threads := text.Threads
 		if threads < 0 || threads > maxThreads {
 			return fmt.Errorf("threads is %d but must be from 0 to %d", threads, maxThreads)
 		}
 		runtime.GOMAXPROCS(threads) // 0 changes nothing
-		data.options.Verify = true
+		text.Verify = true
 		ctx, release := untilSignal()
 		defer release()
-		manifest, err := data.prepare(ctx, files, chosen.Seed, output)
+		manifest, err := text.Prepare(ctx, files, chosen, output, new(reporter))
 		if err != nil {
 			return signalOr(ctx, err, "nothing was prepared yet; the same command resumes, unless it reads a pipe")
 		}

@@ -71,23 +71,23 @@ func TestRecipeTrainsThePapersModels(t *testing.T) {
 	data := fixture.Data(t)
 	const targetLength = 25 // with EOS
 	data.Pairs, data.TargetTokens = 20e6, 20e6*(targetLength-1)
-	resolve := func(name string, pretrained *settings.Pretrained) *training {
-		training := newTraining(&cobra.Command{})
+	resolve := func(name string, pretrained *settings.Settings) (*trainCommand, settings.Settings) {
+		training := addTrainFlags(&cobra.Command{})
 		fixture.Must(t, applyConfig(training.flags, filepath.Join(recipe, name+".yaml")))
 		if pretrained != nil {
-			fixture.Must(t, pretrained.Apply(training.flags))
+			fixture.Must(t, training.Settings.Finetune("0", pretrained.Shape, pretrained.Components, pretrained.Strategy))
 		} else {
-			fixture.Must(t, training.configure())
+			fixture.Must(t, training.Configure())
 		}
-		_, _, err := training.settings.Resolve(training.flags, data, []gpu.Info{{Memory: 80 << 30}})
+		resolved, _, _, err := training.Settings.Resolve(data, []gpu.Info{{Memory: 80 << 30}})
 		fixture.Must(t, err)
-		return training
+		return training, resolved
 	}
 	writeWMT(t)
 	for strategy, k := range recipeComponents {
-		first := resolve(strategy, nil).settings
-		tuning := resolve("finetune", &settings.Pretrained{Shape: first.Shape, Components: first.Components, Strategy: first.Strategy, SHA256: "0"})
-		for _, s := range []settings.Settings{first, tuning.settings} {
+		_, first := resolve(strategy, nil)
+		tuning, second := resolve("finetune", &first)
+		for _, s := range []settings.Settings{first, second} {
 			shape := []int{s.Shape.EncoderLayers, s.Shape.DecoderLayers, s.Shape.Width, s.Shape.Heads, s.Shape.Inner}
 			if !slices.Equal(shape, []int{6, 6, 1024, 16, 2048}) || s.Strategy != strategy || s.Components != k || s.Batch*targetLength != 1e6 || s.SharedSteps != 0 {
 				t.Errorf("%s resolves to %+v", strategy, s)
@@ -96,8 +96,9 @@ func TestRecipeTrainsThePapersModels(t *testing.T) {
 		if (first.Epochs == 2) != (strategy == settings.Single) || (first.Solver == settings.HillClimb) != (strategy == settings.Dynamic) {
 			t.Errorf("%s has %g epochs and the solver %s", strategy, first.Epochs, first.Solver)
 		}
-		tuning.data.options.Vocabularies = &data.Vocabularies
-		manifest, err := tuning.data.prepare(t.Context(), []string{"wmt17"}, 1, "tuning")
+		tuning.Text.Vocabularies = &data.Vocabularies
+		fixture.Must(t, tuning.data.parse())
+		manifest, err := tuning.Text.Prepare(t.Context(), []string{"wmt17"}, tuning.Settings, "tuning", tuning)
 		fixture.Must(t, err)
 		wantWMTSets(t, manifest)
 	}

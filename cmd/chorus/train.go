@@ -4,21 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"chorus/cluster"
+	"chorus/actors"
 	"chorus/gpu"
-	"chorus/internal/corpus/store"
-	"chorus/internal/distill"
+	"chorus/internal/launch"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
+	"chorus/internal/step"
 	"chorus/messages"
 )
 
@@ -30,36 +28,23 @@ var (
 	sizeFlags       = []string{"encoder-layers", "decoder-layers", "width", "heads", "inner"}
 )
 
-// A training is one invocation of train, finetune or distill.
-type training struct {
-	flags    *pflag.FlagSet
-	settings settings.Settings
-	data     dataFlags
-	device   deviceFlags
+const (
+	maxNodes        = 4096
+	trainingResumes = "the run is saved, and the same command resumes it"
+)
 
-	cluster clusterFlag
-	// own is the node inside this process, if there is no cluster.
-	own     *cluster.Node
-	metrics metricsFlag
-
-	output, config string
-	timeLimit      time.Duration
-	waitNodes      int
-	detach         bool
-
-	// folders are the inputs, if those are prepared, and otherwise files are.
-	folders []store.Folder
-	files   *rawFiles
-	// pretrained is the model of --init, or finetune's.
-	pretrained     *run.Model
-	pretrainedPath string
-	replayGiven    bool
-	finetunes      bool
-	// distillation is there if a teacher makes the pairs.
-	distillation *distillation
-	// stored is the run.yaml of the run that is resumed, or nil for a new one.
-	stored *settings.Stored
-	infos  []gpu.Info // of the devices that will compute
+// A trainCommand is one invocation of train, finetune or distill.
+type trainCommand struct {
+	launch.Training
+	flags     *pflag.FlagSet
+	data      dataFlags
+	device    deviceFlags
+	cluster   clusterFlag
+	metrics   metricsFlag
+	config    string
+	timeLimit time.Duration
+	// makePairs, which distill sets, makes the training's data first.
+	makePairs func(context.Context) error
 }
 
 func newTrainCommand() *cobra.Command {
@@ -76,30 +61,31 @@ improving. Ctrl-C saves and stops; the same command goes on from there.
 With --cluster the run belongs to the cluster: Ctrl-C only stops following it, and
 the same command follows it again.`,
 	}
-	t := newTraining(command)
-	t.flags.StringVar(&t.pretrainedPath, "init", "", "start every component as a copy of this `MODEL`, with its shape and vocabularies")
+	t := addTrainFlags(command)
+	t.flags.StringVar(&t.PretrainedPath, "init", "", "start every component as a copy of this `MODEL`, with its shape and vocabularies")
 	command.RunE = func(_ *cobra.Command, inputs []string) error { return t.execute(command, inputs) }
 	return command
 }
 
-func newTraining(command *cobra.Command) *training {
-	t := &training{flags: command.Flags()}
+func addTrainFlags(command *cobra.Command) *trainCommand {
+	t := &trainCommand{flags: command.Flags()}
+	t.Settings, t.Reporter, t.WithGreedy = settings.NewDraft(), new(reporter), t.withGreedy
 	t.flags.SortFlags = false
-	t.flags.StringVarP(&t.output, "output", "o", "", "the run's `folder`")
+	t.flags.StringVarP(&t.Output, "output", "o", "", "the run's `folder`")
 	t.flags.StringVar(&t.config, "config", "", configUsage)
 	t.flags.DurationVar(&t.timeLimit, "time", 0, "stop this invocation after so long, such as 10m or 12h")
-	t.flags.AddFlagSet(t.settings.Flags())
+	t.flags.AddFlagSet(t.Settings.Flags)
 	t.device.register(t.flags)
 	t.cluster.register(t.flags)
-	t.flags.IntVar(&t.waitNodes, "wait-nodes", 0, "with --cluster: hold the start until there are `N` nodes")
-	t.flags.BoolVar(&t.detach, "detach", false, "with --cluster: return once the run is submitted")
+	t.flags.IntVar(&t.WaitNodes, "wait-nodes", 0, "with --cluster: hold the start until there are `N` nodes")
+	t.flags.BoolVar(&t.Detach, "detach", false, "with --cluster: return once the run is submitted")
 	t.metrics.register(t.flags)
-	t.flags.AddFlagSet(t.data.flags())
+	t.flags.AddFlagSet(t.data.flags(&t.Text))
 	return t
 }
 
 // describeDefaults has the help give another default than train's.
-func (t *training) describeDefaults(text string, names ...string) {
+func (t *trainCommand) describeDefaults(text string, names ...string) {
 	for _, name := range names {
 		flag := t.flags.Lookup(name)
 		usage, _, _ := strings.Cut(flag.Usage, " (default ")
@@ -110,157 +96,133 @@ func (t *training) describeDefaults(text string, names ...string) {
 	}
 }
 
-func (t *training) execute(command *cobra.Command, inputs []string) error {
+func (t *trainCommand) execute(command *cobra.Command, inputs []string) error {
 	started := time.Now()
-	if err := t.findFolders(inputs); err != nil {
+	if err := t.SetInputs(inputs); err != nil {
 		return err
 	}
-	typed := slices.IndexFunc(vocabularyFlags, t.flags.Changed) // a --config file may hold them for prepare
+	// A --config file may hold what would do nothing here, since prepare reads it too.
+	typed := t.data.given()
+	if t.Folders != nil && len(typed) > 0 {
+		return fmt.Errorf("%s is already prepared, so --%s would do nothing: give it to chorus prepare", inputs[0], typed[0])
+	}
 	if err := applyConfig(t.flags, t.config); err != nil {
 		return err
 	}
-	if t.output == "" || (len(inputs) == 0 && t.data.options.Source == "" && t.data.options.Target == "") {
+	if t.Output == "" || (len(inputs) == 0 && t.Text.Source == "" && t.Text.Target == "") {
 		return errors.New("usage: " + command.UseLine())
 	}
-	if t.finetunes || t.flags.Changed("init") {
-		if err := t.openPretrained(); err != nil {
+	if t.Finetunes || t.flags.Changed("init") {
+		if err := t.OpenPretrained(); err != nil {
 			return err
 		}
-		defer t.pretrained.Close()
+		defer t.Pretrained.Close()
 	}
 	if err := t.data.refuseIfMonolingual(vocabularyFlags...); err != nil {
 		return err
 	}
-	if typed >= 0 && !t.finetunes && (t.pretrained != nil || t.distillation != nil) {
-		return fmt.Errorf("the model brings its vocabularies, so --%s would do nothing: leave it out", vocabularyFlags[typed])
+	for _, name := range vocabularyFlags {
+		if slices.Contains(typed, name) && !t.Finetunes && (t.Pretrained != nil || t.makePairs != nil) {
+			return fmt.Errorf("the model brings its vocabularies, so --%s would do nothing: leave it out", name)
+		}
 	}
-	if unused := t.preparingFlags(); t.folders != nil && len(unused) > 0 {
+	if unused := t.data.given(); t.Folders != nil && len(unused) > 0 {
 		notice(fmt.Sprintf("%s is already prepared, so these keys of %s do nothing here: %s", inputs[0], t.config, strings.Join(unused, ", ")))
 	}
-	if err := t.configure(); err != nil {
+	if err := t.setTarget(started); err != nil {
 		return err
 	}
-	if t.files != nil {
-		if err := t.files.weigh(t.data.options); err != nil {
+	if err := t.Configure(); err != nil {
+		return err
+	}
+	if t.Files != nil {
+		if err := t.data.parse(); err != nil {
 			return err
 		}
-		inputs = t.files.paths
+		if err := t.CheckFiles(); err != nil {
+			return err
+		}
 	}
 	if err := t.metrics.listen(); err != nil {
 		return err
 	}
 	defer t.metrics.close()
-	t.metrics.serveTraining(t.cluster.file, t.output)
-	defer run.RemoveIfUnused(t.output)()
-	if err := run.KeepPrivate(t.output, t.origins(inputs)...); err != nil {
+	t.metrics.serveTraining(t.cluster.file, t.Output)
+	defer run.RemoveIfUnused(t.Output)()
+	if err := run.KeepPrivate(t.Output, t.Origins()...); err != nil {
 		return err
 	}
 	ctx, release := untilSignal()
 	defer release()
-	if t.distillation != nil {
-		if err := t.distillation.makePairs(ctx, inputs, started); err != nil {
-			return signalOr(ctx, err, "no step was taken")
-		}
-	}
-	return signalOr(ctx, t.train(ctx, inputs, started), "no step was taken")
+	return signalOr(ctx, t.train(ctx), "no step was taken")
 }
 
-func (t *training) settingsPath() string { return filepath.Join(t.output, run.SettingsFile) }
-
-// origins returns the files and folders that the run is made from.
-func (t *training) origins(inputs []string) []string {
-	paths := slices.Concat(inputs, t.data.options.Paths(), []string{t.data.vocabFrom, t.pretrainedPath})
-	for _, folder := range t.folders {
-		paths = append(paths, folder.Dir)
-	}
-	return paths
-}
-
-// configure fills in the settings that need no data.
-func (t *training) configure() (err error) {
-	if t.flags.Changed("time") && t.timeLimit <= 0 {
+// setTarget says where the run is computed, and until when.
+func (t *trainCommand) setTarget(started time.Time) error {
+	t.ClusterFile = t.cluster.file
+	switch local := t.ClusterFile == ""; {
+	case t.flags.Changed("time") && t.timeLimit <= 0:
 		return fmt.Errorf("time is %s but must be above 0", t.timeLimit)
+	case t.WaitNodes < 0 || t.WaitNodes > maxNodes:
+		return fmt.Errorf("wait-nodes is %d but must be from 0 to %d", t.WaitNodes, maxNodes)
+	case local && (t.WaitNodes > 1 || t.Detach):
+		return errors.New("--wait-nodes and --detach need --cluster FILE")
+	case local:
+		t.Text.Threads, t.OpenDevices = t.device.threads, func() ([]gpu.Device, error) { return t.device.open(allCards) }
+	case t.flags.Changed("device") || t.flags.Changed("threads"):
+		return errors.New("with --cluster the nodes do the computing: give --device and --threads to chorus node")
 	}
-	if dir, err := filepath.Abs(t.output); err != nil {
-		return err
-	} else if !utf8.ValidString(dir) {
-		return fmt.Errorf("the path %q is not UTF-8: give -o another folder", dir)
+	if t.timeLimit > 0 {
+		t.Deadline = started.Add(t.timeLimit)
 	}
-	if err := t.checkClusterFlags(); err != nil {
-		return err
-	}
-	if exists(t.settingsPath()) {
-		if t.stored, err = settings.ReadStored(t.settingsPath()); err != nil {
+	return nil
+}
+
+// train submits the run, unless the cluster has it already, and follows it.
+func (t *trainCommand) train(ctx context.Context) (err error) {
+	if t.makePairs != nil {
+		if err := t.makePairs(ctx); err != nil {
 			return err
 		}
-		if err := t.stored.Resume(t.flags); err != nil {
-			return err
-		}
-	} else if steps, _ := run.CheckpointSteps(t.output); len(steps) > 0 {
-		return fmt.Errorf("%s has checkpoints but no %s: put that file back, or give -o a new folder", t.output, run.SettingsFile)
-	} else if t.distillation == nil && distill.Exists(distill.Dir(t.output)) {
-		return fmt.Errorf("%s holds an unfinished distillation: resume it with chorus distill, or give -o a new folder", t.output)
 	}
-	if distill.Exists(t.output) {
-		return fmt.Errorf("%s holds the translating of chorus distill: give -o another folder", t.output)
-	}
-	if t.pretrained != nil {
-		err = t.adopt()
-	} else if t.stored == nil && t.settings.Finetunes() {
-		err = errors.New("those settings are a fine-tuning's: use chorus finetune")
-	} else if t.stored == nil && t.settings.Init != "" {
-		err = errors.New("those settings are of a run that began from a model: give it with --init")
-	} else if t.distillation != nil {
-		err = t.distillation.adoptTeacher()
-	} else {
-		err = settings.ApplyPreset(t.flags, t.settings.Preset)
-	}
+	session, err := t.Open(ctx, t.Output)
 	if err != nil {
 		return err
 	}
-	return t.settings.Check(t.flags)
+	job := &step.Job{}
+	defer func() { err = errors.Join(err, job.Close(), session.Close()) }()
+	if err := t.Submit(ctx, session, job); err != nil {
+		return err
+	}
+	if t.Detach {
+		notice(fmt.Sprintf("the cluster has the run in %s: the same command without --detach follows it", t.Output))
+		return nil
+	}
+	session.Invite(t.Output)
+	view := newTrainView(job, t.Output)
+	reason, err := follow(ctx, session, view, trainingResumes)
+	if view.status.close(); err != nil {
+		return err
+	}
+	return view.conclude(job.Settings, reason)
 }
 
-// conclude says how the run ended.
-func (t *training) conclude(ctx context.Context, lastStep int64, finished *messages.Finished) error {
-	const resume = "the run is saved, and the same command resumes it"
-	var ending string
+// follow returns once a job is complete, out of patience or out of time. Any other end is an error, which says what resumes it.
+func follow(ctx context.Context, session *launch.Session, view step.Observer, resumes string) (messages.Finished_Reason, error) {
+	finished, err := session.Follow(ctx, view)
+	if errors.Is(err, actors.ErrOrphaned) {
+		return 0, stoppedError{fmt.Errorf("%w: once there are nodes again, the same command resumes it", err), exitUnfinished}
+	} else if err != nil {
+		return 0, signalOr(ctx, err, "the run goes on, and the same command follows it again")
+	}
 	switch finished.Reason {
-	case messages.Finished_REASON_COMPLETE:
-		ending = "finished; a larger --steps or --epochs goes on"
-	case messages.Finished_REASON_NO_IMPROVEMENT:
-		ending = fmt.Sprintf("finished early, after %d validations with no improvement; a larger --patience goes on", t.settings.Patience)
-	case messages.Finished_REASON_OUT_OF_TIME:
-		ending = "time is up; " + resume
+	case messages.Finished_REASON_COMPLETE, messages.Finished_REASON_NO_IMPROVEMENT, messages.Finished_REASON_OUT_OF_TIME:
+		return finished.Reason, nil
 	case messages.Finished_REASON_STOPPED:
 		if ctx.Err() == nil {
-			return stoppedError{errors.New("stopped on request: " + resume), exitUnfinished}
+			return 0, stoppedError{errors.New("stopped on request: " + resumes), exitUnfinished}
 		}
-		return stoppedBy(ctx, resume)
-	default:
-		return errors.New(finished.Error)
+		return 0, stoppedBy(ctx, resumes)
 	}
-
-	model, err := run.OpenModel(t.output)
-	if err != nil {
-		return err
-	}
-	defer model.Close()
-	quality := fmt.Sprintf("greedy BLEU %.2f", model.Dev.BLEU)
-	if model.LongestSource == 0 {
-		quality = fmt.Sprintf("perplexity %.2f", model.Dev.Perplexity)
-	}
-	notice(fmt.Sprintf("the best model is that of step %d, with %s on the development set: %s", model.Step, quality, model.Dir))
-	reportChange(model)
-	if t.settings.Origin() != "" && model.Step == 0 {
-		notice("fine-tuning has not improved on the pretrained model, so that is the result")
-	}
-	if model.Components < t.settings.Components {
-		notice(fmt.Sprintf("it is still one model: the %d components begin once the run goes past its %d --shared-steps", t.settings.Components, t.settings.SharedSteps))
-	}
-	if finished.Reason == messages.Finished_REASON_OUT_OF_TIME && lastStep > 0 {
-		return stoppedError{fmt.Errorf("time is up before step %d: %s", lastStep, resume), exitUnfinished}
-	}
-	notice(ending)
-	return nil
+	return 0, errors.New(finished.Error)
 }

@@ -5,7 +5,10 @@ import (
 	"time"
 
 	"chorus/actors"
+	"chorus/internal/run"
+	"chorus/internal/run/settings"
 	"chorus/internal/step"
+	"chorus/messages"
 )
 
 // trainView shows a run's progress on stderr.
@@ -69,5 +72,56 @@ func (v *trainView) Notice(text string) {
 	v.status.print(text)
 	if v.pace.Steer(v.dir); v.status.bar != nil {
 		v.status.bar.SetTotal(v.pace.LastStep(), false)
+	}
+}
+
+// conclude says how the run ended.
+func (v *trainView) conclude(s settings.Settings, reason messages.Finished_Reason) error {
+	model, err := run.OpenModel(v.dir)
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	quality := fmt.Sprintf("greedy BLEU %.2f", model.Dev.BLEU)
+	if model.LongestSource == 0 {
+		quality = fmt.Sprintf("perplexity %.2f", model.Dev.Perplexity)
+	}
+	notice(fmt.Sprintf("the best model is that of step %d, with %s on the development set: %s", model.Step, quality, model.Dir))
+	reportChange(model)
+	if s.Origin() != "" && model.Step == 0 {
+		notice("fine-tuning has not improved on the pretrained model, so that is the result")
+	}
+	if model.Components < s.Components {
+		notice(fmt.Sprintf("it is still one model: the %d components begin once the run goes past its %d --shared-steps", s.Components, s.SharedSteps))
+	}
+	switch last := v.pace.LastStep(); {
+	case reason == messages.Finished_REASON_COMPLETE:
+		notice("finished; a larger --steps or --epochs goes on")
+	case reason == messages.Finished_REASON_NO_IMPROVEMENT:
+		notice(fmt.Sprintf("finished early, after %d validations with no improvement; a larger --patience goes on", s.Patience))
+	case last > 0:
+		return stoppedError{fmt.Errorf("time is up before step %d: %s", last, trainingResumes), exitUnfinished}
+	default:
+		notice("time is up; " + trainingResumes)
+	}
+	return nil
+}
+
+// reportChange compares a fine-tuning's result with the model that it began with.
+func reportChange(model *run.Model) {
+	before := model.Dev.Before
+	if before == nil {
+		return
+	}
+	report := func(set string, before, after run.Quality) {
+		text := fmt.Sprintf("perplexity %.2f before and %.2f after", before.Perplexity, after.Perplexity)
+		if model.LongestSource > 0 {
+			text = fmt.Sprintf("greedy BLEU %.2f before and %.2f after, %s", before.BLEU, after.BLEU, text)
+		}
+		notice(fmt.Sprintf("on the %s development set: %s", set, text))
+	}
+	report("new", before.Quality, run.Quality{BLEU: model.Dev.BLEU, Perplexity: model.Dev.Perplexity})
+	if before.Old != nil && model.Dev.Old != nil {
+		report("old", *before.Old, *model.Dev.Old)
 	}
 }

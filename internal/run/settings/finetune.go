@@ -1,36 +1,26 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/spf13/pflag"
 
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/transformer"
 )
 
-const pretrainedFlag, initFlag, twoTablesFlag = "pretrained-sha256", "init-sha256", "two-tables"
-
-const replayFlag, replayWeightFlag, replayDevFlag, startShareFlag = "replay", "replay-weight", "replay-dev-pairs", "start-share"
-
 // DefaultReplay is what it takes to hold the old scores: see docs/training.md.
-const DefaultReplay = "2"
+const DefaultReplay = 2
 
-const (
-	// leastReplayTokens is about 1,000 for each step of an epoch. With far fewer, the noise of the steps undoes the model.
-	leastReplayTokens = 64_000
-	mostReplay        = 100
-)
+// leastReplayTokens is about 1,000 for each step of an epoch. With far fewer, the noise of the steps undoes the model.
+const leastReplayTokens = 64_000
 
 // FitReplay raises the default where an epoch of new tokens is small, though not past one pass over the old ones.
-func (s *Settings) FitReplay(newTokens, oldTokens float64) {
-	s.Replay = max(s.Replay, min(math.Floor(min(leastReplayTokens, oldTokens)/newTokens), mostReplay))
+func (d *Draft) FitReplay(newTokens, oldTokens float64) {
+	if !d.Given(&d.Replay) {
+		d.Replay = max(d.Replay, min(math.Floor(min(leastReplayTokens, oldTokens)/newTokens), mostReplay))
+	}
 }
 
 // StartShareWithoutData is for a model whose own translations are replayed, since they cannot hold all its old score.
@@ -44,96 +34,88 @@ const (
 	validationsPerEpoch = 4
 	// A batch of more tokens bears a higher rate than finetuneRate.
 	steadyBatchTokens = 1500
+	// reinforceRateShare is BLEU's default rate beside cross-entropy's, since its gradient is far noisier.
+	reinforceRateShare = 0.1
 )
 
 // finetuneRate is 2e-3 for tiny, 1.2e-4 for base and 3e-5 for paper. A wider model
 // has more to forget.
 func finetuneRate(width int) float64 { return min(32/float64(width*width), 2e-3) }
 
-// A Pretrained is what the settings must know of the model that a run begins from.
-type Pretrained struct {
-	Shape            transformer.Shape
-	Components       int
-	Strategy, SHA256 string
-}
-
-// Apply gives the flags of a fine-tuning the model's shape and mixture, and refuses any that say otherwise.
-func (p Pretrained) Apply(flags *pflag.FlagSet) error {
-	fixed := Values{"components": strconv.Itoa(p.Components), pretrainedFlag: p.SHA256}
-	if p.Components > 1 {
-		fixed["strategy"] = p.Strategy
+// Finetune gives the settings a model's shape and mixture, and refuses any that say otherwise.
+func (d *Draft) Finetune(weightsSHA256 string, shape transformer.Shape, components int, strategy string) error {
+	if !d.Given(&d.Replay) {
+		d.Replay = DefaultReplay
 	}
-	err := errors.Join(p.fix(flags, fixed, "fine-tuning"), Values{replayFlag: DefaultReplay}.Apply(flags))
-	for _, name := range []string{"shared-steps", "topic-steps", replayWeightFlag, replayDevFlag, startShareFlag} { // a --config file may be of another run
-		err = errors.Join(err, flags.Set(name, "0"))
+	// A --config file may be of another run.
+	d.SharedSteps, d.TopicSteps, d.ReplayWeight, d.ReplayDevPairs, d.StartShare = 0, 0, 0, 0, 0
+	model := Settings{Pretrained: weightsSHA256, Shape: shape, Components: components}
+	if components > 1 {
+		model.Strategy = strategy
 	}
-	return err
+	return d.keep(model, "fine-tuning")
 }
 
-// ApplyAsInit gives the flags the model's shape, and leaves the mixture to them.
-func (p Pretrained) ApplyAsInit(flags *pflag.FlagSet) error {
-	return p.fix(flags, Values{initFlag: p.SHA256}, "--init")
+// InitFrom gives the settings a model's shape, and leaves the mixture open.
+func (d *Draft) InitFrom(weightsSHA256 string, shape transformer.Shape) error {
+	return d.keep(Settings{Init: weightsSHA256, Shape: shape}, "--init")
 }
 
-func (p Pretrained) fix(flags *pflag.FlagSet, fixed Values, who string) error {
-	s := p.Shape
-	maps.Copy(fixed, Values{
-		"encoder-layers": strconv.Itoa(s.EncoderLayers), "decoder-layers": strconv.Itoa(s.DecoderLayers), "width": strconv.Itoa(s.Width),
-		"heads": strconv.Itoa(s.Heads), "inner": strconv.Itoa(s.Inner), "norm": s.Norm, "activation": s.Activation,
-		"right-to-left": strconv.FormatBool(s.RightToLeft),
-	})
-	if !s.SharedEmbedding && s.SourceVocab == s.TargetVocab {
-		fixed[twoTablesFlag] = "true"
+// keep refuses what was given, directly or by a preset, against a model's shape or its other settings that are not zero.
+func (d *Draft) keep(model Settings, who string) error {
+	model.TwoTables = !model.Shape.SharedEmbedding && model.Shape.SourceVocab == model.Shape.TargetVocab
+	var preset Settings
+	if d.Given(&d.Preset) {
+		preset = presets[strings.ToLower(d.Preset)].Settings
 	}
 	var conflicts []string
-	for _, name := range slices.Sorted(maps.Keys(fixed)) {
-		given := ""
-		if flags.Changed(name) {
-			given = flags.Lookup(name).Value.String()
-		} else if flags.Changed("preset") {
-			given = presets[strings.ToLower(flags.Lookup("preset").Value.String())].values[name]
+	for _, f := range declared {
+		given, isGiven := f.text(&d.Settings), d.Flags.Changed(f.key())
+		if !isGiven {
+			given, isGiven = f.text(&preset), !f.in(&preset).IsZero()
 		}
-		if given != "" && !strings.EqualFold(given, fixed[name]) {
-			conflicts = append(conflicts, fmt.Sprintf("%s %s, not %s", name, fixed[name], given))
+		if isFixed := f.inShape() || !f.in(&model).IsZero(); isFixed && isGiven && !strings.EqualFold(given, f.text(&model)) {
+			conflicts = append(conflicts, fmt.Sprintf("%s %s, not %s", f.key(), f.text(&model), given))
 		}
 	}
-	if len(conflicts) > 0 {
+	if slices.Sort(conflicts); len(conflicts) > 0 {
 		return fmt.Errorf("%s keeps the model as it is, with %s: leave those settings out", who, strings.Join(conflicts, "; "))
 	}
-	return fixed.Apply(flags)
+	d.Fill(model)
+	return nil
 }
 
 // chooseFinetuning fits the batch and the schedule to the data, in a preset's place. It
 // says what was given instead, which may be left over in a file from pretraining.
-func (s *Settings) chooseFinetuning(flags *pflag.FlagSet, data *store.Data, meanLength int64) (reason string) {
-	pairs := store.Places(s.Stretches(data))
-	if s.BatchTokens > 0 && !flags.Changed("batch") {
-		s.Batch = max(1, s.BatchTokens/int(meanLength)) // near enough for the schedule
-	} else if !flags.Changed("batch") {
-		s.Batch = int(min(max(pairs/finetuneEpochSteps, finetuneLeastBatch), finetuneBatchTokens/meanLength, data.Pairs))
+func (d *Draft) chooseFinetuning(data *store.Data, meanLength int64) (reason string) {
+	pairs := store.Places(d.Stretches(data))
+	if d.BatchTokens > 0 && !d.Given(&d.Batch) {
+		d.Batch = max(1, d.BatchTokens/int(meanLength)) // near enough for the schedule
+	} else if !d.Given(&d.Batch) {
+		d.Batch = int(min(max(pairs/finetuneEpochSteps, finetuneLeastBatch), finetuneBatchTokens/meanLength, data.Pairs))
 	}
-	epoch := pairs / int64(s.Batch)
-	if !s.Finetunes() { // the components divide the pairs
-		epoch /= int64(s.Components)
+	epoch := pairs / int64(d.Batch)
+	if !d.Finetunes() { // the components divide the pairs
+		epoch /= int64(d.Components)
 	}
-	fitted := finetuneRate(s.Shape.Width)
-	if s.Replays() { // the new pairs have less of the gradient, and a large batch has less noise
-		fitted *= max(1, min(s.Replay, float64(int64(s.Batch)*meanLength)/steadyBatchTokens, 2))
+	fitted := finetuneRate(d.Shape.Width)
+	if d.Replays() { // the new pairs have less of the gradient, and a large batch has less noise
+		fitted *= max(1, min(d.Replay, float64(int64(d.Batch)*meanLength)/steadyBatchTokens, 2))
 	}
-	if s.Objective == BLEU {
+	if d.Objective == BLEU {
 		fitted *= reinforceRateShare
 	}
-	if !flags.Changed("learning-rate") {
-		s.LearningRate = fitted
+	if !d.Given(&d.LearningRate) {
+		d.LearningRate = fitted
 	}
-	if !flags.Changed("warmup") {
-		s.Warmup = min(max(epoch, 4), 200)
+	if !d.Given(&d.Warmup) {
+		d.Warmup = min(max(epoch, 4), 200)
 	}
-	if !flags.Changed("validate-every") {
-		s.ValidateEvery = min(max(epoch/validationsPerEpoch, 1), 1000)
+	if !d.Given(&d.ValidateEvery) {
+		d.ValidateEvery = min(max(epoch/validationsPerEpoch, 1), 1000)
 	}
-	reason = fmt.Sprintf("fine-tuning at a peak rate of %.2g, with %d steps of warm-up and a validation every %d", s.LearningRate, s.Warmup, s.ValidateEvery)
-	if s.LearningRate > fitted {
+	reason = fmt.Sprintf("fine-tuning at a peak rate of %.2g, with %d steps of warm-up and a validation every %d", d.LearningRate, d.Warmup, d.ValidateEvery)
+	if d.LearningRate > fitted {
 		reason += fmt.Sprintf("; without --learning-rate that rate would be %.2g", fitted)
 	}
 	return reason

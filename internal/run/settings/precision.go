@@ -13,8 +13,7 @@ const (
 	FP32 = "fp32"
 	Int8 = "int8" // only for a model that is not trained
 
-	PrecisionUsage      = "arithmetic of the layers: bf16 or fp32 (default bf16 on a GPU from Ampere on, and otherwise fp32)"
-	ModelPrecisionUsage = PrecisionUsage + "; a CPU with AVX-512 VNNI also has int8, which is fastest"
+	ModelPrecisionUsage = "arithmetic of the layers: bf16 or fp32 (default bf16 on a GPU from Ampere on, and otherwise fp32); a CPU with AVX-512 VNNI also has int8, which is fastest"
 )
 
 // FastestPrecision is a device's default.

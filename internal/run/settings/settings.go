@@ -5,9 +5,8 @@ package settings
 
 import (
 	"cmp"
+	"fmt"
 	"time"
-
-	"github.com/spf13/pflag"
 
 	"chorus/internal/nmt/transformer"
 )
@@ -25,61 +24,107 @@ const (
 	Unbalanced = "unbalanced"
 )
 
-// Settings are what run.yaml keeps. The flags describe them.
+// What a fine-tuning optimises.
+const (
+	CrossEntropy = "cross-entropy"
+	BLEU         = "bleu"
+)
+
+// Strategies are the values of --strategy, for its help, its check and the shell's completion.
+var Strategies = []string{Single, Uniform, Topic, Dynamic}
+
+// choices are the values of each setting that has a choices tag.
+var choices = map[string][]string{
+	"strategies": Strategies,
+	"solvers":    {Exact, HillClimb, Unbalanced},
+	"objectives": {CrossEntropy, BLEU},
+	"wires":      {FP32, BF16},
+}
+
+// Settings are what run.yaml keeps. A field with a key tag is a setting, and they appear in
+// the help and in run.yaml in this order. The tags are:
+//
+//	key      its flag and YAML key; short is the flag's one letter
+//	help     with {} for the choices. Without it the flag is hidden, since Chorus sets it itself
+//	default  if that is not zero
+//	range    its least and its most, in hours for a time
+//	choices  the list of words that it may be
+//	or       another way to give the same thing: whoever gives one overrules a later source's other
+//	when     the condition in Marshal under which run.yaml has it
+//	mutable  a resumed run may change it. The others are frozen, since they would make it another run
+//	shape    the field of Shape that holds it
 type Settings struct {
-	Preset string
-	// Shape gets its vocabularies from the data.
-	Shape transformer.Shape
+	Preset      string  `key:"preset" default:"tiny" help:"model size and its defaults: tiny, small, base or paper"`
+	Strategy    string  `key:"strategy" choices:"strategies" help:"how components share the pairs: {} (default dynamic when K is above 1)"`
+	Components  int     `key:"components" short:"k" range:"1 256" help:"K, the number of Transformers (default as many as the corpus can feed, up to the preset's)"`
+	Steps       int64   `key:"steps" or:"epochs" when:"set" mutable:"true" range:"0 1e10" help:"stop after this many steps in all (default no limit)"`
+	Epochs      float64 `key:"epochs" or:"steps" when:"set" mutable:"true" range:"0 1e6" help:"stop after this many passes over the corpus in all (default no limit)"`
+	Seed        uint64  `key:"seed" default:"1" help:"seed of all that is random"`
+	SharedSteps int64   `key:"shared-steps" range:"0 1e10" help:"steps that one model takes before it becomes K (default 0; with fewer target tokens than a component has weights, half the planned steps or else three epochs, up to the preset's cap)"`
+	// TopicSteps is 0 except in a stored run that split by topic after its shared steps: see CheckTopicSteps.
+	TopicSteps int64  `key:"topic-steps" range:"0 1e10"`
+	Solver     string `key:"solver" default:"exact" choices:"solvers" help:"how the dynamic strategy assigns pairs: exact, hill-climb, or unbalanced for plain hard EM"`
+
+	Reverse           bool    `key:"reverse" help:"translate from the data's target language to its source language"`
+	_                 inShape `key:"right-to-left" shape:"RightToLeft" help:"write translations from their last token to their first"`
+	Objective         string  `key:"objective" default:"cross-entropy" choices:"objectives" help:"what finetune optimises: cross-entropy, or bleu by reinforcement learning"`
+	Samples           int     `key:"samples" default:"4" when:"bleu" range:"2 64" help:"with --objective bleu: translations that are drawn for each pair"`
+	CrossEntropyShare float64 `key:"cross-entropy-share" default:"0.1" when:"bleu" range:"0 1" help:"with --objective bleu: the share of the loss that stays cross-entropy"`
+	Replay            float64 `key:"replay" when:"finetuning" range:"0 100" help:"with finetune: replay so many target tokens of old text for each of DATA's; 0 makes a pure specialist"`
 
 	// Pretrained is the weights_sha256 of the model that the run fine-tunes, if it does.
-	Pretrained string
+	Pretrained string `key:"pretrained-sha256"`
 	// Init is the weights_sha256 of the model that every component began as, if there is one.
-	Init string
+	Init string `key:"init-sha256"`
 	// TwoTables keeps the embeddings of such a model apart, though both sides have the same ids.
-	TwoTables bool
-
-	// Replay is how many target tokens of old text a fine-tuning wants for each of its data's.
-	Replay float64
+	TwoTables bool `key:"two-tables" when:"set"`
 	// ReplayWeight is that of the run's replay folder, or 0 if it has none. That folder comes last, so
 	// its ReplayDevPairs end the development set.
-	ReplayWeight   float64
-	ReplayDevPairs int
+	ReplayWeight   float64 `key:"replay-weight" when:"replaying"`
+	ReplayDevPairs int     `key:"replay-dev-pairs" when:"replaying" range:"0 1e6"`
 	// StartShare is the share of the pretrained weights in every model that is validated and kept.
-	StartShare float64
+	StartShare float64 `key:"start-share" when:"set" range:"0 1"`
+	// FileWeights are the weights of the files that were prepared into one folder, such as
+	// 2500x1,26000x0.1: so many pairs in turn, at such a weight. They are empty if all are 1.
+	FileWeights string `key:"file-weights"`
 
-	FileWeights FileWeights
-	// Reverse trains from the data's target language to its source language.
-	Reverse bool
+	Batch            int    `key:"batch" or:"batch-tokens" when:"set" range:"1 1e6" help:"B, the pairs for each component in a step (default from the preset)"`
+	BatchTokens      int    `key:"batch-tokens" or:"batch" when:"set" range:"1 1e7" help:"choose B so that a component gets about this many target tokens in a step"`
+	MicroBatchTokens int    `key:"micro-batch-tokens" range:"1 1e6" help:"most tokens of one side that a device takes at once (default 1024 on a CPU, and by its memory on a GPU)"`
+	Precision        string `key:"precision" help:"arithmetic of the layers: bf16 or fp32 (default bf16 on a GPU from Ampere on, and otherwise fp32)"`
+	Replicas         int    `key:"replicas" range:"1 4096" help:"parts of a component's batch that can be computed apart (default workers ÷ K, at least 1)"`
+	Shards           int    `key:"shards" mutable:"true" range:"0 256" help:"parameter-server shards for each component (default one on each node that it works on)"`
+	Wire             string `key:"wire" default:"fp32" choices:"wires" help:"precision of gradients and weights between workers and shards: fp32, or bf16 for half the traffic"`
 
-	Objective         string
-	Samples           int
-	CrossEntropyShare float64
+	// Shape gets its vocabularies from the data. Until then they are the preset's limits.
+	Shape transformer.Shape
+	_     inShape `key:"encoder-layers" shape:"EncoderLayers" help:"layers of the encoder (default from the preset)"`
+	_     inShape `key:"decoder-layers" shape:"DecoderLayers" help:"layers of the decoder (default from the preset)"`
+	_     inShape `key:"width" shape:"Width" help:"width of embeddings and states (default from the preset)"`
+	_     inShape `key:"heads" shape:"Heads" help:"attention heads (default from the preset)"`
+	_     inShape `key:"inner" shape:"Inner" help:"width inside the feed-forward layers (default from the preset)"`
+	_     inShape `key:"norm" shape:"Norm" help:"where the layer norms stand: pre or post (default from the preset)"`
+	_     inShape `key:"activation" shape:"Activation" default:"relu" help:"relu or swish"`
 
-	Strategy, Solver string
-	Components       int
-	SharedSteps      int64
-	// TopicSteps follow the shared ones in a dynamic run.
-	TopicSteps int64
+	LearningRate   float64 `key:"learning-rate" mutable:"true" range:"1e-30 1e30" help:"the peak learning rate (default from the preset)"`
+	Warmup         int64   `key:"warmup" range:"0 1e10" help:"steps up to the peak, after which the rate falls with the inverse square root (default from the preset)"`
+	Clip           float64 `key:"clip" default:"1" range:"0 1e30" help:"longest gradient of a component; 0 turns clipping off"`
+	Dropout        float64 `key:"dropout" default:"0.1" range:"0 0.9" help:"dropout on embeddings and on the output of each sublayer"`
+	LabelSmoothing float64 `key:"label-smoothing" default:"0.1" range:"0 0.9" help:"share of each target that is spread over the vocabulary"`
 
-	Batch, BatchTokens, MicroBatchTokens int
-	Replicas, Shards                     int
-	Seed                                 uint64
-	Precision, Wire                      string
-
-	LearningRate, Clip      float64
-	Warmup                  int64
-	Dropout, LabelSmoothing float64
-
-	Steps  int64
-	Epochs float64
-
-	ValidateEvery     int64
-	Average, Patience int
-
-	CheckpointEpochs   float64
-	CheckpointInterval time.Duration
-	KeepCheckpoints    int
+	ValidateEvery      int64         `key:"validate-every" range:"1 1e10" help:"steps between validations (default an epoch, but from 100 to 2000 steps)"`
+	Average            int           `key:"average" default:"5" range:"1 100" help:"how many validations' weights are averaged; 1 turns averaging off"`
+	Patience           int           `key:"patience" default:"10" mutable:"true" range:"0 1e6" help:"stop after this many validations with no better BLEU or perplexity; 0 never does"`
+	CheckpointEpochs   float64       `key:"checkpoint-epochs" default:"0.1" mutable:"true" range:"0 1e6" help:"save a checkpoint after this much of an epoch"`
+	CheckpointInterval time.Duration `key:"checkpoint-interval" default:"5m" mutable:"true" range:"0 1e6" help:"or after this time, whichever is first"`
+	KeepCheckpoints    int           `key:"keep-checkpoints" default:"3" mutable:"true" range:"2 1e6" help:"how many of the newest checkpoints are kept"`
 }
+
+// inShape declares a setting whose value is in Settings.Shape.
+type inShape struct{}
+
+// MaxShards and mostReplay are the ends of those settings' ranges, which Chorus's own choices keep to.
+const MaxShards, mostReplay = 256, 100
 
 // Finetunes reports whether every component of a trained model goes on to learn from every pair.
 func (s *Settings) Finetunes() bool { return s.Pretrained != "" }
@@ -90,83 +135,25 @@ func (s *Settings) Replays() bool { return s.ReplayWeight > 0 }
 // Origin is the weights_sha256 of the trained model that the run began from, or empty.
 func (s *Settings) Origin() string { return cmp.Or(s.Pretrained, s.Init) }
 
-// SplitsByTopic reports whether each component has a topic's pairs to itself, at least for a start.
+// SplitsByTopic reports whether each component has a topic's pairs to itself.
 func (s *Settings) SplitsByTopic() bool {
-	return (s.Strategy == Topic || s.TopicSteps > 0) && s.Components > 1 && !s.Finetunes()
+	return s.Strategy == Topic && s.Components > 1 && !s.Finetunes()
 }
 
-// changeable are the settings that a resumed run may change. The others would
-// make it another run.
-var changeable = []string{
-	"steps", "epochs", "patience", "learning-rate", "shards",
-	"checkpoint-epochs", "checkpoint-interval", "keep-checkpoints",
-}
-
-// alternatives are two ways to give one thing. Whoever gives one overrules what
-// a later source says of the other.
-var alternatives = map[string]string{"steps": "epochs", "epochs": "steps", "batch": "batch-tokens", "batch-tokens": "batch"}
-
-// Flags returns flags that are bound to the settings.
-func (s *Settings) Flags() *pflag.FlagSet {
-	const byPreset = " (default from the preset)"
-	f := pflag.NewFlagSet("settings", pflag.ContinueOnError)
-	f.SortFlags = false
-
-	f.StringVar(&s.Preset, "preset", "tiny", "model size and its defaults: tiny, small, base or paper")
-	f.StringVar(&s.Strategy, "strategy", "", "how components share the pairs: single, uniform, topic or dynamic (default dynamic when K is above 1)")
-	f.IntVarP(&s.Components, "components", "k", 0, "K, the number of Transformers (default as many as the corpus can feed, up to the preset's)")
-	f.Int64Var(&s.Steps, "steps", 0, "stop after this many steps in all (default no limit)")
-	f.Float64Var(&s.Epochs, "epochs", 0, "stop after this many passes over the corpus in all (default no limit)")
-	f.Uint64Var(&s.Seed, "seed", 1, "seed of all that is random")
-	f.Int64Var(&s.SharedSteps, "shared-steps", 0, "steps that one model takes before it becomes K (default 0; with fewer target tokens than a component has weights, half the planned steps or else three epochs, up to the preset's cap)")
-	f.Int64Var(&s.TopicSteps, "topic-steps", 0, "steps after those in which the dynamic strategy splits by topic, so that the components begin apart")
-	f.StringVar(&s.Solver, "solver", Exact, "how the dynamic strategy assigns pairs: exact, hill-climb, or unbalanced for plain hard EM")
-
-	f.BoolVar(&s.Reverse, "reverse", false, "translate from the data's target language to its source language")
-	f.BoolVar(&s.Shape.RightToLeft, "right-to-left", false, "write translations from their last token to their first")
-	f.StringVar(&s.Objective, "objective", CrossEntropy, "what finetune optimises: cross-entropy, or bleu by reinforcement learning")
-	f.IntVar(&s.Samples, "samples", defaultSamples, "with --objective bleu: translations that are drawn for each pair")
-	f.Float64Var(&s.CrossEntropyShare, "cross-entropy-share", defaultCrossEntropyShare, "with --objective bleu: the share of the loss that stays cross-entropy")
-	f.Float64Var(&s.Replay, replayFlag, 0, "with finetune: replay so many target tokens of old text for each of DATA's; 0 makes a pure specialist")
-
-	f.StringVar(&s.Pretrained, pretrainedFlag, "", "")
-	f.StringVar(&s.Init, initFlag, "", "")
-	f.BoolVar(&s.TwoTables, twoTablesFlag, false, "")
-	f.Float64Var(&s.ReplayWeight, replayWeightFlag, 0, "")
-	f.IntVar(&s.ReplayDevPairs, replayDevFlag, 0, "")
-	f.Float64Var(&s.StartShare, startShareFlag, 0, "")
-	f.Var(&s.FileWeights, FileWeightsFlag, "")
-	for _, name := range []string{pretrainedFlag, initFlag, twoTablesFlag, replayWeightFlag, replayDevFlag, startShareFlag, FileWeightsFlag} {
-		_ = f.MarkHidden(name) // it exists
+// ExamplesPerPair bounds how many examples a component makes of a pair.
+func (s *Settings) ExamplesPerPair() int {
+	if s.Objective == BLEU {
+		return 1 + s.Samples
 	}
+	return 1
+}
 
-	f.IntVar(&s.Batch, "batch", 0, "B, the pairs for each component in a step"+byPreset)
-	f.IntVar(&s.BatchTokens, "batch-tokens", 0, "choose B so that a component gets about this many target tokens in a step")
-	f.IntVar(&s.MicroBatchTokens, "micro-batch-tokens", 0, "most tokens of one side that a device takes at once (default 1024 on a CPU, and by its memory on a GPU)")
-	f.StringVar(&s.Precision, "precision", "", PrecisionUsage)
-	f.IntVar(&s.Replicas, "replicas", 0, "parts of a component's batch that can be computed apart (default workers ÷ K, at least 1)")
-	f.IntVar(&s.Shards, "shards", 0, "parameter-server shards for each component (default one on each node that it works on)")
-	f.StringVar(&s.Wire, "wire", FP32, "precision of gradients and weights between workers and shards: fp32, or bf16 for half the traffic")
-
-	f.IntVar(&s.Shape.EncoderLayers, "encoder-layers", 0, "layers of the encoder"+byPreset)
-	f.IntVar(&s.Shape.DecoderLayers, "decoder-layers", 0, "layers of the decoder"+byPreset)
-	f.IntVar(&s.Shape.Width, "width", 0, "width of embeddings and states"+byPreset)
-	f.IntVar(&s.Shape.Heads, "heads", 0, "attention heads"+byPreset)
-	f.IntVar(&s.Shape.Inner, "inner", 0, "width inside the feed-forward layers"+byPreset)
-	f.StringVar(&s.Shape.Norm, "norm", "", "where the layer norms stand: pre or post"+byPreset)
-	f.StringVar(&s.Shape.Activation, "activation", transformer.ReLU, "relu or swish")
-
-	f.Float64Var(&s.LearningRate, "learning-rate", 0, "the peak learning rate"+byPreset)
-	f.Int64Var(&s.Warmup, "warmup", 0, "steps up to the peak, after which the rate falls with the inverse square root"+byPreset)
-	f.Float64Var(&s.Clip, "clip", 1, "longest gradient of a component; 0 turns clipping off")
-	f.Float64Var(&s.Dropout, "dropout", 0.1, "dropout on embeddings and on the output of each sublayer")
-	f.Float64Var(&s.LabelSmoothing, "label-smoothing", 0.1, "share of each target that is spread over the vocabulary")
-
-	f.Int64Var(&s.ValidateEvery, "validate-every", 0, "steps between validations (default an epoch, but from 100 to 2000 steps)")
-	f.IntVar(&s.Average, "average", 5, "how many validations' weights are averaged; 1 turns averaging off")
-	f.IntVar(&s.Patience, "patience", 10, "stop after this many validations with no better BLEU or perplexity; 0 never does")
-	f.Float64Var(&s.CheckpointEpochs, "checkpoint-epochs", 0.1, "save a checkpoint after this much of an epoch")
-	f.DurationVar(&s.CheckpointInterval, "checkpoint-interval", 5*time.Minute, "or after this time, whichever is first")
-	f.IntVar(&s.KeepCheckpoints, "keep-checkpoints", 3, "how many of the newest checkpoints are kept")
-	return f
+// CheckTopicSteps refuses to go on from the checkpoint of a step that still holds the state of
+// --topic-steps. From any later one the run is a dynamic run like every other.
+func (s *Settings) CheckTopicSteps(step int64) error {
+	if end := s.SharedSteps + s.TopicSteps; s.TopicSteps > 0 && s.Components > 1 && step <= end {
+		return fmt.Errorf("the run is at step %d, within its --topic-steps, and that option has been removed: "+
+			"take it to step %d with the chorus that started it, or give -o a new folder", step, end+1)
+	}
+	return nil
 }

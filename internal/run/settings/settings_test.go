@@ -23,9 +23,10 @@ func write(t *testing.T, text string) string {
 // resolve goes through the sources of settings as train does.
 func resolve(t *testing.T, data *store.Data, arguments, config, stored string) (s settings.Settings, err error) {
 	t.Helper()
-	flags := s.Flags()
+	draft := settings.NewDraft()
+	flags := draft.Flags
 	fixture.Must(t, flags.Parse(strings.Fields(arguments)))
-	values, err := settings.ReadFile(write(t, config), new(settings.Settings).Flags())
+	values, err := settings.ReadFile(write(t, config), settings.NewDraft().Flags)
 	if err != nil {
 		return s, err
 	}
@@ -37,14 +38,14 @@ func resolve(t *testing.T, data *store.Data, arguments, config, stored string) (
 		if err != nil {
 			return s, err
 		}
-		if err := run.Resume(flags); err != nil {
+		if err := draft.Resume("run", run.Values()); err != nil {
 			return s, err
 		}
 	}
-	if err := settings.ApplyPreset(flags, s.Preset); err != nil {
+	if err := draft.ApplyPreset(); err != nil {
 		return s, err
 	}
-	_, _, err = s.Resolve(flags, data, slices.Repeat([]gpu.Info{{Memory: 1 << 36, LogitRows: 384, MicroBatchTokens: 2048}}, 8))
+	s, _, _, err = draft.Resolve(data, slices.Repeat([]gpu.Info{{Memory: 1 << 36, LogitRows: 384, MicroBatchTokens: 2048}}, 8))
 	return s, err
 }
 

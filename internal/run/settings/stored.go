@@ -3,10 +3,7 @@ package settings
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/spf13/pflag"
 
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/transformer"
@@ -21,82 +18,67 @@ const (
 
 // Stored is a run's run.yaml.
 type Stored struct {
-	path     string
-	values   Values
-	settings *pflag.FlagSet
-	bound    *Settings
+	path, fingerprint string
+	draft             *Draft
 }
 
 // ReadStored reads the run.yaml at path.
 func ReadStored(path string) (*Stored, error) {
-	bound := new(Settings)
-	flags := bound.Flags()
-	values, err := ReadFile(path, flags)
+	draft := NewDraft()
+	values, err := ReadFile(path, draft.Flags)
 	if err != nil {
 		return nil, err
 	}
 	if values[versionKey] == "" {
 		return nil, fmt.Errorf("%s was not written by chorus, which would replace it: give -o another folder", path)
 	}
-	if err := values.Apply(flags); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return &Stored{path, values, flags, bound}, nil
+	return &Stored{path, values[dataKey], draft}, values.Apply(draft.Flags)
 }
 
 // Settings returns the run's settings and model, given its data, which it turns the run's way.
 func (s *Stored) Settings(data *store.Data) (Settings, *transformer.Model, error) {
-	if s.Fingerprint() != data.Fingerprint {
+	if s.fingerprint != data.Fingerprint {
 		return Settings{}, nil, fmt.Errorf("the run of %s was started on other data", s.path)
 	}
-	model, err := s.bound.model(data)
-	return *s.bound, model, err
+	settings := s.draft.Settings
+	model, err := settings.model(data)
+	return settings, model, err
 }
 
 // Values returns the stored settings.
-func (s *Stored) Values() Values {
-	values := Values{}
-	s.settings.Visit(func(flag *pflag.Flag) { values[flag.Name] = flag.Value.String() })
-	return values
-}
+func (s *Stored) Values() Values { return s.draft.Values() }
 
 // Fingerprint identifies the data that the run trains on.
-func (s *Stored) Fingerprint() string { return s.values[dataKey] }
+func (s *Stored) Fingerprint() string { return s.fingerprint }
 
-// Resume gives the stored values to the flags that have none yet, and refuses
-// values that would make the run another one.
-func (s *Stored) Resume(flags *pflag.FlagSet) error {
-	var conflicts []string
-	s.settings.VisitAll(func(stored *pflag.Flag) {
-		given := flags.Lookup(stored.Name)
-		if given.Changed && !slices.Contains(changeable, stored.Name) && !strings.EqualFold(given.Value.String(), stored.Value.String()) {
-			conflicts = append(conflicts, fmt.Sprintf("%s %s, not %s", stored.Name, cmp.Or(stored.Value.String(), "unset"), given.Value))
-		}
-	})
-	if len(conflicts) > 0 {
-		return fmt.Errorf("the run of %s has %s: resume it with the same model and settings, or give -o a new folder", s.path, strings.Join(conflicts, "; "))
+// Resume gives the stored values to the settings that are still open, and refuses given ones that
+// would make the run another. They are those of a run.yaml, or of Draft.Values before there is one.
+func (d *Draft) Resume(run string, values Values) error {
+	stored := NewDraft()
+	if err := values.Apply(stored.Flags); err != nil {
+		return fmt.Errorf("the settings in %s are damaged: %w", run, err)
 	}
-	return s.values.Apply(flags)
+	var conflicts []string
+	for _, f := range declared {
+		given, frozen := f.text(&d.Settings), f.text(&stored.Settings)
+		if d.Flags.Changed(f.key()) && f.Tag.Get("mutable") == "" && !strings.EqualFold(given, frozen) {
+			conflicts = append(conflicts, fmt.Sprintf("%s %s, not %s", f.key(), cmp.Or(frozen, "unset"), given))
+		}
+	}
+	if len(conflicts) > 0 {
+		return fmt.Errorf("the run of %s has %s: resume it with the same model and settings, or give -o a new folder", run, strings.Join(conflicts, "; "))
+	}
+	return values.Apply(d.Flags)
 }
 
 // Marshal returns run.yaml for resolved settings and their data's fingerprint.
-func Marshal(resolved Settings, fingerprint string) []byte {
-	var bound Settings
-	flags := bound.Flags()
-	bound = resolved
-
-	unused := map[string]bool{
-		twoTablesFlag: !resolved.TwoTables, replayFlag: !resolved.Finetunes(),
-		replayWeightFlag: !resolved.Replays(), replayDevFlag: !resolved.Replays(), startShareFlag: resolved.StartShare == 0,
-	}
+func Marshal(s Settings, fingerprint string) []byte {
 	text := fmt.Appendf(nil, "%s: %s\n%s: %q\n", versionKey, version, dataKey, fingerprint)
-	flags.VisitAll(func(flag *pflag.Flag) {
-		if unused[flag.Name] || (slices.Contains(ofBLEU, flag.Name) && resolved.Objective != BLEU) {
-			return
+	when := map[string]bool{"": true, "finetuning": s.Finetunes(), "replaying": s.Replays(), "bleu": s.Objective == BLEU}
+	for _, f := range declared {
+		if when["set"] = !f.in(&s).IsZero(); when[f.Tag.Get("when")] && f.text(&s) != "" {
+			text = fmt.Appendf(text, "%s: %s\n", f.key(), f.text(&s)) // numbers and known words need no quotes
 		}
-		if _, optional := alternatives[flag.Name]; flag.Value.String() != "" && (!optional || flag.Value.String() != "0") {
-			text = fmt.Appendf(text, "%s: %s\n", flag.Name, flag.Value) // numbers and known words need no quotes
-		}
-	})
+	}
 	return text
 }

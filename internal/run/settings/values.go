@@ -28,7 +28,6 @@ const maxFileSize = 1 << 20
 var expected = map[string]string{
 	"int": "a whole number", "int64": "a whole number", "uint64": "a whole number from 0 up",
 	"bool": "true or false", "float64": "a number such as 0.1", "duration": "a time such as 90s, 10m or 12h",
-	"weights": "as chorus wrote it",
 }
 
 // ReadFile reads a YAML file whose keys are among the known flags, on which it tries
@@ -104,7 +103,7 @@ func parse(text []byte, known *pflag.FlagSet) (Values, error) {
 func (v Values) Apply(flags *pflag.FlagSet) error {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(v)) {
-		if flags.Lookup(name) != nil && !flags.Changed(name) && !flags.Changed(alternatives[name]) {
+		if isOpen(flags, name) {
 			names = append(names, name)
 		}
 	}

@@ -9,15 +9,8 @@ import (
 	"chorus/internal/corpus/store"
 )
 
-// FileWeightsFlag names the setting that FileWeights holds.
-const FileWeightsFlag = "file-weights"
-
-// FileWeights are the weights of the files that were prepared into one folder, such as
-// 2500x1,26000x0.1: so many pairs in turn, at such a weight. They are empty if all are 1.
-type FileWeights string
-
 // WeighFiles returns the FileWeights of a folder's files, given the weight of each.
-func WeighFiles(files []store.File, weights []float64) FileWeights {
+func WeighFiles(files []store.File, weights []float64) string {
 	if !slices.ContainsFunc(weights, func(weight float64) bool { return weight != 1 }) {
 		return ""
 	}
@@ -28,47 +21,35 @@ func WeighFiles(files []store.File, weights []float64) FileWeights {
 			parts, pairs = append(parts, fmt.Sprintf("%dx%g", pairs, weight)), 0
 		}
 	}
-	return FileWeights(strings.Join(parts, ","))
+	return strings.Join(parts, ",")
 }
 
-// String, Set and Type make FileWeights a flag's value.
-func (w *FileWeights) String() string { return string(*w) }
-
-// Type is what the help would call the value.
-func (w *FileWeights) Type() string { return "weights" }
-
-// Set refuses text that WeighFiles would not give.
-func (w *FileWeights) Set(text string) error {
-	*w = FileWeights(text)
-	_, _, err := w.parse()
-	return err
-}
-
-func (w *FileWeights) parse() (stretches []store.Stretch, total int64, _ error) {
-	for part := range strings.FieldsFuncSeq(string(*w), func(r rune) bool { return r == ',' }) {
+func (s *Settings) parseFileWeights() (stretches []store.Stretch, total int64, _ error) {
+	for part := range strings.FieldsFuncSeq(s.FileWeights, func(r rune) bool { return r == ',' }) {
 		count, times, _ := strings.Cut(part, "x")
 		pairs, pairsErr := strconv.ParseUint(count, 10, 48)
 		weight, weightErr := strconv.ParseFloat(times, 64)
 		if pairsErr != nil || weightErr != nil || !(weight > 0 && weight <= store.MaxWeight) {
-			return nil, 0, fmt.Errorf("%q is not pairs and their weight", part)
+			return nil, 0, fmt.Errorf("file-weights has %q, which is not pairs and their weight", part)
 		}
 		stretches, total = append(stretches, store.Stretch{First: total, Pairs: int64(pairs), Weight: weight}), total+int64(pairs)
 	}
 	return stretches, total, nil
 }
 
-// check refuses the weights of other data, as from a run.yaml that is given as --config.
-func (w *FileWeights) check(data *store.Data, replays bool) error {
-	if _, total, _ := w.parse(); *w != "" && (total > data.Stretches()[0].Pairs || (total < data.Pairs && !replays)) {
-		return fmt.Errorf("%s is for %d pairs, and the data has %d: remove it from the --config file", FileWeightsFlag, total, data.Pairs)
+// checkFileWeights refuses the weights of other data, as from a run.yaml that is given as --config.
+func (s *Settings) checkFileWeights(data *store.Data) error {
+	files, total, err := s.parseFileWeights()
+	if files != nil && (total > data.Stretches()[0].Pairs || (total < data.Pairs && !s.Replays())) {
+		return fmt.Errorf("file-weights is for %d pairs, and the data has %d: remove it from the --config file", total, data.Pairs)
 	}
-	return nil
+	return err
 }
 
 // Stretches divides the training pairs by the weights of their folders and files.
 func (s *Settings) Stretches(data *store.Data) []store.Stretch {
 	folders := data.Stretches()
-	files, total, _ := s.FileWeights.parse() // Set has checked them
+	files, total, _ := s.parseFileWeights() // they were checked with the data
 	if files == nil {
 		return folders
 	}

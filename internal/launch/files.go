@@ -1,4 +1,4 @@
-package main
+package launch
 
 import (
 	"cmp"
@@ -14,8 +14,8 @@ import (
 	"chorus/internal/run/settings"
 )
 
-// rawFiles are the inputs that are text.
-type rawFiles struct {
+// Files are the inputs that are text.
+type Files struct {
 	paths []string
 	// weighted lists those whose weight is not 1, by that weight.
 	weighted map[float64][]string
@@ -23,8 +23,36 @@ type rawFiles struct {
 	weights []float64
 }
 
+// SetInputs takes the operands of DATA, which are all prepared data or all text.
+func (t *Training) SetInputs(inputs []string) error {
+	files := new(Files)
+	for _, input := range inputs {
+		if folder, isData, err := store.ParseFolder(input); err != nil {
+			return err
+		} else if isData {
+			t.Folders = append(t.Folders, folder)
+		} else if err := files.add(input); err != nil {
+			return err
+		}
+	}
+	if t.Folders == nil {
+		t.Files = files
+	} else if files.paths != nil {
+		return fmt.Errorf("%s is prepared data and %s is not: prepare that too, with --vocab-from %[1]s", t.Folders[0].Dir, files.paths[0])
+	}
+	return nil
+}
+
+// Paths are the files without their weights. There are none if f is nil.
+func (f *Files) Paths() []string {
+	if f == nil {
+		return nil
+	}
+	return f.paths
+}
+
 // add takes FILE or FILE:WEIGHT. A name that exists is never cut.
-func (f *rawFiles) add(input string) error {
+func (f *Files) add(input string) error {
 	colon := strings.LastIndex(input, ":")
 	if colon < 0 || exists(input) || (input[:colon] != "-" && !exists(input[:colon])) {
 		f.paths = append(f.paths, input)
@@ -45,7 +73,7 @@ func (f *rawFiles) add(input string) error {
 }
 
 // weigh finds the weight of each corpus. A path may hold many, and two paths may be the sides of one.
-func (f *rawFiles) weigh(o corpus.Options) error {
+func (f *Files) weigh(o corpus.Options) error {
 	if f.weighted == nil {
 		return nil
 	}
@@ -82,19 +110,18 @@ func (f *rawFiles) weigh(o corpus.Options) error {
 }
 
 // applyFileWeights keeps the weights among the settings, so that RUN/data alone resumes the run.
-func (t *training) applyFileWeights(data *store.Data) error {
-	if t.files == nil {
+func (t *Training) applyFileWeights(data *store.Data) error {
+	if t.Files == nil {
 		return nil
 	}
-	if len(t.files.weights) > len(data.Files) {
+	if len(t.Files.weights) > len(data.Files) {
 		return t.otherData()
 	}
-	weights := settings.WeighFiles(data.Files, t.files.weights)
-	if weights == t.settings.FileWeights {
-		return nil
+	weights := settings.WeighFiles(data.Files, t.Files.weights)
+	if t.Stored != nil && weights != t.Settings.FileWeights {
+		return fmt.Errorf("the run in %s was started with other weights on its files: give the same, or give -o a new folder", t.Output)
 	}
-	if t.stored != nil {
-		return fmt.Errorf("the run in %s was started with other weights on its files: give the same, or give -o a new folder", t.output)
-	}
-	return t.flags.Set(settings.FileWeightsFlag, string(weights))
+	t.Settings.FileWeights = weights
+	t.Settings.Fill(settings.Settings{FileWeights: weights}) // they count as given, so a distillation's plan keeps them
+	return nil
 }

@@ -1,0 +1,145 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"chorus/gpu"
+	"chorus/internal/corpus/language"
+	"chorus/internal/corpus/store"
+	"chorus/internal/run"
+	"chorus/internal/run/settings"
+	"chorus/internal/step"
+)
+
+// plan fills in a job: it opens the data and resolves the settings. It takes the run's term, unless the nodes
+// hold that, as late as it can, so that wrong folders or settings are refused before the run has a folder.
+func (t *Training) plan(ctx context.Context, job *step.Job) error {
+	if err := t.PrepareFiles(ctx, job); err != nil {
+		return err
+	}
+	reasons, err := t.Resolve(job)
+	if err != nil {
+		return err
+	}
+	if t.Stored == nil {
+		if err := job.Data.CheckDev(ctx); err != nil {
+			return err
+		}
+	}
+	if err := t.TakeTerm(ctx, job); err != nil {
+		return err
+	}
+	if t.Stored == nil && t.Settings.Replay > 0 {
+		// The data alone has passed every check. The batch and the schedule now take in the old text.
+		if err := t.writeReplay(ctx, job); err != nil {
+			return err
+		}
+		err = job.Data.Close()
+		if job.Data, job.Folders = nil, nil; err != nil {
+			return err
+		}
+		if reasons, err = t.Resolve(job); err != nil {
+			return err
+		}
+	}
+	for _, reason := range reasons {
+		t.Notice(reason)
+	}
+
+	s := job.Settings
+	what := fmt.Sprintf("%s, %s to %s,", s.Strategy, job.Data.From, job.Data.To)
+	if job.Data.Monolingual() {
+		what = "a language model of " + job.Data.To
+	}
+	t.Notice(fmt.Sprintf("training %s on %s: K=%d with %d weights each, %d pairs, B=%d",
+		what, DeviceNames(t.Devices, s.Precision), s.Components, job.Model.Count(), job.Data.Pairs, s.Batch))
+	if s.Components > 1 && s.SharedSteps > 0 {
+		t.Notice(fmt.Sprintf("the components share their first %d steps", s.SharedSteps))
+	}
+	return nil
+}
+
+// DeviceNames says what computes, and in which precision if that is not fp32.
+func DeviceNames(infos []gpu.Info, precision string) string {
+	text := infos[0].Name
+	if len(infos) > 1 {
+		text += fmt.Sprintf(" and %d more", len(infos)-1)
+	}
+	if settings.Kind(precision, infos[0]) == gpu.BFloat16 {
+		text += " in " + precision
+	}
+	return text
+}
+
+// TakeTerm gives the job the right to write in the run's folder, unless it has that or is only followed.
+func (t *Training) TakeTerm(ctx context.Context, job *step.Job) (err error) {
+	if job.Term != nil || job.ID != "" {
+		return nil
+	}
+	if job.Term, err = run.TakeTerm(ctx, t.Output); err != nil {
+		return err
+	}
+	if t.Stored == nil && exists(t.settingsPath()) {
+		return fmt.Errorf("another command has just started a run in %s: try again to resume it", t.Output)
+	}
+	return nil
+}
+
+// Resolve gives the job the data in the Folders, and the settings and model that suit it and the Devices.
+// It returns its reasons for the choices that a user may wonder at.
+func (t *Training) Resolve(job *step.Job) (reasons []string, err error) {
+	folders := t.Folders
+	if t.Settings.Replays() {
+		own := t.replayFolder()
+		if !store.IsData(own.Dir) {
+			return nil, fmt.Errorf("the run replays the text in %s, which is gone: put it back, or give -o a new folder", own.Dir)
+		}
+		folders = append(slices.Clone(folders), own)
+	}
+	for _, folder := range folders {
+		if folder.Dir, err = filepath.Abs(folder.Dir); err != nil {
+			return nil, err
+		}
+		if !utf8.ValidString(folder.Dir) {
+			return nil, fmt.Errorf("the path %q is not UTF-8: rename that folder", folder.Dir)
+		}
+		job.Folders = append(job.Folders, folder)
+	}
+	if job.Data, err = store.OpenAll(folders); err != nil {
+		return nil, err
+	}
+	dir := folders[0].Dir
+	if t.Stored != nil && t.Stored.Fingerprint() != job.Data.Fingerprint {
+		return nil, t.otherData()
+	}
+	for given, has := range map[*string]string{&t.Text.From: job.Data.From, &t.Text.To: job.Data.To} {
+		if *given != "" && !language.Same(*given, has) {
+			return nil, fmt.Errorf("%s was prepared from %s to %s: leave out --from and --to, and give --reverse for the other direction", dir, job.Data.From, job.Data.To)
+		}
+	}
+	job.Data.Orient(t.Settings.Reverse)
+	if err := t.checkVocabularies(job.Data.Vocabularies, job.Data.Monolingual(), dir); err != nil {
+		return nil, err
+	}
+	if err := t.applyFileWeights(job.Data); err != nil {
+		return nil, err
+	}
+	job.Settings, job.Model, reasons, err = t.Settings.Resolve(job.Data, t.Devices)
+	return reasons, err
+}
+
+// ErrOtherData refuses to resume a run on other data than its own.
+var ErrOtherData = errors.New("was started on other data")
+
+func (t *Training) otherData() error {
+	advice := "the DATA that it was started on, in the same order and with the same weights"
+	if own := t.ownData(); store.IsData(own) {
+		advice = "the same files and flags for preparing them, or with " + own + " as DATA"
+	}
+	return fmt.Errorf("the run in %s %w: resume it with %s, or give -o a new folder", t.Output, ErrOtherData, advice)
+}
