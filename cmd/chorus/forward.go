@@ -47,7 +47,7 @@ type forwardData struct {
 }
 
 func (d forwardData) prepare(ctx context.Context, _ []string, _ uint64, _ string) (store.Manifest, error) {
-	return store.Manifest{}, d.of.PrepareFiles(ctx, &step.Job{Submission: run.Submission{ID: "distill takes the term"}})
+	return store.Manifest{}, d.of.PrepareFiles(ctx)
 }
 
 func newTraining(command *cobra.Command) *training {

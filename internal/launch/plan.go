@@ -19,7 +19,12 @@ import (
 // plan fills in a job: it opens the data and resolves the settings. It takes the run's term, unless the nodes
 // hold that, as late as it can, so that wrong folders or settings are refused before the run has a folder.
 func (t *Training) plan(ctx context.Context, job *step.Job) error {
-	if err := t.PrepareFiles(ctx, job); err != nil {
+	if t.Folders == nil { // files are prepared in the run's folder
+		if err := t.TakeTerm(ctx, job); err != nil {
+			return err
+		}
+	}
+	if err := t.PrepareFiles(ctx); err != nil {
 		return err
 	}
 	reasons, err := t.Resolve(job)

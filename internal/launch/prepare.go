@@ -13,7 +13,6 @@ import (
 	"chorus/internal/corpus/store"
 	"chorus/internal/distill"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
 )
 
 // Text says how files of text are prepared.
@@ -73,14 +72,11 @@ func (t *Training) CheckFiles() error {
 	return t.Files.weigh(t.Text.Options)
 }
 
-// PrepareFiles prepares the Files into the run's folder, under its term, unless it has Folders. A resumed run
+// PrepareFiles prepares the Files into the run's folder, unless it has Folders. A resumed run
 // reads them again if they may have changed, to be sure that they are the same.
-func (t *Training) PrepareFiles(ctx context.Context, job *step.Job) error {
+func (t *Training) PrepareFiles(ctx context.Context) error {
 	if t.Folders != nil {
 		return nil
-	}
-	if err := t.TakeTerm(ctx, job); err != nil {
-		return err
 	}
 	dir, text := t.ownData(), t.Text
 	fresh, started := !exists(dir), t.Stored != nil || distill.Exists(distill.Dir(t.Output))
