@@ -48,7 +48,7 @@ dist: $(if $(filter cuda-linux-amd64,$(PLATFORMS)),cuda)
 	bootstrap/pack.sh dist "$(DIST)" $(PLATFORMS)
 
 demo: build
-	CGO_ENABLED=0 go run ./tests/demo -data "$$DATA"
+	CGO_ENABLED=0 go run ./recipes/demo -data "$$DATA"
 
 # The race detector slows arithmetic tenfold, so it watches the packages that
 # start goroutines, and the others run without it.
@@ -86,26 +86,26 @@ test-cuda: toolkit
 
 bench: build
 	@test -n "$$DATA" -a -n "$$LONG" || { echo 'usage: make bench DATA=pairs.tsv LONG=news.tsv [PYTHON=a-python-with-the-peers]' >&2; exit 1; }
-	go run ./tests/bench -chorus bin/chorus -data "$$DATA" -long "$$LONG" -python "$(PYTHON)"
+	go run ./bench speed -chorus bin/chorus -data "$$DATA" -long "$$LONG" -python "$(PYTHON)"
 
 cluster-bench: build
 	@test -n "$$DATA" || { echo 'usage: make cluster-bench DATA=pairs.tsv' >&2; exit 1; }
-	go run ./tests/clusterbench -chorus bin/chorus -data "$$DATA"
+	go run ./bench cluster -chorus bin/chorus -data "$$DATA"
 
 serve-bench: build
 	@test -n "$$MODEL" -a -n "$$SENTENCES" || { echo 'usage: make serve-bench MODEL=a-model SENTENCES=test.zh' >&2; exit 1; }
-	go run ./tests/servebench -chorus bin/chorus -model "$$MODEL" -sentences "$$SENTENCES"
+	go run ./bench serve -chorus bin/chorus -model "$$MODEL" -sentences "$$SENTENCES"
 
 prepare-bench: build
 	@test -n "$$DATA" || { echo 'usage: make prepare-bench DATA=pairs.tsv' >&2; exit 1; }
-	go run ./tests/preparebench -chorus bin/chorus -data "$$DATA"
+	go run ./bench prepare -chorus bin/chorus -data "$$DATA"
 
 # Each resumes where it stopped. docs/results.md says how long they take.
 paper: paper-table1
 paper-table1 paper-table2 paper-table3a paper-table3b paper-remedies paper-small-corpus: paper-%: build
 	@test -n "$$DATA" || { echo 'usage: make $@ DATA=a-folder-with-train-dev-and-test' >&2; exit 1; }
 	go mod download github.com/go-ego/gse
-	CGO_ENABLED=0 go build -o bin/paper ./tests/paper
+	CGO_ENABLED=0 go build -o bin/paper ./recipes/paper
 	bin/paper -chorus bin/chorus -data "$$DATA" -dir paper -dictionary "$$(go list -m -f '{{.Dir}}' github.com/go-ego/gse)/data/dict/zh/s_1.txt" $*
 
 gpu-check: toolkit

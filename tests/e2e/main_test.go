@@ -15,5 +15,5 @@ func TestMain(m *testing.M) {
 	fixture.Main(m, "chorus-e2e-", func(dir string) error {
 		chorus = filepath.Join(dir, "chorus")
 		return nil
-	}, "chorus/cmd/chorus", "chorus/tests/demo")
+	}, "chorus/cmd/chorus", "chorus/recipes/demo")
 }

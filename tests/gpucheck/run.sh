@@ -85,7 +85,7 @@ part_repeat() {
 
 part_benchmark() {
   gzip -dc "$here/long.tsv.gz" >long.tsv
-  ./bench -gpu -chorus ./chorus-cuda -python "$python" -data "$here/benchmark" -short "$here/train.tsv.gz" -long long.tsv "${bench_flags[@]}"
+  ./bench speed -gpu -chorus ./chorus-cuda -python "$python" -data "$here/benchmark" -short "$here/train.tsv.gz" -long long.tsv "${bench_flags[@]}"
 }
 
 # timeout needs a program, so each part is this script again.

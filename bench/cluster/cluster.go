@@ -1,0 +1,60 @@
+// Package cluster measures clusters of real chorus processes on this machine. It prints
+// a Markdown table, and fails if any target is missed. Run it in the checkout, on an
+// idle Linux machine with two cores and, for the paper preset, 16 GB of memory.
+//
+//	go run ./bench cluster -chorus bin/chorus -data pairs.tsv -parts recovery,scaling
+package cluster
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"strings"
+	"time"
+
+	"chorus/bench/harness"
+)
+
+type bench struct {
+	*harness.Bench
+	pairs         string
+	cores         []string
+	rounds, steps int
+	loadTime      time.Duration
+
+	prepared map[string]string // the pairs, by the preset whose vocabularies they have
+	report   *harness.Report
+}
+
+// Command declares the flags, and returns the benchmark.
+func Command(h *harness.Bench) func(context.Context) error {
+	b := &bench{Bench: h, prepared: map[string]string{}, report: harness.NewReport("Measured")}
+	parts := map[string]func(context.Context) error{
+		"recovery": b.recovery, "load": b.load, "scaling": b.scaling, "paper": b.paper, "stream": b.stream, "status": b.status,
+	}
+	const all = "recovery,load,scaling,paper,stream,status"
+	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program")
+	flag.StringVar(&b.pairs, "data", "", "a file of Chinese-English pairs")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often recovery and scaling are measured")
+	flag.IntVar(&b.steps, "steps", 5, "steady steps in each run of scaling")
+	flag.DurationVar(&b.loadTime, "load", loadTarget, "how long the full load lasts")
+	cores := flag.String("cores", "0,1", "the two cores that scaling uses")
+	wanted := flag.String("parts", all, "what to measure")
+	return func(ctx context.Context) error {
+		if b.cores = strings.Split(*cores, ","); b.pairs == "" || b.rounds < 1 || b.steps < 1 || len(b.cores) != 2 || flag.NArg() > 0 {
+			return errors.New("give -data FILE, at least one round and step, two cores and no other arguments; -h lists the flags")
+		}
+		names, err := harness.ChooseParts(*wanted, strings.Split(all, ","))
+		if err != nil {
+			return err
+		}
+		err = harness.MeasureParts(ctx, names, func(name string) error { return parts[name](ctx) })
+		fmt.Print(b.report)
+		return errors.Join(err, b.report.Missed)
+	}
+}
+
+func (b *bench) atLeast(what, measured string, share, target float64) {
+	b.report.Judge(what, "at least "+harness.Percent(target), share >= target, measured)
+}

@@ -1,0 +1,76 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"chorus/bench/harness"
+	"chorus/internal/step"
+)
+
+const (
+	scalingTarget = 0.9
+	// The first step touches new memory.
+	warmUpSteps = 1
+	// Nothing is saved, so that no writing goes on behind the steps.
+	noCheckpoints = " --checkpoint-epochs 1000 --checkpoint-interval 24h"
+)
+
+// scaling has one node and two take the same steps in turns, and gives each its best round.
+func (b *bench) scaling(ctx context.Context) error {
+	nodes := []nodeSpec{{"--threads 1", b.cores[0]}, {"--threads 1", b.cores[1]}}
+	for _, strategy := range []string{"uniform", "dynamic"} {
+		var best [2][]step.TrainingRecord
+		for range b.rounds {
+			for i := range best {
+				err := b.try(ctx, nodes[:i+1], "small", "-k 2 --shared-steps 0 --replicas 1 --batch 128 --strategy "+strategy+noCheckpoints, func(t *trial) error {
+					steps, err := t.awaitSteps(warmUpSteps + b.steps)
+					if err != nil {
+						return err
+					}
+					steps = steps[warmUpSteps:]
+					log.Printf("%s on %d of 2 nodes: %.0f target tokens/s", strategy, i+1, speed(steps))
+					if best[i] == nil || speed(steps) > speed(best[i]) {
+						best[i] = steps
+					}
+					return nil
+				})
+				if err != nil {
+					return err
+				}
+			}
+		}
+
+		one, two := speed(best[0]), speed(best[1])
+		share := two / (2 * one)
+		measured := fmt.Sprintf("%.0f and %.0f target tokens/s: %s of twice one", one, two, harness.Percent(share))
+		if strategy == "dynamic" {
+			allowed := allowedByImbalance(best[0])
+			share /= allowed
+			measured += fmt.Sprintf(", which is %s of the %s that the imbalance allows", harness.Percent(share), harness.Percent(allowed))
+		}
+		b.atLeast("One node and two, a core each: small, K=2, "+strategy, measured, share, scalingTarget)
+	}
+	return nil
+}
+
+func speed(steps []step.TrainingRecord) float64 {
+	var tokens, seconds float64
+	for _, s := range steps {
+		tokens, seconds = tokens+float64(s.TargetTokens), seconds+float64(s.Seconds)
+	}
+	return tokens / seconds
+}
+
+// allowedByImbalance is the share of twice one node's speed that two can reach, if the
+// M-step waits for the component with more target tokens and all else is halved.
+func allowedByImbalance(onOneNode []step.TrainingRecord) float64 {
+	var halved, waiting float64
+	for _, s := range onOneNode {
+		larger := float64(max(s.Components[0].TargetTokens, s.Components[1].TargetTokens)) / float64(s.TargetTokens)
+		halved += float64(s.Seconds) / 2
+		waiting += float64(s.Phases.MStep) * (larger - 0.5)
+	}
+	return halved / (halved + waiting)
+}

@@ -1,0 +1,47 @@
+// Package prepare measures prepare, and the start of train, on two corpora of generated pairs. It prints a Markdown
+// table, and fails if any target is missed. Run it on an idle Linux machine with two cores and 6 GB free in TMPDIR.
+//
+//	go run ./bench prepare -chorus bin/chorus -data tatoeba.tsv.gz
+package prepare
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+
+	"chorus/bench/harness"
+)
+
+type bench struct {
+	*harness.Bench
+	threads int
+}
+
+// Command declares the flags, and returns the benchmark.
+func Command(h *harness.Bench) func(context.Context) error {
+	b := bench{Bench: h}
+	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program")
+	flag.IntVar(&b.threads, "threads", 2, "the cores that chorus may use")
+	seedFile := flag.String("data", "", "a file of Chinese-English pairs, from which the corpora are made")
+	small := flag.Int64("small", 2_000_000, "pairs in the smaller corpus")
+	large := flag.Int64("large", 20_000_000, "pairs in the larger")
+	return func(ctx context.Context) error {
+		if *seedFile == "" || *small < 1 || *large <= *small || flag.NArg() > 0 {
+			return errors.New("give -data FILE, a -large above -small, and no other arguments; -h lists the flags")
+		}
+		seeds, err := readSeeds(ctx, *seedFile)
+		if err != nil {
+			return err
+		}
+		var trials [2]trial
+		for i, pairs := range []int64{*small, *large} {
+			if trials[i], err = b.measure(ctx, seeds, pairs); err != nil {
+				return err
+			}
+		}
+		report := judge(trials[0], trials[1])
+		fmt.Print(report)
+		return report.Missed
+	}
+}

@@ -1,0 +1,173 @@
+package serve
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A load is requests that are ready to send, since the clients share the server's cores.
+type load struct {
+	url, address string
+	requests     [][]byte
+	want         []string
+}
+
+func newLoad(url string, lines []string) (*load, error) {
+	l := &load{url: url, address: strings.TrimPrefix(url, "http://")}
+	listing, err := l.get("/languages")
+	if err != nil {
+		return nil, err
+	}
+	var languages []struct {
+		Code    string
+		Targets []string
+	}
+	if err := json.Unmarshal(listing, &languages); err != nil {
+		return nil, err
+	}
+	for _, line := range lines {
+		body, err := json.Marshal(map[string]string{"q": line, "source": languages[0].Code, "target": languages[0].Targets[0]})
+		if err != nil {
+			return nil, err
+		}
+		l.requests = append(l.requests, fmt.Appendf(nil,
+			"POST /translate HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", l.address, len(body), body))
+	}
+	return l, nil
+}
+
+func (l *load) get(path string) ([]byte, error) {
+	response, err := http.Get(l.url + path)
+	if err != nil {
+		return nil, err
+	}
+	body, err := io.ReadAll(response.Body)
+	return body, errors.Join(err, response.Body.Close())
+}
+
+func (l *load) metrics() (map[string]float64, error) {
+	text, err := l.get("/metrics")
+	values := map[string]float64{}
+	for line := range strings.Lines(string(text)) {
+		name, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if value, err := strconv.ParseFloat(number, 64); err == nil {
+			values[name] = value
+		}
+	}
+	return values, err
+}
+
+var errRefused = errors.New("refused with 429")
+
+// runClients gives each client a connection, and a function that sends sentence i on it and checks the answer.
+func (l *load) runClients(n int, client func(send func(i int) error) error) error {
+	var group errgroup.Group
+	for range n {
+		group.Go(func() error {
+			connection, err := net.Dial("tcp", l.address)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = connection.Close() }()
+			reader := bufio.NewReader(connection)
+			return client(func(i int) error {
+				if _, err := connection.Write(l.requests[i]); err != nil {
+					return err
+				}
+				return checkAnswer(reader, l.want[i])
+			})
+		})
+	}
+	return group.Wait()
+}
+
+func checkAnswer(reader *bufio.Reader, want string) error {
+	response, err := http.ReadResponse(reader, nil)
+	if err != nil {
+		return err
+	}
+	body, err := io.ReadAll(response.Body)
+	var answer struct{ TranslatedText string }
+	switch {
+	case err != nil:
+		return err
+	case response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") != "":
+		return errRefused
+	case response.StatusCode != http.StatusOK || json.Unmarshal(body, &answer) != nil || answer.TranslatedText != want:
+		return fmt.Errorf("got %s with %s, want %q", response.Status, body, want)
+	}
+	return nil
+}
+
+// sendEachOnce returns the latency of each sentence.
+func (l *load) sendEachOnce(clients int) ([]time.Duration, error) {
+	latencies := make([]time.Duration, len(l.requests))
+	var sent atomic.Int64
+	return latencies, l.runClients(clients, func(send func(int) error) error {
+		for i := int(sent.Add(1)) - 1; i < len(l.requests); i = int(sent.Add(1)) - 1 {
+			start := time.Now()
+			if err := send(i); err != nil {
+				return err
+			}
+			latencies[i] = time.Since(start)
+		}
+		return nil
+	})
+}
+
+// overload has more clients than the queue holds, who wait far less than Retry-After asks.
+func (b *bench) overload(l *load) error {
+	const periods, samples, retry = 6, 10, 50 * time.Millisecond
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	var sent, answered, refused atomic.Int64
+	ended := make(chan error, 1)
+	go func() {
+		ended <- l.runClients(b.flood, func(send func(int) error) error {
+			for ctx.Err() == nil {
+				switch err := send(int(sent.Add(1)) % len(l.requests)); {
+				case err == nil:
+					answered.Add(1)
+				case errors.Is(err, errRefused):
+					refused.Add(1)
+					time.Sleep(retry)
+				default:
+					return err
+				}
+			}
+			return nil
+		})
+	}()
+
+	fmt.Printf("| Overload by %d clients, until | Answered so far | Refused with 429 | Server's peak RSS in the period |\n|---|--:|--:|--:|\n", b.flood)
+	start := time.Now()
+	for range periods {
+		peak := 0.0
+		for range samples {
+			time.Sleep(b.floodTime / periods / samples)
+			values, err := l.metrics()
+			if err != nil {
+				return err
+			}
+			peak = max(peak, values["process_resident_memory_bytes"])
+		}
+		fmt.Printf("| %.0f s | %d | %d | %.0f MiB |\n", time.Since(start).Seconds(), answered.Load(), refused.Load(), peak/(1<<20))
+	}
+	stop()
+	if err := <-ended; err != nil || refused.Load() > 0 {
+		return err
+	}
+	return errors.New("no request was refused, so that was no overload: raise -overload-clients")
+}

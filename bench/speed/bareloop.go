@@ -1,0 +1,140 @@
+package speed
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"chorus/bench/harness"
+	"chorus/gpu"
+	"chorus/gpu/cpu"
+	"chorus/internal/nmt/transformer"
+	"chorus/internal/run"
+	"chorus/internal/run/settings"
+	"chorus/ps"
+)
+
+const (
+	actorsTarget = 1.03
+	// Many short rounds resolve a small difference better than a few long ones, as the machine's pace drifts.
+	actorsRoundsFactor = 8
+)
+
+// compareBareLoop judges by the median of the rounds' ratios, and not by each side's best.
+func compareBareLoop(ctx context.Context, b *bench) error {
+	t := training{data: b.data, preset: "tiny", warmUp: 3, steps: 19, flags: cpuFlags(settings.Single, 1, batchPairs), toTheEnd: true}
+	var ours, bare, ratios []float64
+	for round := range actorsRoundsFactor * b.rounds {
+		r, err := b.train(ctx, t)
+		if err != nil {
+			return err
+		}
+		wall, err := wallSeconds(b.runDir(), t.warmUp, t.steps)
+		if err != nil {
+			return err
+		}
+		seconds, weights, err := b.bareLoop(ctx, r)
+		if err != nil {
+			return err
+		}
+		if err := sameWeights(b.runDir(), weights); err != nil {
+			return err
+		}
+		log.Printf("actors, round %d: %.3f s, of which %.3f within steps; the bare loop %.3f s", round+1, wall, r.seconds, seconds)
+		ours, bare, ratios = append(ours, wall), append(bare, seconds), append(ratios, wall/seconds)
+	}
+	perStep := 1000 / float64(t.steps-t.warmUp)
+	b.add(row{
+		work: "actors, NATS and shards, against a bare loop", ours: fmt.Sprintf("%.1f ms a step", perStep*harness.Quantile(ours, 0.5)), theirs: fmt.Sprintf("%.1f", perStep*harness.Quantile(bare, 0.5)),
+		ratio: harness.Quantile(ratios, 0.5), goal: atMost, target: actorsTarget,
+		note: fmt.Sprintf("The ratio is the median of %d rounds of %d tiny steps, and the middle half of them lie from %.3f to %.3f. It is of wall time, with all that lies between steps but no checkpoint. Both sides end with the same weights.",
+			len(ratios), t.steps-t.warmUp, harness.Quantile(ratios, 0.25), harness.Quantile(ratios, 0.75)),
+	})
+	return nil
+}
+
+// bareLoop repeats a run with no actors. Its batches are ready, and its gradient is written straight into the shard.
+func (b *bench) bareLoop(ctx context.Context, r *chorusRun) (seconds float64, weights []float32, _ error) {
+	s, device := r.settings, cpu.New(b.threads)
+	defer func() { _ = device.Close() }()
+	runner := transformer.NewRunner(r.model, device, gpu.Float32, s.MicroBatchTokens)
+	defer runner.Close()
+	shard, err := ps.NewShard(device, r.model.Size, 1, false)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer shard.Close()
+	weights = r.model.Initial(s.Seed, 0)
+	device.Copy(shard.Weights, gpu.Floats(weights))
+	device.Zero(shard.Mean)
+	device.Zero(shard.Variance)
+	batches, workload := examplesOf(r)
+	if err := runner.Reserve(workload); err != nil {
+		return 0, nil, err
+	}
+
+	regularisation := transformer.Regularisation{Dropout: float32(s.Dropout), Smoothing: float32(s.LabelSmoothing)}
+	var start time.Time
+	for step, batch := range batches {
+		if step == r.warmUp {
+			start = time.Now()
+		}
+		err := shard.Add(0, func(gradient gpu.Tensor) error {
+			_, err := runner.Gradient(ctx, shard.Weights, gradient, batch, regularisation)
+			return err
+		})
+		if err != nil {
+			return 0, nil, err
+		}
+		squares, err := shard.Squares()
+		if err != nil {
+			return 0, nil, err
+		}
+		number := int64(step + 1)
+		shard.Apply(ps.Update{Rate: ps.Schedule{Peak: s.LearningRate, Warmup: s.Warmup}.Rate(number), ClipScale: ps.ClipScale(ps.Norm(squares), s.Clip), Number: number})
+	}
+	seconds = time.Since(start).Seconds()
+	device.Copy(gpu.Floats(weights), shard.Weights)
+	return seconds, weights, device.Record().Wait()
+}
+
+// examplesOf weighs and keys a run's pairs as its worker does.
+func examplesOf(r *chorusRun) (batches [][]transformer.Example, w transformer.Workload) {
+	w = transformer.Workload{Pairs: r.settings.Batch, Components: 1, MaxSteps: 1}
+	for step, pairs := range r.batches {
+		weight, batch := 1/float32(targetTokens(r.batches[step:step+1])), make([]transformer.Example, len(pairs))
+		for i, pair := range pairs {
+			const keyDropout, component = 3, 0
+			var counters []byte
+			for _, counter := range []int{keyDropout, step, component, i} {
+				counters = binary.LittleEndian.AppendUint64(counters, uint64(counter))
+			}
+			batch[i] = transformer.Example{Source: pair.Source, Target: pair.Target, Weight: weight, DropoutKey: xxh3.HashSeed(counters, r.settings.Seed)}
+			w.LongestSource, w.LongestTarget = max(w.LongestSource, len(pair.Source)), max(w.LongestTarget, len(pair.Target))
+		}
+		batches = append(batches, batch)
+	}
+	return batches, w
+}
+
+func sameWeights(runDir string, weights []float32) error {
+	checkpoint, err := run.LatestCheckpoint(runDir, nil)
+	if err != nil {
+		return err
+	}
+	if checkpoint == nil {
+		return errors.New("chorus left no checkpoint")
+	}
+	defer checkpoint.Close()
+	saved, err := checkpoint.Read(0, run.Weights)
+	if err == nil && !slices.Equal(saved, weights) {
+		return errors.New("the bare loop ends with other weights than the run: build -chorus from this source, or bring the loop in line with internal/step")
+	}
+	return err
+}

@@ -1,0 +1,173 @@
+package speed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"chorus/bench/harness"
+	"chorus/internal/corpus/store"
+	"chorus/internal/nmt/transformer"
+	"chorus/internal/run"
+	"chorus/internal/run/settings"
+	"chorus/internal/step"
+)
+
+// prepare returns a new folder of data. It keeps the development set small, since a
+// run ends with a validation, which is not timed but would take long.
+func (b *bench) prepare(ctx context.Context, pairs string, flags ...string) (string, error) {
+	return b.Prepare(ctx, pairs, append(flags, "--dev-pairs", "4")...)
+}
+
+// A training is one use of chorus train.
+type training struct {
+	data, preset  string
+	warmUp, steps int // the steps include the warm-up
+	flags         []string
+	// toTheEnd lets the run save and validate, and leaves its folder until the next run.
+	// Otherwise it is killed after its steps, since a checkpoint of the paper preset is 2 GB.
+	toTheEnd bool
+	// traceFile, if it is set, gets the trace of a card, once there are trace.Steps steps.
+	traceFile string
+}
+
+// cpuFlags train on so many pairs for each of k components.
+func cpuFlags(strategy string, k, pairs int) []string {
+	if k == 1 {
+		strategy = settings.Single
+	}
+	return []string{"--device", "cpu", "--strategy", strategy, "-k", strconv.Itoa(k), "--shared-steps", "0", "--batch", strconv.Itoa(pairs)}
+}
+
+// A chorusRun is what a training did, and what that cost.
+type chorusRun struct {
+	training
+	settings settings.Settings
+	model    *transformer.Model
+	batches  [][]store.Pair
+	seconds  float64 // of the steps after the warm-up
+	peak     float64 // resident megabytes
+}
+
+func (r *chorusRun) timed() [][]store.Pair { return r.batches[r.warmUp:] }
+
+// speed counts target tokens per second.
+func (r *chorusRun) speed() float64 { return float64(targetTokens(r.timed())) / r.seconds }
+
+// flops counts useful FLOPs per second.
+func (r *chorusRun) flops() float64 {
+	scorers := 0
+	if r.settings.Strategy == settings.Dynamic {
+		scorers = r.settings.Components
+	}
+	return trainingFLOPs(r.model.Shape, r.timed(), scorers) / r.seconds
+}
+
+func (b *bench) runDir() string { return b.Path("run") }
+
+// train trains as a user would, but with no checkpoint or validation on the way.
+func (b *bench) train(ctx context.Context, t training) (*chorusRun, error) {
+	if err := os.RemoveAll(b.runDir()); err != nil {
+		return nil, err
+	}
+	last := t.steps
+	if !t.toTheEnd {
+		last += 1000 // so that it is killed in a step
+	}
+	c := b.Command(ctx, append([]string{"train", t.data, "-o", b.runDir(), "--preset", t.preset, "--steps", strconv.Itoa(last),
+		"--seed", strconv.Itoa(seed), "--checkpoint-epochs", "1000000", "--checkpoint-interval", "1000h", "--validate-every", "1000000"}, t.flags...)...)
+	p, err := b.startLean(traced(c, t.traceFile))
+	if err != nil {
+		return nil, err
+	}
+	if t.toTheEnd {
+		err = p.Wait()
+	} else {
+		err = p.Await("its steps", 100*time.Millisecond, func() bool { return harness.StepsTaken(b.runDir()) >= t.steps })
+		p.Kill()
+	}
+	records, _, readErr := harness.Records(b.runDir())
+	if err := errors.Join(err, readErr); err != nil {
+		return nil, err
+	}
+	r := &chorusRun{training: t, peak: megabytes(c.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)}
+	if r.seconds, err = steadySeconds(records, t.warmUp, t.steps); err != nil {
+		return nil, err
+	}
+	if err := r.read(b.runDir()); err != nil {
+		return nil, err
+	}
+	return r, sameTokens(records, r.batches)
+}
+
+// read fills in the settings, the model and the batches.
+func (r *chorusRun) read(runDir string) (err error) {
+	stored, err := settings.ReadStored(filepath.Join(runDir, run.SettingsFile))
+	if err != nil {
+		return err
+	}
+	data, err := store.Open(r.data)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, data.Close()) }()
+	if r.settings, r.model, err = stored.Settings(data); err != nil {
+		return err
+	}
+	order := (&step.Job{Settings: r.settings, Data: data}).Order()
+	r.batches = make([][]store.Pair, r.steps)
+	for s := range r.batches {
+		if r.batches[s], err = pairsAt(data, order.Indexes(int64(s))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func pairsAt(data *store.Data, indexes []int64) (pairs []store.Pair, err error) {
+	pairs = make([]store.Pair, len(indexes))
+	for i, index := range indexes {
+		if pairs[i], err = data.Train.At(index); err != nil {
+			return nil, err
+		}
+	}
+	return pairs, nil
+}
+
+func targetTokens(batches [][]store.Pair) (tokens int64) {
+	for _, batch := range batches {
+		for _, pair := range batch {
+			tokens += int64(len(pair.Target)) + 1
+		}
+	}
+	return tokens
+}
+
+func sameTokens(records []step.TrainingRecord, batches [][]store.Pair) error {
+	for s, record := range records[:len(batches)] {
+		if tokens := targetTokens(batches[s : s+1]); tokens != int64(record.TargetTokens) {
+			return fmt.Errorf("the batches differ: step %d of Chorus had %d target tokens, and the peer's would have %d", s+1, record.TargetTokens, tokens)
+		}
+	}
+	return nil
+}
+
+// steadySeconds adds up those of a run's first steps that follow the warm-up.
+func steadySeconds(records []step.TrainingRecord, warmUp, steps int) (seconds float64, _ error) {
+	for _, record := range records[min(warmUp, len(records)):min(steps, len(records))] {
+		if math.IsNaN(float64(record.Loss)) {
+			return 0, fmt.Errorf("the loss of step %d is not finite", record.Step)
+		}
+		seconds += float64(record.Seconds)
+	}
+	if len(records) < steps || !(seconds > 0) {
+		return 0, fmt.Errorf("%d steps were to be taken, but metrics.jsonl has %d, with %g s after the warm-up", steps, len(records), seconds)
+	}
+	return seconds, nil
+}

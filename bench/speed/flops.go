@@ -1,0 +1,89 @@
+package speed
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"chorus/gpu"
+	"chorus/gpu/cpu"
+	"chorus/internal/corpus/store"
+	"chorus/internal/nmt/transformer"
+)
+
+// matrixWeights counts the weights that multiply a source token, and those that multiply a target token.
+func matrixWeights(s transformer.Shape) (source, target int) {
+	feedForward, square := 2*s.Width*s.Inner, s.Width*s.Width
+	return s.EncoderLayers*(4*square+feedForward) + s.DecoderLayers*2*square, s.DecoderLayers*(6*square+feedForward) + s.Width*s.TargetVocab
+}
+
+// forwardFLOPs counts the matrix products that the pairs need: none for padding, for what a causal
+// mask hides, or for what an implementation computes twice. Every target token but the first is
+// computed for so many hypotheses.
+func forwardFLOPs(s transformer.Shape, batches [][]store.Pair, hypotheses int) float64 {
+	sourceWeights, targetWeights := matrixWeights(s)
+	perKey := 2 * s.Width // a query and a key that it sees cost a score and a share of the mix
+	var multiplies float64
+	for _, batch := range batches {
+		for _, pair := range batch {
+			source, target := len(pair.Source)+1, len(pair.Target)+1
+			decode := func(tokens int) int {
+				return tokens*targetWeights + s.DecoderLayers*perKey*(tokens*(tokens+1)/2+tokens*source)
+			}
+			encode := source*sourceWeights + s.EncoderLayers*perKey*source*source
+			multiplies += float64(encode + decode(1) + hypotheses*(decode(target)-decode(1)))
+		}
+	}
+	return 2 * multiplies // each with its addition
+}
+
+// trainingFLOPs goes once forward and twice backward, after an E-step in which so many components score every pair.
+func trainingFLOPs(s transformer.Shape, batches [][]store.Pair, scorers int) float64 {
+	return float64(3+scorers) * forwardFLOPs(s, batches, 1)
+}
+
+// weightBytes is what translating the pairs one at a time must read: the source's
+// weights once for each sentence, and the target's at each step.
+func weightBytes(s transformer.Shape, pairs []store.Pair) float64 {
+	source, target := matrixWeights(s)
+	return float64(gpu.Float32.Size()) * (float64(len(pairs)*source) + float64(targetTokens([][]store.Pair{pairs}))*float64(target))
+}
+
+// measureMatrixRate raises the best rate of Linear that this run has seen.
+func (b *bench) measureMatrixRate() error {
+	device := cpu.New(b.threads)
+	defer func() { _ = device.Close() }()
+	const side, products = 2048, 4
+	values, random := make([]float32, side*side), rand.New(rand.NewPCG(seed, 0))
+	for i := range values {
+		values[i] = random.Float32() - 0.5
+	}
+	var vectors [3]gpu.Tensor
+	for i := range vectors {
+		var err error
+		if vectors[i], err = upload(device, values); err != nil {
+			return err
+		}
+	}
+	matrix := func(i, rows, cols int) gpu.Tensor { return vectors[i].ColRange(0, rows*cols).Reshape(rows, cols) }
+	for _, size := range [][3]int{{2048, 512, 512}, {2048, 512, 2048}, {1024, 1024, 1024}, {2048, 1024, 2048}, {2048, 2048, 2048}} {
+		rows, in, out := size[0], size[1], size[2]
+		op := gpu.Linear{In: matrix(0, rows, in), Weight: matrix(1, in, out), Bias: matrix(0, 1, out), Out: matrix(2, rows, out)}
+		for range products {
+			start := time.Now()
+			device.Linear(op)
+			if err := device.Record().Wait(); err != nil {
+				return err
+			}
+			b.matrixRate = max(b.matrixRate, 2*float64(rows*in*out)/time.Since(start).Seconds())
+		}
+	}
+	return nil
+}
+
+func upload(device gpu.Device, values []float32) (gpu.Tensor, error) {
+	vector, err := gpu.NewVector(device, len(values))
+	if err == nil {
+		device.Copy(vector, gpu.Floats(values))
+	}
+	return vector, err
+}

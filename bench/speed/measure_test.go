@@ -1,0 +1,57 @@
+package speed
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"chorus/internal/step"
+	"chorus/internal/tensorboard"
+)
+
+func TestThePeerFindsItsBestFromAnyGuess(t *testing.T) {
+	for _, want := range subBatchChoices {
+		for _, first := range subBatchChoices {
+			tried := map[int]bool{}
+			got, _, err := descend(subBatchChoices, first, func(count int) (float64, error) {
+				if tried[count] {
+					t.Errorf("%d is tried twice", count)
+				}
+				tried[count] = true
+				return math.Abs(float64(count - want)), nil
+			})
+			if got != want || err != nil {
+				t.Errorf("from %d it finds %d and not %d: %v", first, got, want, err)
+			}
+		}
+	}
+}
+
+func TestOnlyABalancedAssignmentHasASum(t *testing.T) {
+	scores := []float32{1, 2, 4, 8}
+	if sum, err := balancedSum(scores, 2, []int32{1, 0}); sum != 6 || err != nil {
+		t.Errorf("got %g, %v", sum, err)
+	}
+	if _, err := balancedSum(scores, 2, []int32{1, 1}); err == nil {
+		t.Error("one component may have all the pairs")
+	}
+}
+
+func TestWallTimeCountsWhatLiesBetweenSteps(t *testing.T) {
+	const gap = 5 * time.Millisecond
+	dir := t.TempDir()
+	curves, err := tensorboard.Open(dir, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	curves.Stepped(step.TrainingRecord{Step: 1})
+	time.Sleep(gap)
+	curves.Stepped(step.TrainingRecord{Step: 200})
+	curves.Close()
+	if seconds, err := wallSeconds(dir, 1, 200); seconds < gap.Seconds()/2 || err != nil {
+		t.Errorf("got %g s, %v", seconds, err)
+	}
+	if _, err := wallSeconds(dir, 1, 201); err == nil {
+		t.Error("a step that was not taken is dated")
+	}
+}

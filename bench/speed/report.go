@@ -1,0 +1,124 @@
+package speed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log"
+	"maps"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"chorus/bench/harness"
+	"chorus/gpu/cpu"
+)
+
+// enoughShare of the matrix rate passes a row of training, since little is left to gain.
+const enoughShare = 0.85
+
+// A goal says how a row's ratio is judged.
+type goal int
+
+const (
+	speedOrShare     goal = iota // at least the target, or else enoughShare
+	aim                          // at least the target, but a miss fails nothing
+	atMost                       // the ratio is of costs
+	fasterAndNoWorse             // above 1, with a result that is not worse
+)
+
+// A row compares Chorus with a peer in one kind of work.
+type row struct {
+	work, ours, theirs, note string
+	goal                     goal
+	ratio, target            float64
+	flops                    float64 // Chorus's useful ones per second, or 0
+	worse                    bool
+}
+
+// ratio is rounded down, so that a miss never prints as the target.
+func ratio(a, b float64) float64 { return math.Floor(100*a/b) / 100 }
+
+func (r row) met(matrixRate float64) bool {
+	switch r.goal {
+	case speedOrShare:
+		return r.ratio >= r.target || r.flops/matrixRate >= enoughShare
+	case atMost:
+		return r.ratio <= r.target
+	case fasterAndNoWorse:
+		return r.ratio > 1 && !r.worse
+	default:
+		return r.ratio >= r.target
+	}
+}
+
+func (r row) line(matrixRate float64) string {
+	shown, target, share, result := fmt.Sprintf("%.2f×", ratio(r.ratio, 1)), fmt.Sprintf("%g×", r.target), "", harness.Outcome(r.met(matrixRate))
+	switch r.goal {
+	case speedOrShare:
+		if r.met(matrixRate) && r.ratio < r.target {
+			result += ", by its share"
+		}
+	case aim:
+		target, result = "aim: "+target, map[bool]string{true: "met", false: "missed"}[r.met(matrixRate)]
+	case atMost:
+		shown, target = fmt.Sprintf("%.3f×", math.Ceil(1000*r.ratio)/1000), "at most "+target
+	case fasterAndNoWorse:
+		target = "faster, and no worse a sum"
+	}
+	if r.flops > 0 {
+		share = fmt.Sprintf("%.0f%%", 100*ratio(r.flops, matrixRate))
+	}
+	return fmt.Sprintf("| %s | %s | %s | %s | %s | %s | %s |", r.work, r.ours, r.theirs, shown, target, share, result)
+}
+
+func verdict(rows []row, matrixRate float64) (err error) {
+	for _, r := range rows {
+		if r.goal != aim && !r.met(matrixRate) {
+			err = errors.Join(err, fmt.Errorf("a target is missed: %s", r.work))
+		}
+	}
+	return err
+}
+
+// add shows the row at once. Its share may yet fall, if a later part sees a better matrix rate.
+func (b *bench) add(r row) {
+	b.rows = append(b.rows, r)
+	log.Printf("%s\n  %s", r.line(b.matrixRate), r.note)
+}
+
+func (b *bench) addTable(t *harness.Table) {
+	b.tables = append(b.tables, t.String())
+	log.Print(t)
+}
+
+func (b *bench) report() string {
+	sections := []string{b.conditions()}
+	if len(b.rows) > 0 {
+		var table, notes strings.Builder
+		table.WriteString("| Work | Chorus | Peer | Ratio | Target | Share of the matrix rate | Result |\n|---|--:|--:|--:|--:|--:|---|\n")
+		for _, r := range b.rows {
+			fmt.Fprintln(&table, r.line(b.matrixRate))
+			fmt.Fprintf(&notes, "- **%s.** %s\n", strings.ToUpper(r.work[:1])+r.work[1:], r.note)
+		}
+		sections = append(sections, table.String(), notes.String())
+	}
+	return strings.Join(append(sections, b.tables...), "\n")
+}
+
+func (b *bench) conditions() string {
+	device := cpu.New(b.threads)
+	defer func() { _ = device.Close() }()
+	text := fmt.Sprintf("%s, as %s; %s/%s; %s", cmp.Or(cpuid.CPU.BrandName, "An unnamed processor"), device.Info().Name, runtime.GOOS, runtime.GOARCH, runtime.Version())
+	for _, name := range slices.Sorted(maps.Keys(b.versions)) {
+		text += fmt.Sprintf("; %s %s", name, b.versions[name])
+	}
+	text += fmt.Sprintf(". All is in float32, with %d pairs a step for each component. A speed is that side's best turn, of %d.", batchPairs, b.rounds)
+	if b.matrixRate > 0 {
+		text += fmt.Sprintf(" Chorus's best matrix product runs at %.0f GFLOP/s, and a row of training also passes at %.0f%% of that.", b.matrixRate/1e9, 100*enoughShare)
+	}
+	return text + "\n"
+}

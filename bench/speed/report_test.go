@@ -1,0 +1,31 @@
+package speed
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestVerdicts(t *testing.T) {
+	const matrixRate = 1000
+	for _, c := range []struct {
+		row    row
+		passes bool
+		ending string
+	}{
+		{row{goal: speedOrShare, target: 1.25, ratio: 1.25, flops: 500}, true, "| 1.25× | 1.25× | 50% | pass |"},
+		{row{goal: speedOrShare, target: 1.25, ratio: 1.249, flops: 849}, false, "| 1.24× | 1.25× | 84% | FAIL |"},
+		{row{goal: speedOrShare, target: 1.25, ratio: 0.5, flops: 850}, true, "| 85% | pass, by its share |"},
+		{row{goal: aim, target: 3, ratio: 3, flops: 100}, true, "| aim: 3× | 10% | met |"},
+		{row{goal: aim, target: 3, ratio: 2.999, flops: 900}, true, "| 2.99× | aim: 3× | 90% | missed |"},
+		{row{goal: atMost, target: 0.6, ratio: 0.6}, true, "| 0.600× | at most 0.6× |  | pass |"},
+		{row{goal: atMost, target: 1.03, ratio: 1.0301}, false, "| 1.031× | at most 1.03× |  | FAIL |"},
+		{row{goal: fasterAndNoWorse, ratio: 1.1}, true, "| pass |"},
+		{row{goal: fasterAndNoWorse, ratio: 1}, false, "| FAIL |"},
+		{row{goal: fasterAndNoWorse, ratio: 9, worse: true}, false, "| FAIL |"},
+	} {
+		err, line := verdict([]row{c.row}, matrixRate), c.row.line(matrixRate)
+		if (err == nil) != c.passes || !strings.HasSuffix(line, c.ending) {
+			t.Errorf("%+v gives %v and %q", c.row, err, line)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+// Package speed measures Chorus against its peers, on the same cores, models and batches. It prints
+// the tables of docs/performance.md, and fails if a row misses its target.
+//
+//	go run ./bench speed -chorus bin/chorus -data short.tsv -long long.tsv -python python3
+//
+// The two sides take turns, and each is given its best turn. Neither side's start, warm-up
+// or compiling is timed. A part that breaks does not stop the others.
+//
+// With -gpu it compares training and translating on one card instead. docs/gpu.md gives
+// the method and the targets.
+package speed
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"chorus/bench/harness"
+)
+
+const (
+	batchPairs = 128
+	seed       = 1
+)
+
+// A bench holds what the parts share, and what they have found.
+type bench struct {
+	*harness.Bench
+	python      string
+	pairs, long string // files of pairs
+	threads     int
+	rounds      int
+	data        string // the prepared pairs
+	versions    map[string]string
+
+	matrixRate float64               // FLOP/s
+	presetRuns map[string]*chorusRun // each preset's fastest
+	rows       []row
+	tables     []string
+}
+
+// A part measures some rows, or one table.
+type part struct {
+	name     string
+	packages []string // of Python's
+	measure  func(context.Context, *bench) error
+}
+
+var parts = []part{
+	{"tiny", []string{"torch"}, presetTrial("tiny").compare},
+	{"small", []string{"torch"}, presetTrial("small").compare},
+	{"paper", []string{"torch"}, presetTrial("paper").compare},
+	{"dynamic", []string{"torch", "scipy"}, dynamicTrial.compare},
+	{"memory", []string{"torch"}, compareMemory},
+	{"actors", nil, compareBareLoop},
+	{"translation", []string{"torch", "transformers"}, compareTranslation},
+	{"assignment", nil, compareSolvers},
+	{"components", nil, growComponents},
+	{"length", nil, growLength},
+	{"size", nil, growSize},
+}
+
+// Command declares the flags, and returns the benchmark.
+func Command(h *harness.Bench) func(context.Context) error {
+	var names []string
+	for _, p := range parts {
+		names = append(names, p.name)
+	}
+	b := &bench{Bench: h, threads: runtime.GOMAXPROCS(0), versions: map[string]string{}, presetRuns: map[string]*chorusRun{}}
+	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program, built from the same source as this one")
+	flag.StringVar(&b.python, "python", "python3", "a Python that has PyTorch, and without -gpu also scipy and transformers")
+	flag.IntVar(&b.rounds, "rounds", 2, "each side's turns; the part actors takes eight times as many")
+	flag.StringVar(&b.long, "long", "", "pairs as long as those of news, for the part memory, or with -gpu for translation")
+	flag.StringVar(&b.pairs, "data", "", "a file or folder of Chinese-English pairs")
+	wanted := flag.String("parts", "", "what to measure, of "+strings.Join(names, ",")+", or with -gpu of "+strings.Join(gpuParts, ",")+" (default: all)")
+	onGPU := flag.Bool("gpu", false, "compare on the first card; -chorus must be chorus-cuda")
+	card := gpuBench{bench: b}
+	card.register()
+	return func(ctx context.Context) error {
+		if b.pairs == "" || b.rounds < 1 || flag.NArg() > 0 {
+			return errors.New("give -data FILE, at least one round and no other arguments; -h lists the flags")
+		}
+		compare := b.compareCPU
+		if *onGPU {
+			names, compare = gpuParts, card.compare
+		}
+		chosen, err := harness.ChooseParts(*wanted, names)
+		if err = errors.Join(err, os.CopyFS(b.Dir, scripts)); err != nil {
+			return err
+		}
+		return compare(ctx, chosen)
+	}
+}
+
+func partNamed(name string) part {
+	return parts[slices.IndexFunc(parts, func(p part) bool { return p.name == name })]
+}
+
+func (b *bench) compareCPU(ctx context.Context, names []string) (err error) {
+	if _, err := os.Stat(b.long); err != nil && slices.Contains(names, "memory") {
+		return fmt.Errorf("the part memory needs -long FILE, with pairs as long as those of news: %w", err)
+	}
+	for _, name := range names {
+		if err := b.findPackages(ctx, partNamed(name).packages...); err != nil {
+			return err
+		}
+	}
+	if b.data, err = b.prepare(ctx, b.pairs, "--preset", "tiny"); err != nil {
+		return err
+	}
+	err = harness.MeasureParts(ctx, names, func(name string) error { return partNamed(name).measure(ctx, b) })
+	fmt.Print(b.report())
+	return errors.Join(err, verdict(b.rows, b.matrixRate))
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/zeebo/xxh3"
+
+	"chorus/bench/harness"
+)
+
+// A pair is short if its English has at most so many words and bytes.
+const shortWords, shortBytes = 16, 100
+
+// A testSet is the files NAME.tsv, NAME.zh and NAME.en of the study's folder.
+type testSet string
+
+const (
+	targetDev, targetTest testSet = "sample/target-dev", "sample/target-test"
+	// These are the short pairs of every domain.
+	allDev, allTest testSet = "sample/all-dev", "sample/all-test"
+
+	pretrainingFiles = "sample/train"
+	targetFile       = "sample/target.tsv"
+	tenthFile        = "sample/tenth.tsv"
+	// monolingualFile is the English of a fifth of the target domain, which no other file has.
+	monolingualFile = "sample/monolingual.en"
+)
+
+func isShort(english string) bool {
+	return len(english) <= shortBytes && len(strings.Fields(english)) <= shortWords
+}
+
+// writeSample refuses a folder that holds the sample of other data.
+func (s *study) writeSample() error {
+	files := map[string][]byte{}
+	add := func(name string, cells ...string) {
+		files[name] = append(append(files[name], strings.Join(cells, "\t")...), '\n')
+	}
+	addTo := func(set testSet, source, target string) {
+		add(string(set)+".tsv", source, target)
+		add(string(set)+".zh", source)
+		add(string(set)+".en", target)
+	}
+	err := s.eachPair("train", func(domain, source, target string) {
+		switch hash := xxh3.HashString(target); {
+		case !isShort(target):
+		case domain == s.domain && hash%5 == 0:
+			add(monolingualFile, target)
+		default:
+			if add(filepath.Join(pretrainingFiles, domain+".tsv"), source, target); domain == s.domain {
+				add(targetFile, source, target)
+			}
+			if hash/5%10 == 0 {
+				add(tenthFile, source, target)
+			}
+		}
+	})
+	for folder, sets := range map[string][2]testSet{"dev": {targetDev, allDev}, "test": {targetTest, allTest}} {
+		err = errors.Join(err, s.eachPair(folder, func(domain, source, target string) {
+			if domain == s.domain {
+				addTo(sets[0], source, target)
+			}
+			if isShort(target) {
+				addTo(sets[1], source, target)
+			}
+		}))
+	}
+	err = errors.Join(err, os.MkdirAll(s.path(pretrainingFiles), 0o750))
+	for name, text := range files {
+		old, missing := os.ReadFile(s.path(name))
+		switch {
+		case err != nil:
+		case missing != nil:
+			err = renameio.WriteFile(s.path(name), text, 0o600)
+		case !bytes.Equal(old, text):
+			err = fmt.Errorf("%s was made from other data: give another folder", s.path(name))
+		}
+	}
+	return err
+}
+
+func (s *study) eachPair(folder string, visit func(domain, source, target string)) error {
+	paths, _ := filepath.Glob(filepath.Join(s.data, folder, "*.tsv*")) // a path that is a bad pattern matches nothing
+	hasTarget := false
+	for _, path := range paths {
+		domain, _, _ := strings.Cut(filepath.Base(path), ".tsv")
+		pairs, err := harness.ReadPairs(s.ctx, path)
+		if err != nil {
+			return err
+		}
+		for _, pair := range pairs {
+			visit(domain, pair.Source, pair.Target)
+		}
+		hasTarget = hasTarget || domain == s.domain
+	}
+	if !hasTarget {
+		return fmt.Errorf("%s has no %s.tsv: -data must hold train/, dev/ and test/, each with the -target domain", filepath.Join(s.data, folder), s.domain)
+	}
+	return nil
+}

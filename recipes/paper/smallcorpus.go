@@ -1,0 +1,26 @@
+package main
+
+import "fmt"
+
+// smallCorpus asks whether a shared start helps where one model can learn the corpus by
+// heart: the target domain alone, with the tiny preset as it comes, for equal passes.
+func smallCorpus(s *study) (work []func(), report func() (string, error)) {
+	train := func(name, flags string) system {
+		return system{s, "small-corpus-" + name, func() string {
+			s.step("prepare-small-corpus", "", fmt.Sprintf("prepare %s --dev %s.tsv --preset tiny -o data/small-corpus", targetFile, targetDev))
+			return fmt.Sprintf("train data/small-corpus --preset tiny --epochs %g --patience 0 --checkpoint-interval 1m %s", float64(s.updates)/250, flags)
+		}}
+	}
+	unshared, shared := train("unshared", "-k 2 --shared-steps 0"), train("shared", "-k 2")
+	rows := []entry{{text: "dynamic, K=2, no shared start", system: unshared}, {text: "dynamic, K=2, shared start", system: shared}}
+	for _, e := range rows {
+		work = append(work, e.translating(targetTest, targetDev))
+	}
+	return work, func() (string, error) {
+		t := newTable("The shared start on a small corpus", "System", "BLEU", "Against the first", "The same on dev", "CPU minutes")
+		for _, e := range rows {
+			t.Row(e.label(e.text), interval(e.bleu(targetTest)), e.versus(unshared, targetTest), e.versus(unshared, targetDev), e.cost())
+		}
+		return t.String(), nil
+	}
+}
