@@ -6,7 +6,9 @@ import (
 	"math"
 	"unicode/utf8"
 
-	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"chorus/internal/corpus/vocab/spm"
 )
 
 const (
@@ -27,24 +29,20 @@ type foreign struct {
 }
 
 func parseForeign(file []byte) (*foreign, error) {
-	m, err := readModel(file, checkForeignPiece)
-	if err != nil {
-		return nil, err
-	}
-	kind := Kind(m.trainer[trainerKind].number)
+	m, pieces, err := readModel(file, checkForeignPiece)
 	switch {
-	case len(m.normalizer) == 0: // the last part of any model that the library writes
-		return nil, fmt.Errorf("it is incomplete, with %d pieces", len(m.pieces))
-	case kind != Words && kind != BPE && kind != Characters:
-		return nil, errors.New("its type is not unigram, BPE or characters")
-	case m.denormalizer[normalizerRules].number != 0:
+	case err != nil:
+		return nil, err
+	case proto.Size(m.Normalizer) == 0: // the last part of any model that the library writes
+		return nil, fmt.Errorf("it is incomplete, with %d pieces", len(pieces))
+	case len(m.Denormalizer.GetCharsMap()) > 0:
 		return nil, errors.New("it has rules of denormalisation, which Chorus does not apply")
 	}
-	f := &foreign{byteFallback: m.trainer[trainerByteFallback].number != 0, surfaces: map[string]string{}}
-	if f.normalizer, err = m.newNormalizer(); err != nil {
+	f := &foreign{byteFallback: m.Trainer.GetByteFallback(), surfaces: map[string]string{}}
+	if f.normalizer, err = newNormalizer(m); err != nil {
 		return nil, err
 	}
-	return f, f.addPieces(kind, m.pieces)
+	return f, f.addPieces(kindOf(m), pieces)
 }
 
 func checkForeignPiece(id int, p piece) error {
@@ -59,26 +57,20 @@ func checkForeignPiece(id int, p piece) error {
 	return nil
 }
 
-func (m model) newNormalizer() (n normalizer, err error) {
-	n = normalizer{symbols: symbols{}, space: " ", squeeze: m.normalizes(normalizerSqueeze)}
-	if m.normalizes(normalizerEscape) {
+func newNormalizer(m *spm.Model) (n normalizer, err error) {
+	n = normalizer{symbols: symbols{}, space: " ", squeeze: m.Normalizer.GetRemoveExtraWhitespace()}
+	if m.Normalizer.GetEscapeWhitespace() {
 		n.space = spaceMark
 	}
 	switch {
-	case !m.normalizes(normalizerPrefix):
-	case m.trainer[trainerSpaceAsSuffix].number != 0:
+	case !m.Normalizer.GetAddDummyPrefix():
+	case m.Trainer.GetWhitespaceAsSuffix():
 		n.after = n.space
 	default:
 		n.before = n.space
 	}
-	n.rules, err = parseCharsMap(m.normalizer[normalizerRules].bytes)
+	n.rules, err = parseCharsMap(m.Normalizer.GetCharsMap())
 	return n, err
-}
-
-// normalizes reads a switch of the NormalizerSpec, all of which are on by default.
-func (m model) normalizes(id protowire.Number) bool {
-	f, set := m.normalizer[id]
-	return !set || f.number != 0
 }
 
 func (f *foreign) addPieces(kind Kind, pieces []piece) error {

@@ -2,13 +2,15 @@ package vocab
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"chorus/internal/corpus/vocab/spm"
 )
 
 // The names of a MarianTokenizer's special tokens.
@@ -18,16 +20,13 @@ const (
 	PadName     = "<pad>"
 )
 
-// Field numbers of the extension of ModelProto that holds what Import is given.
-const (
-	modelImport = 200
-
-	importName, importPlainSpecials, importTidySpaces = 1, 2, 3
-)
+// importTag begins the file of an imported vocabulary: field 200 of the model, an spm.Import. The model follows as it
+// was given, so that it keeps the fields that Chorus does not know.
+var importTag = protowire.AppendTag(nil, 200, protowire.BytesType)
 
 // importEnd sets the trainer's vocab_size to 0. The library ignores that, but a Chorus that knows nothing of the
 // extension refuses the file, where it could otherwise take the model's ids for the vocabulary's.
-var importEnd = message(nil).bytes(modelTrainer, message(nil).number(trainerSize, 0))
+var importEnd = encode(&spm.Model{Trainer: &spm.Trainer{VocabSize: proto.Int32(0)}})
 
 // Conventions are the settings of a MarianTokenizer that change its ids or its text.
 type Conventions struct {
@@ -49,30 +48,27 @@ type imported struct {
 // Import returns the vocabulary that cuts text with any SentencePiece model, and gives each piece the place of its
 // name in names, or Unknown. The names begin with EOSName and UnknownName.
 func Import(model []byte, names []string, conventions Conventions) (*Vocabulary, error) {
-	extension := message(nil).number(importPlainSpecials, int64(protowire.EncodeBool(conventions.PlainSpecials))).
-		number(importTidySpaces, int64(protowire.EncodeBool(conventions.TidySpaces)))
-	for _, name := range names {
-		extension = extension.bytes(importName, []byte(name))
-	}
-	return parseImported(slices.Concat(message(nil).bytes(modelImport, extension), model, importEnd))
+	// Stored files have the conventions before the names, which one message would reverse.
+	extension := append(encode(&spm.Import{PlainSpecials: &conventions.PlainSpecials, TidySpaces: &conventions.TidySpaces}), encode(&spm.Import{Names: names})...)
+	return parseImported(slices.Concat(importTag, protowire.AppendBytes(nil, extension), model, importEnd))
 }
 
-func isImported(file []byte) bool {
-	id, kind, _ := protowire.ConsumeTag(file)
-	return id == modelImport && kind == protowire.BytesType
-}
-
-func parseImported(file []byte) (*Vocabulary, error) {
-	_, _, tagSize := protowire.ConsumeTag(file)
-	extension, size := protowire.ConsumeBytes(file[tagSize:])
-	model, complete := bytes.CutSuffix(file[tagSize+max(size, 0):], importEnd)
-	if size < 0 || !complete {
-		return nil, errors.New("it is cut short")
+func parseImported(file []byte) (_ *Vocabulary, err error) {
+	extension, size := protowire.ConsumeBytes(file[len(importTag):])
+	model, complete := bytes.CutSuffix(file[len(importTag)+max(size, 0):], importEnd)
+	given := &spm.Import{}
+	if size < 0 || !complete || proto.Unmarshal(extension, given) != nil {
+		return nil, errNoMessage
 	}
-	m := &imported{model: model, ids: map[string]int32{}}
-	err := eachField(extension, m.readField)
-	if err != nil {
-		return nil, err
+	if number, _, size := protowire.ConsumeTag(given.ProtoReflect().GetUnknown()); size > 0 {
+		return nil, fmt.Errorf("it has a setting, number %d, that needs a newer Chorus", number)
+	}
+	m := &imported{Conventions: Conventions{given.GetPlainSpecials(), given.GetTidySpaces()}, model: model, names: given.Names, ids: map[string]int32{}}
+	for id, name := range m.names {
+		if _, repeated := m.ids[name]; repeated || name == PadName {
+			return nil, fmt.Errorf("%.40q cannot have the id %d", name, id)
+		}
+		m.ids[name] = int32(id)
 	}
 	if len(m.names) <= Unknown || m.names[EOS] != EOSName || m.names[Unknown] != UnknownName {
 		return nil, fmt.Errorf("its ids do not begin with %s and %s", EOSName, UnknownName)
@@ -90,24 +86,6 @@ func parseImported(file []byte) (*Vocabulary, error) {
 		v.texts[id] = text
 	}
 	return v, nil
-}
-
-func (m *imported) readField(f field) error {
-	switch f.id {
-	case importName:
-		name := string(f.bytes)
-		if _, repeated := m.ids[name]; repeated || name == PadName {
-			return fmt.Errorf("%.40q cannot have the id %d", name, len(m.names))
-		}
-		m.ids[name], m.names = int32(len(m.names)), append(m.names, name)
-	case importPlainSpecials:
-		m.PlainSpecials = f.number != 0
-	case importTidySpaces:
-		m.TidySpaces = f.number != 0
-	default:
-		return fmt.Errorf("it has a setting, number %d, that needs a newer Chorus", f.id)
-	}
-	return nil
 }
 
 // Lossless reports whether Decode gives back all that Encode was given, as it does unless the vocabulary is imported.

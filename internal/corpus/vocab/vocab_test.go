@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"chorus/internal/corpus/vocab/spm"
 )
 
 func randomText(random *rand.Rand, parts []string, length int) string {
@@ -121,17 +123,12 @@ func TestSizeIsAnUpperBound(t *testing.T) {
 
 func TestParseRefusesWhatItWouldCutDifferently(t *testing.T) {
 	sound := marshal(BPE, " ", ranked([]string{" ", "a"}))
-	with := func(spec int, value message) []byte {
-		if spec == modelTrainer {
-			return message(bytes.Clone(sound)).bytes(modelTrainer, value)
-		}
-		return message(bytes.Clone(sound)).bytes(modelNormalizer, value)
-	}
+	with := func(m *spm.Model) []byte { return slices.Concat(sound, encode(m)) }
 	for cause, file := range map[string][]byte{
-		"not unigram":   with(modelTrainer, message(nil).number(trainerKind, 3)),
-		"byte fallback": with(modelTrainer, message(nil).number(trainerByteFallback, 0)),
-		"normalises":    with(modelNormalizer, message(nil).bytes(normalizerRules, []byte("x"))),
-		"white space":   with(modelNormalizer, message(nil).number(normalizerSqueeze, 1)),
+		"not unigram":   with(&spm.Model{Trainer: &spm.Trainer{ModelType: new(int32(3))}}),
+		"byte fallback": with(&spm.Model{Trainer: &spm.Trainer{ByteFallback: new(false)}}),
+		"normalises":    with(&spm.Model{Normalizer: &spm.Normalizer{CharsMap: []byte("x")}}),
+		"white space":   with(&spm.Model{Normalizer: &spm.Normalizer{RemoveExtraWhitespace: new(true)}}),
 		"twice":         marshal(BPE, " ", ranked([]string{" ", "a", "a"})),
 		"two words":     marshal(BPE, " ", ranked([]string{" ", "a b"})),
 		"for the space": marshal(BPE, " ", ranked([]string{"a"})),
@@ -145,6 +142,26 @@ func TestParseRefusesWhatItWouldCutDifferently(t *testing.T) {
 		if _, err := Parse(sound[:size]); err == nil {
 			t.Errorf("no error for the first %d of %d bytes", size, len(sound))
 		}
+	}
+}
+
+func TestAnImportedFileKeepsItsBytes(t *testing.T) {
+	const unknownField = "\x22\x02\x0a\x00"
+	model := string(marshal(BPE, " ", ranked([]string{" ", "a"}))) + unknownField
+	v, err := Import([]byte(model), []string{EOSName, UnknownName, "a"}, Conventions{TidySpaces: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const conventions, rest = "\xc2\x0c\x14\x10\x00\x18\x01", "\x0a\x04</s>\x0a\x05<unk>\x0a\x01a"
+	if want := conventions + rest + model + "\x12\x02\x20\x00"; string(v.Bytes()) != want {
+		t.Errorf("the file begins %.40q, and not %.40q", v.Bytes(), want)
+	}
+	if exported, _ := v.Export(); string(exported) != model {
+		t.Error("the exported model is not the imported one")
+	}
+	newer := bytes.Replace(v.Bytes(), []byte("\x18\x01"), []byte("\x20\x01"), 1)
+	if _, err := Parse(newer); err == nil || !strings.Contains(err.Error(), "number 4, that needs a newer Chorus") {
+		t.Errorf("got %v", err)
 	}
 }
 
