@@ -6,6 +6,7 @@ import (
 	"math"
 	"unicode/utf8"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"chorus/internal/corpus/vocab/spm"
@@ -29,6 +30,9 @@ type foreign struct {
 }
 
 func parseForeign(file []byte) (*foreign, error) {
+	if countFields(file) > maxForeignPieces { // decoded, empty pieces take fifty times their size
+		return nil, fmt.Errorf("it has more than %d pieces", maxForeignPieces)
+	}
 	m, pieces, err := readModel(file, checkForeignPiece)
 	switch {
 	case err != nil:
@@ -45,10 +49,19 @@ func parseForeign(file []byte) (*foreign, error) {
 	return f, f.addPieces(kindOf(m), pieces)
 }
 
+// countFields counts a model's pieces and its few other parts, up to any damage.
+func countFields(file []byte) (count int) {
+	for ; ; count++ {
+		_, _, size := protowire.ConsumeField(file)
+		if size < 0 {
+			return count
+		}
+		file = file[size:]
+	}
+}
+
 func checkForeignPiece(id int, p piece) error {
 	switch {
-	case id >= maxForeignPieces:
-		return fmt.Errorf("it has more than %d pieces", maxForeignPieces)
 	case p.text == "" || len(p.text) > maxRuleBytes || !utf8.ValidString(p.text):
 		return fmt.Errorf("piece %d, %.40q, is not from 1 to %d bytes of UTF-8", id, p.text, maxRuleBytes)
 	case p.kind < typeNormal || p.kind > typeByte || math.IsNaN(float64(p.score)):

@@ -145,6 +145,18 @@ func TestParseRefusesWhatItWouldCutDifferently(t *testing.T) {
 	}
 }
 
+func TestTooManyPiecesAreRefusedUndecoded(t *testing.T) {
+	file := bytes.Repeat([]byte("\x0a\x00"), maxForeignPieces+1)
+	allocations := testing.AllocsPerRun(1, func() {
+		if _, err := Import(file, []string{EOSName, UnknownName}, Conventions{}); err == nil {
+			t.Error("empty pieces are taken")
+		}
+	})
+	if allocations > 1000 {
+		t.Errorf("refusing took %g allocations", allocations)
+	}
+}
+
 func TestAnImportedFileKeepsItsBytes(t *testing.T) {
 	const unknownField = "\x22\x02\x0a\x00"
 	model := string(marshal(BPE, " ", ranked([]string{" ", "a"}))) + unknownField
