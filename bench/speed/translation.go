@@ -96,7 +96,7 @@ func (b *bench) sortedBatches(size, count int) (batches [][]store.Pair, err erro
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, data.Close()) }()
-	pairs, err := pairsAt(data, step.Order{Stretches: data.Stretches(), Seed: seed, Batch: testSetPairs, Components: 1}.Indexes(0))
+	pairs, err := pairsAt(data, step.Order{Stretches: data.WeightedRanges(), Seed: seed, Batch: testSetPairs, Components: 1}.Indexes(0))
 	if err != nil {
 		return nil, err
 	}

@@ -108,7 +108,7 @@ func (r *report) addRun(dir string) error {
 		}
 		r.addList("settings", stored.Values(), []string{"see " + path})
 		if checkpoint != nil {
-			r.addRunPortraits(dir, stored, checkpoint.Progress)
+			r.addRunSummaries(dir, stored, checkpoint.Progress)
 		}
 	}
 	return nil
@@ -149,7 +149,7 @@ func (r *report) addModel(dir string) error {
 	if err := r.addQuality(model); err != nil {
 		return err
 	}
-	r.addGatePortraits(model)
+	r.addGateSummaries(model)
 	return nil
 }
 

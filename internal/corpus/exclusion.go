@@ -24,10 +24,7 @@ func (o Options) ReadExclusion(ctx context.Context, respell func(read.Pair) read
 	if err != nil || len(o.Exclude) == 0 {
 		return e, err
 	}
-	corpora, err := read.FindContext(ctx, read.Input{
-		Files: o.Exclude, From: o.From, To: o.To, DocumentColumn: o.DocumentColumn, Columns: o.Columns, Encoding: o.Encoding,
-		Monolingual: o.Monolingual, Whole: true,
-	})
+	corpora, err := o.find(ctx, read.Input{Files: o.Exclude, Whole: true})
 	if err != nil {
 		return e, err
 	}

@@ -14,23 +14,23 @@ import (
 // inputs are the corpora that the options name.
 type inputs struct{ train, dev, exclude []read.Corpus }
 
+// find returns the corpora of an input, to which it adds the options that all inputs share.
+func (o Options) find(ctx context.Context, in read.Input) ([]read.Corpus, error) {
+	in.From, in.To, in.Monolingual = o.From, o.To, o.Monolingual
+	in.DocumentColumn, in.Columns, in.Encoding = o.DocumentColumn, o.Columns, o.Encoding
+	return read.FindContext(ctx, in)
+}
+
 func (o Options) findInputs(ctx context.Context) (in inputs, err error) {
-	find := func(files []string, source, target string, whole bool) ([]read.Corpus, error) {
-		return read.FindContext(ctx, read.Input{
-			Files: files, Source: source, Target: target, From: o.From, To: o.To,
-			DocumentColumn: o.DocumentColumn, Columns: o.Columns, Encoding: o.Encoding, Monolingual: o.Monolingual,
-			Whole: whole, Notice: o.Notice,
-		})
-	}
 	if paths := o.Paths(); slices.Contains(paths[slices.Index(paths, "-")+1:], "-") {
 		return in, errors.New("stdin (-) is named twice, but can be read only once: save it to a file")
 	}
-	in.train, err = find(o.Files, o.Source, o.Target, false)
+	in.train, err = o.find(ctx, read.Input{Files: o.Files, Source: o.Source, Target: o.Target, Notice: o.Notice})
 	if err == nil && len(o.Dev) > 0 {
-		in.dev, err = find(o.Dev, "", "", false)
+		in.dev, err = o.find(ctx, read.Input{Files: o.Dev, Notice: o.Notice})
 	}
 	if err == nil && len(o.Exclude) > 0 {
-		in.exclude, err = find(o.Exclude, "", "", true)
+		in.exclude, err = o.find(ctx, read.Input{Files: o.Exclude, Whole: true, Notice: o.Notice})
 	}
 	return in, err
 }

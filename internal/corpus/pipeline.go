@@ -14,7 +14,7 @@ func inOrder[Job any](ctx context.Context, workers int,
 	work func(context.Context, Job) error,
 	commit func(Job) error,
 ) error {
-	type ticket struct {
+	type pending struct {
 		job  Job
 		done chan error
 	}
@@ -23,13 +23,13 @@ func inOrder[Job any](ctx context.Context, workers int,
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	waiting, ordered := make(chan ticket, 2*workers), make(chan ticket, 2*workers)
+	waiting, ordered := make(chan pending, 2*workers), make(chan pending, 2*workers)
 	var produceErr error
 	group.Go(func() {
 		defer close(ordered)
 		defer close(waiting)
 		produceErr = produce(ctx, func(job Job) error {
-			t := ticket{job, make(chan error, 1)}
+			t := pending{job, make(chan error, 1)}
 			select {
 			case ordered <- t:
 				waiting <- t

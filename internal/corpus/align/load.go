@@ -43,7 +43,7 @@ func load(ctx context.Context, reader *document.Reader, files filePair, o Option
 			if err != nil {
 				return nil, err
 			}
-			d.texts[side], d.picturePages[side] = SplitText(text.Paragraphs, tags[side]), text.PicturePages
+			d.texts[side], d.picturePages[side] = SplitSentences(text.Paragraphs, tags[side]), text.PicturePages
 		}
 		if err := checkLanguage(d.texts[side].Sentences, tags[side], tags[1-side]); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)

@@ -125,6 +125,9 @@ func (w *writer) reason(source, target string, link Link) string {
 	return ""
 }
 
+// closers may follow the stop of a sentence.
+const closers = "”’」』）》】)]"
+
 // join puts a space between two sentences, except after a Chinese stop.
 func join(sentences []string, span Span) string {
 	var joined strings.Builder

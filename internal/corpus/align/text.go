@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	sentences "chorus/internal/corpus/sentence"
 )
 
 // documentPrior is how many tokens the lexicon's frequencies count for beside a document's own. A name that fills a
@@ -18,13 +20,13 @@ type Text struct {
 	Paragraphs []int
 }
 
-// SplitText cuts paragraphs into sentences.
-func SplitText(paragraphs []string, tag string) Text {
+// SplitSentences cuts paragraphs into sentences.
+func SplitSentences(paragraphs []string, tag string) Text {
 	var t Text
-	s := newSplitter(tag)
+	splitter := sentences.NewSplitter(tag)
 	for _, paragraph := range paragraphs {
-		if sentences := s.split(paragraph); len(sentences) > 0 {
-			t.Paragraphs, t.Sentences = append(t.Paragraphs, len(t.Sentences)), append(t.Sentences, sentences...)
+		if found := splitter.Split(paragraph); len(found) > 0 {
+			t.Paragraphs, t.Sentences = append(t.Paragraphs, len(t.Sentences)), append(t.Sentences, found...)
 		}
 	}
 	return t

@@ -38,29 +38,29 @@ func ParseFolder(text string) (folder Folder, isData bool, err error) {
 	return Folder{text[:colon], weight}, true, nil
 }
 
-// A Stretch is some pairs that lie together in a list, and their weight.
-type Stretch struct {
+// A WeightedRange is consecutive pairs of a list, and how often an epoch reads each.
+type WeightedRange struct {
 	First, Pairs int64
 	Weight       float64
 }
 
-// Places is how many pairs an epoch reads of the stretch.
-func (s Stretch) Places() int64 {
+// Places is how many pairs an epoch reads of the range.
+func (s WeightedRange) Places() int64 {
 	return max(min(s.Pairs, 1), int64(math.Round(s.Weight*float64(s.Pairs))))
 }
 
-// Places is how many pairs an epoch reads of all the stretches.
-func Places(stretches []Stretch) (places int64) {
-	for _, s := range stretches {
+// Places is how many pairs an epoch reads of all the ranges.
+func Places(ranges []WeightedRange) (places int64) {
+	for _, s := range ranges {
 		places += s.Places()
 	}
 	return places
 }
 
-// Stretches divides the training pairs by weight.
-func (d *Data) Stretches() []Stretch {
+// WeightedRanges divides the training pairs by weight.
+func (d *Data) WeightedRanges() []WeightedRange {
 	if d.weighted == nil {
-		return []Stretch{{0, d.Pairs, 1}}
+		return []WeightedRange{{0, d.Pairs, 1}}
 	}
 	return d.weighted
 }
@@ -116,7 +116,7 @@ func (d *Data) add(more *Data, folder Folder, seen map[string]string) error {
 	}
 	seen[more.Fingerprint] = folder.Dir
 
-	d.weighted = append(d.weighted, Stretch{d.Pairs, more.Pairs, folder.Weight})
+	d.weighted = append(d.weighted, WeightedRange{d.Pairs, more.Pairs, folder.Weight})
 	d.Pairs, d.SourceTokens, d.TargetTokens = d.Pairs+more.Pairs, d.SourceTokens+more.SourceTokens, d.TargetTokens+more.TargetTokens
 	d.LongestSource, d.LongestTarget = max(d.LongestSource, more.LongestSource), max(d.LongestTarget, more.LongestTarget)
 	d.Files, d.Documents = append(d.Files, more.Files...), d.Documents+more.Documents

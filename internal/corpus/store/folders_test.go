@@ -29,8 +29,8 @@ func TestFoldersOpenAsOneCorpus(t *testing.T) {
 	all, err := store.OpenAll([]store.Folder{{Dir: firstDir, Weight: 1}, weighted})
 	fixture.Must(t, err)
 	defer func() { fixture.Must(t, all.Close()) }()
-	if all.Pairs != first.Pairs+second.Pairs || all.Dev.Len() != 6 || all.Stretches()[1] != (store.Stretch{First: first.Pairs, Pairs: second.Pairs, Weight: 2.5}) {
-		t.Errorf("got %+v and %+v", all.Manifest, all.Stretches())
+	if all.Pairs != first.Pairs+second.Pairs || all.Dev.Len() != 6 || all.WeightedRanges()[1] != (store.WeightedRange{First: first.Pairs, Pairs: second.Pairs, Weight: 2.5}) {
+		t.Errorf("got %+v and %+v", all.Manifest, all.WeightedRanges())
 	}
 	for i := range all.Pairs {
 		got, err := all.Train.At(i)

@@ -126,11 +126,11 @@ func parseRecord(stored []byte, number int64) (record, bool) {
 		}
 		numbers, body = append(numbers, int32(value)), body[size:]
 	}
-	split, ids := int(numbers[0]), numbers[1:]
-	if split > len(ids) {
+	sourceLength, ids := int(numbers[0]), numbers[1:]
+	if sourceLength > len(ids) {
 		return record{}, false
 	}
-	return record{Pair{Source: ids[:split:split], Target: ids[split:]}, continues}, true
+	return record{Pair{Source: ids[:sourceLength:sourceLength], Target: ids[sourceLength:]}, continues}, true
 }
 
 func recordChecksum(body []byte, number int64) uint32 {

@@ -37,8 +37,8 @@ type Data struct {
 	Vocabularies vocab.Pair
 	Train, Dev   *Pairs
 
-	weighted []Stretch // nil if every pair has weight 1
-	members  []member  // the folders that OpenAll joined
+	weighted []WeightedRange // nil if every pair has weight 1
+	members  []member        // the folders that OpenAll joined
 }
 
 // Open maps the data in dir into memory. Its time grows with the number of shards, and it reads no pair.

@@ -6,7 +6,7 @@ import (
 )
 
 func TestTextIsSplitByItsLanguage(t *testing.T) {
-	got := SplitText([]string{"Chrám sv. Víta je starý. Stojí v Praze.", " ", "Prší."}, "cs-CZ")
+	got := SplitSentences([]string{"Chrám sv. Víta je starý. Stojí v Praze.", " ", "Prší."}, "cs-CZ")
 	if want := []string{"Chrám sv. Víta je starý.", "Stojí v Praze.", "Prší."}; !slices.Equal(got.Sentences, want) || !slices.Equal(got.Paragraphs, []int{0, 2}) {
 		t.Errorf("got %+v", got)
 	}

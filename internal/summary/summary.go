@@ -1,6 +1,6 @@
-// Package portrait tells what each component of a mixture became: from a sample of a run's pairs and the components
+// Package summary tells what each component of a mixture became: from a sample of a run's pairs and the components
 // that they went to, or from a model's gate alone. It only reads.
-package portrait
+package summary
 
 import (
 	"cmp"
@@ -21,8 +21,8 @@ const (
 	shortSentence = 8
 )
 
-// A Portrait describes one component. What is not known is left at zero.
-type Portrait struct {
+// A Summary describes one component. What is not known is left at zero.
+type Summary struct {
 	Component int `json:"component"`
 	// Pairs is the size of its topic, and Epochs its passes over that.
 	Pairs  int64   `json:"pairs,omitempty"`
@@ -56,27 +56,27 @@ type example struct {
 	shares []float32
 }
 
-// Draw describes the components by the pairs that were assigned to them. Of a pair's assignments the last counts.
-func Draw(data *store.Data, sample run.Assignments) ([]Portrait, error) {
+// OfSample describes the components by the pairs that were assigned to them. Of a pair's assignments the last counts.
+func OfSample(data *store.Data, sample run.Assignments) ([]Summary, error) {
 	examples, err := readExamples(data, sample)
 	if err != nil || len(examples) == 0 {
 		return nil, err
 	}
-	portraits := make([]Portrait, len(examples[0].shares))
-	source, target := newTally(len(portraits)), newTally(len(portraits))
+	summaries := make([]Summary, len(examples[0].shares))
+	source, target := newTally(len(summaries)), newTally(len(summaries))
 	for _, e := range examples {
 		source.add(words(e.Source), e.shares)
 		target.add(words(e.Target), e.shares)
 	}
-	for z := range portraits {
-		p := Portrait{Component: z, Files: fileShares(data.Files, examples, z), SourceWords: source.typical(z), TargetWords: target.typical(z)}
+	for z := range summaries {
+		p := Summary{Component: z, Files: fileShares(data.Files, examples, z), SourceWords: source.typical(z), TargetWords: target.typical(z)}
 		// Where no word stands out, as in a random split, no sentence does.
 		if len(p.SourceWords)+len(p.TargetWords) > 0 {
 			p.Sentences = sentencesOf(examples, z, source, target)
 		}
-		portraits[z] = p
+		summaries[z] = p
 	}
-	return portraits, nil
+	return summaries, nil
 }
 
 func readExamples(data *store.Data, sample run.Assignments) (examples []example, _ error) {

@@ -1,4 +1,4 @@
-package portrait
+package summary
 
 import (
 	"context"
@@ -64,10 +64,10 @@ func byFile(data *store.Data, share float32) (sample run.Assignments) {
 	return sample
 }
 
-func wantThemes(t *testing.T, portraits []Portrait, share float64) {
+func wantThemes(t *testing.T, summaries []Summary, share float64) {
 	t.Helper()
 	for z, theme := range themes {
-		p := portraits[z]
+		p := summaries[z]
 		if !slices.Equal(p.SourceWords, []string{theme.Source}) || !slices.Equal(p.TargetWords, []string{strings.ToLower(theme.Target)}) {
 			t.Errorf("component %d has the words %q and %q", z, p.SourceWords, p.TargetWords)
 		}
@@ -85,17 +85,17 @@ func wantThemes(t *testing.T, portraits []Portrait, share float64) {
 func TestPlantedThemesAreFoundByTheNewestAssignments(t *testing.T) {
 	data := planted(t, t.TempDir())
 	for _, share := range []float32{1, 0.875} {
-		wantThemes(t, must(Draw(data, byFile(data, 0).Add(byFile(data, share), math.MaxInt))), float64(share))
+		wantThemes(t, must(OfSample(data, byFile(data, 0).Add(byFile(data, share), math.MaxInt))), float64(share))
 	}
 }
 
 func TestNothingStandsOutInAUniformSplit(t *testing.T) {
 	data := planted(t, t.TempDir())
-	portraits := must(Draw(data, uniformSample(step.Order{Stretches: data.Stretches(), Batch: 8, Components: 3, SharedSteps: 5, Uniform: true})))
-	if len(portraits) != 3 {
-		t.Fatalf("got %d portraits", len(portraits))
+	summaries := must(OfSample(data, uniformSample(step.Order{Stretches: data.WeightedRanges(), Batch: 8, Components: 3, SharedSteps: 5, Uniform: true})))
+	if len(summaries) != 3 {
+		t.Fatalf("got %d summaries", len(summaries))
 	}
-	for _, p := range portraits {
+	for _, p := range summaries {
 		if !slices.Contains(p.Lines(), "no word stands out") || p.Sentences != nil ||
 			math.Abs(p.Files[0].Share-1.0/3) > 0.1 || int64(p.Files[0].Sampled) != data.Files[0].Pairs {
 			t.Errorf("got %+v", p)
@@ -115,10 +115,10 @@ func TestTopicsHaveTheirPairsAndEpochs(t *testing.T) {
 		}
 		return emit(labels)
 	}))
-	portraits := must(ofTopics(dir, job, run.Progress{Topics: []run.TopicProgress{{}, {Steps: 60}}}))
+	summaries := must(ofTopics(dir, job, run.Progress{Topics: []run.TopicProgress{{}, {Steps: 60}}}))
 	check(job.Split.Close())
-	wantThemes(t, portraits, 1)
-	if p, pairs := portraits[1], job.Data.Files[1].Pairs; p.Pairs != pairs || p.Epochs != 600/float64(pairs) {
+	wantThemes(t, summaries, 1)
+	if p, pairs := summaries[1], job.Data.Files[1].Pairs; p.Pairs != pairs || p.Epochs != 600/float64(pairs) {
 		t.Errorf("got %d pairs and %g epochs", p.Pairs, p.Epochs)
 	}
 }

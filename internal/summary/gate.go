@@ -1,4 +1,4 @@
-package portrait
+package summary
 
 import (
 	"math"
@@ -11,7 +11,7 @@ import (
 )
 
 // FromGate describes each component by the source pieces that, as a sentence by themselves, the gate most gives to it.
-func FromGate(g *gate.Gate, source *vocab.Vocabulary) []Portrait {
+func FromGate(g *gate.Gate, source *vocab.Vocabulary) []Summary {
 	var pieces [][]int32
 	for id := int32(vocab.Unknown + 1); int(id) < source.Size(); id++ {
 		if strings.ContainsFunc(source.Decode([]int32{id}), unicode.IsLetter) {
@@ -19,8 +19,8 @@ func FromGate(g *gate.Gate, source *vocab.Vocabulary) []Portrait {
 		}
 	}
 	priors := g.LogPriors(pieces)
-	portraits := make([]Portrait, g.Components())
-	for z := range portraits {
+	summaries := make([]Summary, g.Components())
+	for z := range summaries {
 		scores := map[string]float64{}
 		for i, prior := range priors {
 			if prior[z] == slices.Max(prior) && prior[z] > slices.Min(prior) {
@@ -28,7 +28,7 @@ func FromGate(g *gate.Gate, source *vocab.Vocabulary) []Portrait {
 				scores[text] = max(scores[text], math.Exp(prior[z]))
 			}
 		}
-		portraits[z] = Portrait{Component: z, GatePieces: ranked(scores, strings.Compare)[:min(len(scores), typicalWords)]}
+		summaries[z] = Summary{Component: z, GatePieces: ranked(scores, strings.Compare)[:min(len(scores), typicalWords)]}
 	}
-	return portraits
+	return summaries
 }

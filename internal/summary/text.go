@@ -1,4 +1,4 @@
-package portrait
+package summary
 
 import (
 	"cmp"
@@ -12,12 +12,12 @@ const (
 	shownRunes = 100
 )
 
-// Lines returns the portrait for people. It cuts long sentences, and a long list of files to the largest shares.
-func (p Portrait) Lines() (lines []string) {
-	if p.Pairs > 0 {
-		lines = append(lines, fmt.Sprintf("%d pairs, %.1f epochs", p.Pairs, p.Epochs))
+// Lines returns the summary for people. It cuts long sentences, and a long list of files to the largest shares.
+func (s Summary) Lines() (lines []string) {
+	if s.Pairs > 0 {
+		lines = append(lines, fmt.Sprintf("%d pairs, %.1f epochs", s.Pairs, s.Epochs))
 	}
-	files := slices.SortedStableFunc(slices.Values(p.Files), func(a, b FileShare) int { return cmp.Compare(b.Share, a.Share) })
+	files := slices.SortedStableFunc(slices.Values(s.Files), func(a, b FileShare) int { return cmp.Compare(b.Share, a.Share) })
 	for _, file := range files[:min(len(files), shownFiles)] {
 		lines = append(lines, fmt.Sprintf("%3.0f%% of %s", 100*file.Share, file.Name))
 	}
@@ -29,14 +29,14 @@ func (p Portrait) Lines() (lines []string) {
 			lines = append(lines, label+": "+strings.Join(words, " "))
 		}
 	}
-	list("source words", p.SourceWords)
-	list("target words", p.TargetWords)
-	list("gate pieces", p.GatePieces)
-	if len(p.SourceWords)+len(p.TargetWords)+len(p.GatePieces) == 0 {
+	list("source words", s.SourceWords)
+	list("target words", s.TargetWords)
+	list("gate pieces", s.GatePieces)
+	if len(s.SourceWords)+len(s.TargetWords)+len(s.GatePieces) == 0 {
 		lines = append(lines, "no word stands out")
 	}
-	for _, s := range p.Sentences {
-		lines = append(lines, "> "+cut(s.Source), "  "+cut(s.Target))
+	for _, pair := range s.Sentences {
+		lines = append(lines, "> "+cut(pair.Source), "  "+cut(pair.Target))
 	}
 	return lines
 }

@@ -1,4 +1,4 @@
-package portrait
+package summary
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package portrait
+package summary
 
 import (
 	"errors"
@@ -14,7 +14,7 @@ const samplePairs = 20_000
 
 // OfRun describes the components of the run in dir, as of a checkpoint's progress. It returns none if they all learn
 // from the same pairs. An error means only that the pairs or their components cannot be had.
-func OfRun(dir string, stored *settings.Stored, progress run.Progress) (_ []Portrait, err error) {
+func OfRun(dir string, stored *settings.Stored, progress run.Progress) (_ []Summary, err error) {
 	if len(progress.Updates) < 2 {
 		return nil, nil
 	}
@@ -32,12 +32,12 @@ func OfRun(dir string, stored *settings.Stored, progress run.Progress) (_ []Port
 	case progress.Recent.IsZero() && progress.Gate != nil:
 		return FromGate(progress.Gate, job.Data.Vocabularies.Source), nil
 	case s.Strategy == settings.Uniform && !s.Finetunes():
-		return Draw(job.Data, uniformSample(job.Order()))
+		return OfSample(job.Data, uniformSample(job.Order()))
 	}
-	return Draw(job.Data, progress.Recent)
+	return OfSample(job.Data, progress.Recent)
 }
 
-func ofTopics(dir string, job *step.Job, progress run.Progress) (_ []Portrait, err error) {
+func ofTopics(dir string, job *step.Job, progress run.Progress) (_ []Summary, err error) {
 	if job.Split, err = run.OpenSplit(dir, job.Data, job.Settings.Components); err != nil {
 		return nil, err
 	}
@@ -45,15 +45,15 @@ func ofTopics(dir string, job *step.Job, progress run.Progress) (_ []Portrait, e
 	if err := job.Split.Err(); err != nil {
 		return nil, err
 	}
-	portraits, err := Draw(job.Data, sample)
-	for z := range portraits {
+	summaries, err := OfSample(job.Data, sample)
+	for z := range summaries {
 		var steps int64
 		if z < len(progress.Topics) {
 			steps = progress.Topics[z].Steps
 		}
-		portraits[z].Pairs, portraits[z].Epochs = job.Split.Size(z), job.Order().TopicEpochs(z, steps)
+		summaries[z].Pairs, summaries[z].Epochs = job.Split.Size(z), job.Order().TopicEpochs(z, steps)
 	}
-	return portraits, err
+	return summaries, err
 }
 
 // uniformSample returns the pairs of the first steps after the shared start.

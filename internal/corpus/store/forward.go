@@ -1,0 +1,7 @@
+package store
+
+// Stretch is now WeightedRange.
+type Stretch = WeightedRange
+
+// Stretches is now WeightedRanges.
+func (d *Data) Stretches() []WeightedRange { return d.WeightedRanges() }
