@@ -7,25 +7,20 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
-	"chorus/bench/align"
-	"chorus/bench/cluster"
 	"chorus/bench/harness"
-	"chorus/bench/prepare"
-	"chorus/bench/serve"
 	"chorus/bench/speed"
-	"chorus/bench/topics"
 )
 
 // Each declares its flags, and returns the function that measures once they are parsed.
-var benchmarks = map[string]func(*harness.Bench) func(context.Context) error{
-	"speed": speed.Command, "serve": serve.Command, "cluster": cluster.Command,
-	"topics": topics.Command, "align": align.Command, "prepare": prepare.Command,
-}
+var benchmarks = map[string]func(*harness.Bench) func(context.Context) error{"speed": speed.Command}
 
 func main() {
 	log.SetFlags(0)
@@ -37,7 +32,7 @@ func main() {
 
 func run(args []string) (err error) {
 	if len(args) == 0 || benchmarks[args[0]] == nil {
-		return errors.New("name a benchmark: speed, serve, cluster, topics, align or prepare; -h after it lists its flags")
+		return fmt.Errorf("name one of the benchmarks %v; -h after it lists its flags", slices.Sorted(maps.Keys(benchmarks)))
 	}
 	var b harness.Bench
 	measure := benchmarks[args[0]](&b)

@@ -25,7 +25,7 @@ done
 stripped=(-trimpath -ldflags '-s -w')
 go build -tags cuda,cupti "${stripped[@]}" -o "$work/programs/chorus-cuda" ./cmd/chorus
 go test -c -tags cuda "${stripped[@]}" -o "$work/programs/cuda.test" ./gpu/cuda
-CGO_ENABLED=0 go build "${stripped[@]}" -o "$work/programs/bench" ./bench
+CGO_ENABLED=0 go build -tags speedonly "${stripped[@]}" -o "$work/programs/bench" ./bench
 cp -R gpu/cuda/testdata "$work/programs"
 XZ_OPT=-2 tar -cJf "$packed/programs.tar.xz" -C "$work/programs" .
 cp tests/gpucheck/run.sh "$packed"

@@ -1,0 +1,20 @@
+// The folder of make gpu-check has a limit on its size. It needs only speed, and these would triple the program.
+//go:build !speedonly
+
+package main
+
+import (
+	"chorus/bench/align"
+	"chorus/bench/cluster"
+	"chorus/bench/prepare"
+	"chorus/bench/serve"
+	"chorus/bench/topics"
+)
+
+func init() {
+	benchmarks["serve"] = serve.Command
+	benchmarks["cluster"] = cluster.Command
+	benchmarks["topics"] = topics.Command
+	benchmarks["align"] = align.Command
+	benchmarks["prepare"] = prepare.Command
+}
