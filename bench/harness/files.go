@@ -13,7 +13,10 @@ import (
 )
 
 // The languages of all text that is measured.
-const From, To = "zh", "en"
+const (
+	From = "zh"
+	To   = "en"
+)
 
 // ReadPairs reads files of pairs.
 func ReadPairs(ctx context.Context, files ...string) ([]read.Pair, error) {
