@@ -7,6 +7,9 @@ import (
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"chorus/internal/corpus/vocab/spm"
 )
 
 const (
@@ -27,30 +30,38 @@ type foreign struct {
 }
 
 func parseForeign(file []byte) (*foreign, error) {
-	m, err := readModel(file, checkForeignPiece)
-	if err != nil {
-		return nil, err
+	if countFields(file) > maxForeignPieces { // decoded, empty pieces take fifty times their size
+		return nil, fmt.Errorf("it has more than %d pieces", maxForeignPieces)
 	}
-	kind := Kind(m.trainer[trainerKind].number)
+	m, pieces, err := readModel(file, checkForeignPiece)
 	switch {
-	case len(m.normalizer) == 0: // the last part of any model that the library writes
-		return nil, fmt.Errorf("it is incomplete, with %d pieces", len(m.pieces))
-	case kind != Words && kind != BPE && kind != Characters:
-		return nil, errors.New("its type is not unigram, BPE or characters")
-	case m.denormalizer[normalizerRules].number != 0:
+	case err != nil:
+		return nil, err
+	case proto.Size(m.Normalizer) == 0: // the last part of any model that the library writes
+		return nil, fmt.Errorf("it is incomplete, with %d pieces", len(pieces))
+	case len(m.Denormalizer.GetCharsMap()) > 0:
 		return nil, errors.New("it has rules of denormalisation, which Chorus does not apply")
 	}
-	f := &foreign{byteFallback: m.trainer[trainerByteFallback].number != 0, surfaces: map[string]string{}}
-	if f.normalizer, err = m.newNormalizer(); err != nil {
+	f := &foreign{byteFallback: m.Trainer.GetByteFallback(), surfaces: map[string]string{}}
+	if f.normalizer, err = newNormalizer(m); err != nil {
 		return nil, err
 	}
-	return f, f.addPieces(kind, m.pieces)
+	return f, f.addPieces(kindOf(m), pieces)
+}
+
+// countFields counts a model's pieces and its few other parts, up to any damage.
+func countFields(file []byte) (count int) {
+	for ; ; count++ {
+		_, _, size := protowire.ConsumeField(file)
+		if size < 0 {
+			return count
+		}
+		file = file[size:]
+	}
 }
 
 func checkForeignPiece(id int, p piece) error {
 	switch {
-	case id >= maxForeignPieces:
-		return fmt.Errorf("it has more than %d pieces", maxForeignPieces)
 	case p.text == "" || len(p.text) > maxRuleBytes || !utf8.ValidString(p.text):
 		return fmt.Errorf("piece %d, %.40q, is not from 1 to %d bytes of UTF-8", id, p.text, maxRuleBytes)
 	case p.kind < typeNormal || p.kind > typeByte || math.IsNaN(float64(p.score)):
@@ -59,26 +70,20 @@ func checkForeignPiece(id int, p piece) error {
 	return nil
 }
 
-func (m model) newNormalizer() (n normalizer, err error) {
-	n = normalizer{symbols: symbols{}, space: " ", squeeze: m.normalizes(normalizerSqueeze)}
-	if m.normalizes(normalizerEscape) {
+func newNormalizer(m *spm.Model) (n normalizer, err error) {
+	n = normalizer{symbols: symbols{}, space: " ", squeeze: m.Normalizer.GetRemoveExtraWhitespace()}
+	if m.Normalizer.GetEscapeWhitespace() {
 		n.space = spaceMark
 	}
 	switch {
-	case !m.normalizes(normalizerPrefix):
-	case m.trainer[trainerSpaceAsSuffix].number != 0:
+	case !m.Normalizer.GetAddDummyPrefix():
+	case m.Trainer.GetWhitespaceAsSuffix():
 		n.after = n.space
 	default:
 		n.before = n.space
 	}
-	n.rules, err = parseCharsMap(m.normalizer[normalizerRules].bytes)
+	n.rules, err = parseCharsMap(m.Normalizer.GetCharsMap())
 	return n, err
-}
-
-// normalizes reads a switch of the NormalizerSpec, all of which are on by default.
-func (m model) normalizes(id protowire.Number) bool {
-	f, set := m.normalizer[id]
-	return !set || f.number != 0
 }
 
 func (f *foreign) addPieces(kind Kind, pieces []piece) error {
