@@ -14,9 +14,12 @@ die() {
 
 # add_manual fills a folder whose bin/ has the program, which is where cluster.sh looks.
 add_manual() {
-	mkdir -p "$1/bootstrap"
+	mkdir -p "$1/bootstrap" "$1/recipes"
 	install -m 755 bootstrap/cluster.sh bootstrap/slurm.sh "$1/bootstrap"
-	cp -R LICENSE README.md CHANGELOG.md docs recipes "$1"
+	cp LICENSE README.md CHANGELOG.md "$1"
+	rm -rf "$1/docs" # an earlier installation's pages may have moved since
+	cp -R docs "$1"
+	cp -R recipes/wmt17 "$1/recipes" # the other recipes are Go programs, which need a checkout
 	chmod -R go+rX "$1"
 }
 

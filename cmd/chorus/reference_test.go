@@ -20,9 +20,9 @@ import (
 
 //go:generate go test -count=1 -run ^TestReference$ . -write-reference
 
-var writeReference = flag.Bool("write-reference", false, "write docs/reference.md")
+var writeReference = flag.Bool("write-reference", false, "write docs/reference/commands.md")
 
-const referencePath = "../../docs/reference.md"
+const referencePath = "../../docs/reference/commands.md"
 
 // The code gives the names of these, and the test fails if one has no meaning here.
 var (
@@ -31,8 +31,8 @@ var (
 		"CHORUS_API_KEY":      "the key that `serve` requires, unless `--api-key-file` is given",
 		"CHORUS_CLUSTER":      "the default of `--cluster`",
 		"CHORUS_CPU":          "caps the CPU's kernels at `avx512`, `avx2`, `neon` or `portable`",
-		"CHORUS_CUDA_KERNELS": "a folder of CUDA kernels to compile instead of the built-in ones, [for tuning](gpu.md#tuning-a-kernel)",
-		"CHORUS_CUDA_TRACE":   "the file for a trace of the card's kernels, which only [the check's program](gpu.md#tuning-a-kernel) writes",
+		"CHORUS_CUDA_KERNELS": "a folder of CUDA kernels to compile instead of the built-in ones, [for tuning](../how-to/test-cuda.md#tuning-a-kernel)",
+		"CHORUS_CUDA_TRACE":   "the file for a trace of the card's kernels, which only [the check's program](../how-to/test-cuda.md#tuning-a-kernel) writes",
 		"CHORUS_PORT":         "for `slurm.sh`: the first of a node's three ports",
 	}
 	clusterKeyMeanings = map[string]string{
@@ -55,7 +55,7 @@ func TestReference(t *testing.T) {
 		fixture.Must(t, os.WriteFile(referencePath, []byte(text), 0o666))
 	}
 	if stored, err := os.ReadFile(referencePath); err != nil || string(stored) != text {
-		t.Fatal("docs/reference.md is stale: run make generate")
+		t.Fatal("docs/reference/commands.md is stale: run make generate")
 	}
 }
 
@@ -66,8 +66,10 @@ func reference(t *testing.T) string {
 		Use: "completion bash|zsh|fish|powershell", Short: "Print a shell's completion script", Run: func(*cobra.Command, []string) {},
 	})
 	commands := commandsBelow(root)
-	page := []string{"# Reference", "", "`make generate` writes this page from the code. After the commands come the [settings file](#the-settings-file),",
-		"the [cluster file](#the-cluster-file), the [environment](#environment) and the [stored formats](#stored-formats).", "", "| Command | Does |", "|---|---|"}
+	page := []string{"# Commands", "", "This page lists every command and its flags. After them come the [settings file](#the-settings-file), the",
+		"[cluster file](#the-cluster-file), the [environment variables](#environment) and the [stored formats](#stored-formats).",
+		"`make generate` writes it from the code. The program prints the same text for each command:", "", "```sh", "chorus train --help", "```",
+		"", "| Command | Does |", "|---|---|"}
 	var configured []string
 	for _, command := range commands {
 		path := command.CommandPath()
@@ -87,13 +89,15 @@ func reference(t *testing.T) string {
 		}
 	})
 	page = append(page, "", "## The settings file", "",
-		"These commands take `--config FILE`: "+strings.Join(configured, ", ")+". The file is YAML. Each key means what that flag of [`train`](#chorus-train) does,",
-		"and a flag that can be repeated takes a list. [Training](training.md#settings) says which source of a setting wins.", "")
+		"These commands take `--config FILE`: "+strings.Join(configured, ", ")+". The file is YAML.",
+		"Each key means the same as that flag of [`train`](#chorus-train), and a flag that can be repeated takes a list.",
+		"[Train a model](../how-to/train.md#keeping-settings-in-a-file) says which source of a setting wins.", "")
 	for line := range slices.Chunk(keys, 8) {
 		page = append(page, strings.Join(line, " "))
 	}
 
-	page = append(page, "", "## The cluster file", "", "It is YAML, and its paths are relative to it. [Cluster](cluster.md#the-cluster-file) has examples.", "", "| Key | Holds |", "|---|---|")
+	page = append(page, "", "## The cluster file", "", "The file that `--cluster` names is YAML, and its paths are relative to the file itself.",
+		"[Run a cluster](../how-to/cluster.md#the-cluster-file) has examples.", "", "| Key | Holds |", "|---|---|")
 	listed := strings.Join(inSource(t, `fileKeys += "(.*)"`, "cluster"), "")
 	page = append(page, rows(t, strings.Split(strings.Replace(listed, " and ", ", ", 1), ", "), clusterKeyMeanings)...)
 
@@ -101,7 +105,8 @@ func reference(t *testing.T) string {
 	variables := inSource(t, `(?:Getenv\("|LookupEnv\(")(\w+)|["{](CHORUS(?:_[A-Z_]+)?)["\-:]`, "actors", "bootstrap", "cluster", "cmd", "gpu", "internal", "messages", "ps")
 	page = append(page, rows(t, variables, variableMeanings)...)
 
-	page = append(page, "", "## Stored formats", "", "Every version up to the newest is read, and a newer one is refused. [The files of a run](formats.md) gives the layouts.", "", "| Format | Newest version | Holds |", "|---|--:|---|")
+	page = append(page, "", "## Stored formats", "", "Chorus reads every version of a format up to the one below, and refuses a newer one.",
+		"[Stored files](formats.md) gives the layouts.", "", "| Format | Newest version | Holds |", "|---|--:|---|")
 	for _, format := range storedFormats {
 		page = append(page, fmt.Sprintf("| `%s` | %d | %s |", format.Name, format.Newest, format.Holds))
 	}

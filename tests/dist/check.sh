@@ -15,7 +15,10 @@ die() {
 
 git clone -q "$checkout" "$work/clone"
 make -s -C "$work/clone" dist PLATFORMS="$platform"
+old_page="$work/staged root/usr/local/share/chorus/docs/withdrawn"
+mkdir -p "${old_page%/*}" && touch "$old_page"
 make -s -C "$work/clone" install DESTDIR="$work/staged root" PREFIX=/usr/local
+[[ ! -e $old_page ]] || die "make install left a page of an earlier manual"
 ! make -s -C "$work/clone" install 'PREFIX=~/x' 2>/dev/null || die "make install took a folder named ~"
 mv "$work/clone/dist" "$work/download"
 rm -rf "$work/clone"
@@ -35,7 +38,7 @@ use() (
 	top=$1 home=$(mktemp -d "$work/home.XXXXXX")
 	cd "$home"
 	bare() { env -i HOME="$home" PATH=/usr/bin:/bin "$@"; }
-	for file in LICENSE README.md CHANGELOG.md docs/guide.md bootstrap/slurm.sh; do
+	for file in LICENSE README.md CHANGELOG.md docs/README.md docs/tutorial/first-model.md recipes/wmt17/README.md bootstrap/slurm.sh; do
 		[[ -s $top/$file ]] || die "$top lacks $file"
 	done
 	! grep -qaF -e "$checkout/cmd" -e "$work/clone" "$top/bin/chorus" || die "the program names the folder that it was built in"

@@ -1,4 +1,5 @@
-// Package guide runs the commands of the guides as they are printed, on toy text and on loopback.
+// Package guide tests the manual. It runs the commands of the tutorials as they are printed, on toy text
+// and on loopback, and checks that no link is dead.
 package guide
 
 import (
@@ -8,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,6 +22,8 @@ import (
 const (
 	untested      = "# not tested: "
 	guidesAddress = "127.0.0.1:5000"
+	firstModel    = "first-model.md"
+	firstCluster  = "first-cluster.md"
 )
 
 // chorus is the program, built once for all tests.
@@ -34,7 +38,7 @@ func TestMain(m *testing.M) {
 
 // blocks returns a page's fenced blocks in one language.
 func blocks(t *testing.T, page, language string) (found []string) {
-	text, err := os.ReadFile(filepath.Join("../../docs", page))
+	text, err := os.ReadFile(filepath.Join(repository, "docs/tutorial", page))
 	fixture.Must(t, err)
 	for _, block := range regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$").FindAllStringSubmatch(string(text), -1) {
 		switch {
@@ -47,12 +51,22 @@ func blocks(t *testing.T, page, language string) (found []string) {
 	return found
 }
 
+// blockWith returns a page's first block of commands that has the given text.
+func blockWith(t *testing.T, page, text string) string {
+	commands := blocks(t, page, "sh")
+	i := slices.IndexFunc(commands, func(block string) bool { return strings.Contains(block, text) })
+	if i < 0 {
+		t.Fatalf("%s has no block with %q", page, text)
+	}
+	return commands[i]
+}
+
 // newFolder holds what a reader brings.
 func newFolder(t *testing.T) string {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"pairs.tsv": fixture.Pairs(1500, 1), "test.tsv": fixture.Pairs(60, 2), "client.tsv": fixture.Pairs(200, 3),
-		"settings.yaml": blocks(t, "guide.md", "yaml")[0] + fixture.SmallConfig,
+		"settings.yaml": blocks(t, firstModel, "yaml")[0] + fixture.SmallConfig,
 	} {
 		fixture.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
@@ -106,7 +120,7 @@ func TestGuide(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	fixture.Must(t, err)
 	var output string
-	for _, block := range blocks(t, "guide.md", "sh") {
+	for _, block := range blocks(t, firstModel, "sh") {
 		if strings.Contains(block, guidesAddress) { // the port is held until it is needed
 			fixture.Must(t, listener.Close())
 		}
@@ -126,7 +140,7 @@ func TestClusterGuide(t *testing.T) {
 	t.Parallel()
 	dir := newFolder(t)
 	defer run(t, dir, "test ! -d nodes || bootstrap/cluster.sh down --dir nodes\n")
-	run(t, dir, blocks(t, "guide.md", "sh")[0])
-	run(t, dir, blocks(t, "cluster-guide.md", "sh")...)
+	run(t, dir, blockWith(t, firstModel, "chorus prepare"))
+	run(t, dir, blocks(t, firstCluster, "sh")...)
 	hasLearnt(t, dir, "big")
 }
