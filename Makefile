@@ -62,7 +62,7 @@ test:
 
 chaos:
 	go test -count=1 -parallel 4 -timeout 60m -v ./tests/chaos -long
-	go test -count=1 -timeout 60m ./internal/step -run FaultsChange -schedules 2000
+	go test -count=1 -timeout 60m ./internal/train -run FaultsChange -schedules 2000
 
 # It clones the repository, so it checks what is committed.
 test-dist:
@@ -100,7 +100,7 @@ prepare-bench: build
 	@test -n "$$DATA" || { echo 'usage: make prepare-bench DATA=pairs.tsv' >&2; exit 1; }
 	go run ./bench prepare -chorus bin/chorus -data "$$DATA"
 
-# Each resumes where it stopped. docs/results.md says how long they take.
+# Each resumes where it stopped. docs/design/results.md says how long they take.
 paper: paper-table1
 paper-table1 paper-table2 paper-table3a paper-table3b paper-remedies paper-small-corpus: paper-%: build
 	@test -n "$$DATA" || { echo 'usage: make $@ DATA=a-folder-with-train-dev-and-test' >&2; exit 1; }

@@ -17,8 +17,8 @@ import (
 	"chorus/internal/admin"
 	"chorus/internal/corpus/store"
 	"chorus/internal/monitor"
+	"chorus/internal/roles"
 	"chorus/internal/run"
-	"chorus/internal/step"
 	"chorus/messages"
 )
 
@@ -34,7 +34,7 @@ const (
 // coordinator places there, and coordinates if it can take the run's term.
 type Agent struct {
 	*cluster.Mailbox
-	host    *step.Host
+	host    *roles.Host
 	self    *messages.Node
 	log     *admin.Log
 	service *admin.Service
@@ -67,7 +67,7 @@ func NewAgent(node *cluster.Node, name, build string, devices []gpu.Device, log 
 	a := &Agent{host: newHost(node, devices), log: log, ended: map[string]*messages.Finished{}}
 	a.self = &messages.Node{Id: node.ID(), Name: name, Address: node.Address(), Build: build}
 	for _, device := range devices {
-		a.self.Devices = append(a.self.Devices, step.DeviceMessage(device.Info()))
+		a.self.Devices = append(a.self.Devices, roles.DeviceMessage(device.Info()))
 	}
 	if a.Mailbox, err = node.Listen(messages.AgentName); err != nil {
 		return nil, err

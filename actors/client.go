@@ -11,7 +11,6 @@ import (
 	"chorus/cluster"
 	"chorus/internal/admin"
 	"chorus/internal/run"
-	"chorus/internal/step"
 	"chorus/messages"
 )
 
@@ -112,7 +111,7 @@ func (c *Client) offer(ctx context.Context, node *messages.Node, id, dir string)
 
 // Follow reports a run's progress until it has finished, or ctx has. Once stop is
 // closed, it asks the run to save and end.
-func (c *Client) Follow(ctx context.Context, id, dir string, observer step.Observer, stop <-chan struct{}) (*messages.Finished, error) {
+func (c *Client) Follow(ctx context.Context, id, dir string, observer run.Observer, stop <-chan struct{}) (*messages.Finished, error) {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	// These count ticks, so that a pause of this process does not add to them: the time
@@ -176,23 +175,20 @@ func (c *Client) poll(id, dir string, quiet time.Duration) (*messages.Finished, 
 	return nil, nil
 }
 
-// observe passes an event on to an observer. One with a Translated method also hears how
-// many sentences of a corpus have been translated.
-func observe(event *messages.Event, observer step.Observer) {
+// observe passes an event on to an observer.
+func observe(event *messages.Event, observer run.Observer) {
 	switch what := event.What.(type) {
 	case *messages.Event_Step:
-		if record := (step.TrainingRecord{}); json.Unmarshal(what.Step, &record) == nil {
+		if record := (run.TrainingRecord{}); json.Unmarshal(what.Step, &record) == nil {
 			observer.Stepped(record)
 		}
 	case *messages.Event_Validation:
-		if record := (step.ValidationRecord{}); json.Unmarshal(what.Validation, &record) == nil {
+		if record := (run.ValidationRecord{}); json.Unmarshal(what.Validation, &record) == nil {
 			observer.Validated(record)
 		}
 	case *messages.Event_Notice:
 		observer.Notice(what.Notice)
 	case *messages.Event_Translated:
-		if generating, ok := observer.(interface{ Translated(sentences int64) }); ok {
-			generating.Translated(what.Translated)
-		}
+		observer.Translated(what.Translated)
 	}
 }

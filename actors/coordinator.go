@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"chorus/internal/admin"
+	"chorus/internal/generate"
+	"chorus/internal/monitor"
+	"chorus/internal/roles"
 	"chorus/internal/run"
-	"chorus/internal/step"
+	"chorus/internal/sched"
+	"chorus/internal/train"
+	"chorus/internal/train/routing"
 	"chorus/messages"
 )
 
@@ -18,9 +22,8 @@ func (l *leader) lead(ctx context.Context) *messages.Finished {
 	term, err := run.TakeTerm(ctx, l.dir)
 	var finished *messages.Finished
 	if err == nil {
-		job := &step.Job{Term: term, Host: l.agent.host, Now: time.Now}
-		finished, err = l.runJob(ctx, job)
-		err = errors.Join(err, job.Close())
+		finished, err = l.runJob(ctx, &sched.Lease{Term: term, Host: l.agent.host})
+		err = errors.Join(err, term.Close())
 	} else if len(l.agent.Node.Members()) > 1 && !errors.Is(err, run.ErrInUse) && ctx.Err() == nil {
 		l.agent.log.Print("cannot take the run's term, which is left to others: " + err.Error())
 		return nil
@@ -35,14 +38,14 @@ func (l *leader) lead(ctx context.Context) *messages.Finished {
 }
 
 // runJob runs the job unless it has ended, and records its end in the submission.
-func (l *leader) runJob(ctx context.Context, job *step.Job) (finished *messages.Finished, err error) {
-	if job.Submission, err = run.ReadSubmission(l.dir); err != nil {
+func (l *leader) runJob(ctx context.Context, lease *sched.Lease) (finished *messages.Finished, err error) {
+	if lease.Submission, err = run.ReadSubmission(l.dir); err != nil {
 		return nil, err
 	}
-	if finished := endOf(job.Submission, l.id); finished != nil {
+	if finished := endOf(lease.Submission, l.id); finished != nil {
 		return finished, nil
 	}
-	if finished, err = l.coordinate(ctx, job); ctx.Err() != nil {
+	if finished, err = l.coordinate(ctx, lease); ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
 		finished = failure(err)
@@ -50,41 +53,73 @@ func (l *leader) runJob(ctx context.Context, job *step.Job) (finished *messages.
 	if finished.Reason == messages.Finished_REASON_HANDED_OVER || finished.Reason == messages.Finished_REASON_DEPOSED {
 		return finished, nil
 	}
-	job.Ending, job.Error = finished.Ending(), finished.Error
-	return finished, job.Term.WriteSubmission(job.Submission)
+	lease.Ending, lease.Error = finished.Ending(), finished.Error
+	return finished, lease.Term.WriteSubmission(lease.Submission)
 }
 
-// coordinate runs the coordinator, the feeder and the assigner until the coordinator finishes.
-func (l *leader) coordinate(ctx context.Context, job *step.Job) (_ *messages.Finished, err error) {
-	if err := job.Open(); err != nil {
+// A plan is an open job of either kind.
+type plan interface {
+	NewJob() sched.Job
+	// Helpers are the roles that work beside the coordinator, by name.
+	Helpers() map[string]roles.Role
+	Close() error
+}
+
+// open opens the job in the lease's folder, and says what the admin service is to show of it.
+func open(ctx context.Context, lease *sched.Lease) (plan, messages.Status, *monitor.Meter, error) {
+	if dir := lease.Term.Dir(); !generate.Is(dir) {
+		p, err := train.Open(dir, lease.Submission)
+		if err != nil {
+			return nil, messages.Status{}, nil, err
+		}
+		return p, admin.Describe(p), monitor.NewMeter(p.Order(), p.LastStep(), p.Deadline), nil
+	}
+	p, err := generate.Open(ctx, lease)
+	if err != nil {
+		return nil, messages.Status{}, nil, err
+	}
+	status := messages.Status{ID: lease.ID, Run: lease.Term.Dir(), From: p.From, To: p.To, Strategy: p.Strategy, Components: p.Components}
+	return p, status, monitor.NewMeter(routing.Order{}, 0, p.Deadline), nil
+}
+
+// coordinate runs the coordinator and its helpers until it finishes.
+func (l *leader) coordinate(ctx context.Context, lease *sched.Lease) (_ *messages.Finished, err error) {
+	plan, status, meter, err := open(ctx, lease)
+	if err != nil {
 		return nil, err
 	}
+	defer func() { err = errors.Join(err, plan.Close()) }()
 	if l.Mailbox, err = l.agent.Node.Listen(messages.LeaderName); err != nil {
 		return nil, err
 	}
 	defer l.Close()
-	reporter, roles := l.agent.service.NewReporter(job, l.dir), job.Roles()
+	reporter := l.agent.service.NewReporter(lease.Term, status, meter)
+	lease.Observer = reporter
 	defer reporter.Close()
 	defer l.group.Clear()
-	newCoordinator := roles[step.CoordinatorName]
-	roles[step.CoordinatorName] = func() step.Role { return reported{newCoordinator(), reporter} }
-	for name, newRole := range roles {
-		if err := l.group.Start(name, 0, newRole); err != nil {
-			return nil, err
-		}
+	err = l.group.Start(roles.CoordinatorName, 0, func() roles.Role {
+		job := plan.NewJob()
+		return roles.OfTerm(l.id, 0, coordinator{sched.New(lease, job), job, reporter})
+	})
+	for name, helper := range plan.Helpers() {
+		err = errors.Join(err, l.group.Start(name, 0, func() roles.Role { return roles.OfTerm(l.id, 0, helper) }))
 	}
-	return l.drive(ctx, messages.Address(l.Node.ID(), step.CoordinatorName), job.Term, reporter)
+	if err != nil {
+		return nil, err
+	}
+	return l.drive(ctx, messages.Address(l.Node.ID(), roles.CoordinatorName), lease.Term, reporter)
 }
 
-// reported is a coordinator whose messages a Reporter sees.
-type reported struct {
-	step.Role
+// A coordinator is a scheduler whose job's status goes to a Reporter.
+type coordinator struct {
+	*sched.Scheduler
+	job      sched.Job
 	reporter *admin.Reporter
 }
 
-func (r reported) Handle(ctx context.Context, in *messages.Envelope) []*messages.Envelope {
-	out := r.Role.Handle(ctx, in)
-	r.reporter.Handled(in, out)
+func (c coordinator) Handle(ctx context.Context, in *messages.Envelope) []*messages.Envelope {
+	out := c.Scheduler.Handle(ctx, in)
+	c.reporter.Handled(in, c.job.Status())
 	return out
 }
 

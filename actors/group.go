@@ -8,7 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"chorus/cluster"
-	"chorus/internal/step"
+	"chorus/internal/roles"
 	"chorus/messages"
 )
 
@@ -26,7 +26,7 @@ func newGroup(node *cluster.Node, run string) *group {
 }
 
 // Start starts an actor of a term.
-func (g *group) Start(name string, term int64, newRole func() step.Role) error {
+func (g *group) Start(name string, term int64, newRole func() roles.Role) error {
 	started := &shell{group: g, name: name, term: term, newRole: newRole, stopped: make(chan struct{})}
 	pid, err := g.node.Spawn(name, func() actor.Actor { return started })
 	if err == nil {

@@ -13,7 +13,8 @@ import (
 	"chorus/gpu"
 	"chorus/gpu/cpu"
 	"chorus/internal/admin"
-	"chorus/internal/step"
+	"chorus/internal/roles"
+	"chorus/internal/run"
 	"chorus/messages"
 	"chorus/tests/fixture"
 )
@@ -52,7 +53,7 @@ func newRig(t *testing.T, keyed bool) *rig {
 }
 
 // start starts a node, and on the first one the client. Alter may change its host.
-func (r *rig) start(name string, deviceCount int, alter func(*step.Host)) testNode {
+func (r *rig) start(name string, deviceCount int, alter func(*roles.Host)) testNode {
 	node, err := cluster.Start(r.ctx, r.config)
 	fixture.Must(r, err)
 	r.Cleanup(node.Close)
@@ -122,7 +123,7 @@ type watcher struct {
 	after func(*watcher)
 }
 
-func (w *watcher) Stepped(record step.TrainingRecord) {
+func (w *watcher) Stepped(record run.TrainingRecord) {
 	w.Observer.Stepped(record)
 	w.after(w)
 }

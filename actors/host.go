@@ -8,16 +8,17 @@ import (
 
 	"chorus/cluster"
 	"chorus/gpu"
-	"chorus/internal/step"
+	"chorus/internal/roles"
+	"chorus/internal/transfer"
 )
 
 // newHost lets the roles on a node use its devices, and share tensors with other nodes.
-func newHost(node *cluster.Node, devices []gpu.Device) *step.Host {
-	host := &step.Host{Node: node.ID(), Devices: devices, Now: time.Now}
-	host.Pull = func(ctx context.Context, peer, name string, offset, length int64, take func(int64, []byte)) error {
+func newHost(node *cluster.Node, devices []gpu.Device) *roles.Host {
+	host := &roles.Host{Exchange: transfer.Exchange{Node: node.ID(), Now: time.Now}, Devices: devices}
+	host.Fetch = func(ctx context.Context, peer, name string, offset, length int64, take func(int64, []byte)) error {
 		err := node.Pull(ctx, peer, name, offset, length, take)
 		if errors.Is(err, cluster.ErrGone) {
-			return fmt.Errorf("%w: %w", step.ErrGone, err)
+			return fmt.Errorf("%w: %w", transfer.ErrGone, err)
 		}
 		return err
 	}
@@ -28,5 +29,5 @@ func newHost(node *cluster.Node, devices []gpu.Device) *step.Host {
 // startHost starts a run's host actor. In each term, that starts the workers, components
 // and shards that the coordinator places on this node.
 func (a *Agent) startHost(r *servedRun) error {
-	return r.host.Start(step.HostName, 0, func() step.Role { return a.host.Role(r.id, r.placed) })
+	return r.host.Start(roles.HostName, 0, func() roles.Role { return a.host.Role(r.id, r.placed) })
 }

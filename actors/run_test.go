@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"chorus/internal/roles"
 	"chorus/internal/run"
-	"chorus/internal/step"
 	"chorus/messages"
 	"chorus/tests/fixture"
 )
@@ -51,10 +51,10 @@ func TestEveryKindOfActorIsRestarted(t *testing.T) {
 }
 
 // beforePull has a node call before ahead of every pull from another.
-func beforePull(before func(context.Context)) func(*step.Host) {
-	return func(host *step.Host) {
-		pull := host.Pull
-		host.Pull = func(ctx context.Context, node, name string, offset, length int64, take func(int64, []byte)) error {
+func beforePull(before func(context.Context)) func(*roles.Host) {
+	return func(host *roles.Host) {
+		pull := host.Fetch
+		host.Fetch = func(ctx context.Context, node, name string, offset, length int64, take func(int64, []byte)) error {
 			before(ctx)
 			return pull(ctx, node, name, offset, length, take)
 		}

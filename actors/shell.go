@@ -17,7 +17,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"chorus/internal/step"
+	"chorus/internal/roles"
 	"chorus/messages"
 )
 
@@ -28,13 +28,13 @@ type shell struct {
 	group   *group
 	name    string
 	term    int64
-	newRole func() step.Role
+	newRole func() roles.Role
 	stopped chan struct{}
 	// These are read by the agent, for the admin service.
 	computing atomic.Bool
 	restarts  atomic.Int32
 
-	role   step.Role
+	role   roles.Role
 	ctx    context.Context // of the role
 	cancel func()
 	// queue holds what the role is handling, and then what waits.

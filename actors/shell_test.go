@@ -9,7 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"chorus/cluster"
-	"chorus/internal/step"
+	"chorus/internal/roles"
 	"chorus/messages"
 	"chorus/tests/fixture"
 )
@@ -32,7 +32,7 @@ func TestAStoppedActorIsNotRestarted(t *testing.T) {
 	fixture.Must(t, err)
 	defer node.Close()
 	var open atomic.Int32
-	s := &shell{group: newGroup(node, "run"), name: "victim", stopped: make(chan struct{}), newRole: func() step.Role {
+	s := &shell{group: newGroup(node, "run"), name: "victim", stopped: make(chan struct{}), newRole: func() roles.Role {
 		open.Add(1)
 		return countedRole{&open}
 	}}

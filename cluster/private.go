@@ -9,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
 	"github.com/nats-io/nats-server/v2/server"
+
+	"chorus/internal/disk"
+	"chorus/internal/private"
 )
 
 const privateKeyFile = "admin.key"
@@ -59,15 +61,7 @@ func (n *Node) Invite(dir string) (withdraw func(), _ error) {
 
 // writeSecret replaces a file all at once by one of mode 0600.
 func writeSecret(path string, text []byte) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if _, err := file.Write(text); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return disk.WriteFile(path, private.OwnerOnly, disk.Bytes(text))
 }
 
 // IsPrivateTo reports whether a file names nothing but a folder's own key and one

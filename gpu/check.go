@@ -37,8 +37,8 @@ func (op *TopK) Check() (rows, components, picks int) {
 		panic(fmt.Sprintf("gpu: TopK cannot pick %d of %d tokens, ranking from %d, for %d components",
 			picks, op.Logits.Cols, op.FirstRanked, components))
 	}
-	if op.Lottery.Tickets.Present() && (picks != 2 || !(op.Lottery.Temperature > 0)) {
-		panic(fmt.Sprintf("gpu: TopK cannot draw with %d picks at temperature %g", picks, op.Lottery.Temperature))
+	if op.Sampler.Randoms.Present() && (picks != 2 || !(op.Sampler.Temperature > 0)) {
+		panic(fmt.Sprintf("gpu: TopK cannot draw with %d picks at temperature %g", picks, op.Sampler.Temperature))
 	}
 	return rows, components, picks
 }

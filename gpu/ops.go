@@ -137,7 +137,7 @@ type TopK struct {
 	Scores      Tensor // [T, N], written
 	LogProbs    Tensor // [T, N·K], written: at n·K+z, component z's own log-probability of pick n
 	Fusion      Fusion
-	Lottery     Lottery
+	Sampler     Sampler
 }
 
 // Fusion makes TopK choose by score + Weight·log softmax(Logits), while Scores
@@ -148,13 +148,13 @@ type Fusion struct {
 	LogProbs Tensor  // [T, N], written: log softmax(Logits) of each pick
 }
 
-// A Lottery makes TopK draw the second of its N = 2 picks. The tokens from
+// A weighted Sampler makes TopK draw the second of its N = 2 picks. The tokens from
 // FirstRanked on, and token 0 if MayEnd, divide the range from 0 to 1 in the order
 // of their ids, in proportion to exp(score/Temperature). The winner's part holds
-// (ticket+½)/2³². Parts are added in float64, so that a long tail keeps its share.
-// It is off without Tickets.
-type Lottery struct {
-	Tickets     Tensor  // Int32 [T], read as unsigned
+// (random+½)/2³². Parts are added in float64, so that a long tail keeps its share.
+// It is off without Randoms.
+type Sampler struct {
+	Randoms     Tensor  // Int32 [T], read as unsigned
 	Temperature float32 // above 0
 	MayEnd      bool    // so both picks may be token 0
 }

@@ -57,6 +57,8 @@ const (
 // Status answers "status".
 type Status struct {
 	State string `json:"state"`
+	// Phase says what a live run is doing at this moment.
+	Phase string `json:"phase,omitempty"`
 	// Ending and Error say how a run that has ended did.
 	Ending string `json:"ending,omitempty"`
 	Error  string `json:"error,omitempty"`

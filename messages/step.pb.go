@@ -91,34 +91,38 @@ type Refused_Kind int32
 
 const (
 	Refused_KIND_UNSPECIFIED Refused_Kind = 0
-	// A tensor that the call names is no longer on loan.
-	Refused_KIND_LOAN_GONE Refused_Kind = 1
+	// A tensor that the call names is no longer shared.
+	Refused_KIND_GONE Refused_Kind = 1
 	// The actor lacks the state that the call builds on.
 	Refused_KIND_STATE_LOST Refused_Kind = 2
 	// Trying again would not help.
 	Refused_KIND_FAILED Refused_Kind = 3
-	// The node that lends a tensor does not answer.
+	// The node that shares a tensor does not answer.
 	Refused_KIND_UNREACHABLE Refused_Kind = 4
 	Refused_KIND_CANCELLED   Refused_Kind = 5
+	// Not an answer yet: a component that is called again names a shard that it waits for.
+	Refused_KIND_WAITING Refused_Kind = 6
 )
 
 // Enum value maps for Refused_Kind.
 var (
 	Refused_Kind_name = map[int32]string{
 		0: "KIND_UNSPECIFIED",
-		1: "KIND_LOAN_GONE",
+		1: "KIND_GONE",
 		2: "KIND_STATE_LOST",
 		3: "KIND_FAILED",
 		4: "KIND_UNREACHABLE",
 		5: "KIND_CANCELLED",
+		6: "KIND_WAITING",
 	}
 	Refused_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
-		"KIND_LOAN_GONE":   1,
+		"KIND_GONE":        1,
 		"KIND_STATE_LOST":  2,
 		"KIND_FAILED":      3,
 		"KIND_UNREACHABLE": 4,
 		"KIND_CANCELLED":   5,
+		"KIND_WAITING":     6,
 	}
 )
 
@@ -157,6 +161,8 @@ const (
 	Task_KIND_GRADIENT    Task_Kind = 2
 	Task_KIND_DECODE      Task_Kind = 3
 	Task_KIND_SAMPLE      Task_Kind = 4
+	// Of lines of text, by a worker that was set up for that.
+	Task_KIND_TRANSLATE Task_Kind = 5
 )
 
 // Enum value maps for Task_Kind.
@@ -167,6 +173,7 @@ var (
 		2: "KIND_GRADIENT",
 		3: "KIND_DECODE",
 		4: "KIND_SAMPLE",
+		5: "KIND_TRANSLATE",
 	}
 	Task_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -174,6 +181,7 @@ var (
 		"KIND_GRADIENT":    2,
 		"KIND_DECODE":      3,
 		"KIND_SAMPLE":      4,
+		"KIND_TRANSLATE":   5,
 	}
 )
 
@@ -1208,8 +1216,10 @@ type Refused struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  Refused_Kind           `protobuf:"varint,1,opt,name=kind,proto3,enum=chorus.Refused_Kind" json:"kind,omitempty"`
 	Cause string                 `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
-	// Where it arose.
-	Node          string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	// The address of the actor at which it arose.
+	Actor string `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
+	// The node that does not answer.
+	Unreachable   string `protobuf:"bytes,4,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1258,9 +1268,16 @@ func (x *Refused) GetCause() string {
 	return ""
 }
 
-func (x *Refused) GetNode() string {
+func (x *Refused) GetActor() string {
 	if x != nil {
-		return x.Node
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *Refused) GetUnreachable() string {
+	if x != nil {
+		return x.Unreachable
 	}
 	return ""
 }
@@ -1269,7 +1286,7 @@ func (x *Refused) GetNode() string {
 type Feed struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Development bool                   `protobuf:"varint,1,opt,name=development,proto3" json:"development,omitempty"`
-	// With topics: how many batches each component has had of its own, or -1 if it rests.
+	// With topics: how many batches each component has had of its own, or -1 if it has finished.
 	Cursors       []int64 `protobuf:"varint,2,rep,packed,name=cursors,proto3" json:"cursors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1453,11 +1470,11 @@ func (x *Pair) GetCut() bool {
 	return false
 }
 
-// A Vector names the loans that make up a flat vector of weights, moments or
-// gradients. Whoever needs the numbers pulls them.
+// A Vector names the shared tensors that make up a flat vector: weights, a gradient or a
+// slot of the optimiser. Whoever needs the numbers pulls them.
 type Vector struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Loans         []*Loan                `protobuf:"bytes,1,rep,name=loans,proto3" json:"loans,omitempty"`
+	Parts         []*SharedTensor        `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1492,14 +1509,14 @@ func (*Vector) Descriptor() ([]byte, []int) {
 	return file_step_proto_rawDescGZIP(), []int{13}
 }
 
-func (x *Vector) GetLoans() []*Loan {
+func (x *Vector) GetParts() []*SharedTensor {
 	if x != nil {
-		return x.Loans
+		return x.Parts
 	}
 	return nil
 }
 
-type Loan struct {
+type SharedTensor struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	From          int64                  `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
@@ -1509,20 +1526,20 @@ type Loan struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Loan) Reset() {
-	*x = Loan{}
+func (x *SharedTensor) Reset() {
+	*x = SharedTensor{}
 	mi := &file_step_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Loan) String() string {
+func (x *SharedTensor) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Loan) ProtoMessage() {}
+func (*SharedTensor) ProtoMessage() {}
 
-func (x *Loan) ProtoReflect() protoreflect.Message {
+func (x *SharedTensor) ProtoReflect() protoreflect.Message {
 	mi := &file_step_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1534,33 +1551,33 @@ func (x *Loan) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Loan.ProtoReflect.Descriptor instead.
-func (*Loan) Descriptor() ([]byte, []int) {
+// Deprecated: Use SharedTensor.ProtoReflect.Descriptor instead.
+func (*SharedTensor) Descriptor() ([]byte, []int) {
 	return file_step_proto_rawDescGZIP(), []int{14}
 }
 
-func (x *Loan) GetName() string {
+func (x *SharedTensor) GetName() string {
 	if x != nil {
 		return x.Name
 	}
 	return ""
 }
 
-func (x *Loan) GetFrom() int64 {
+func (x *SharedTensor) GetFrom() int64 {
 	if x != nil {
 		return x.From
 	}
 	return 0
 }
 
-func (x *Loan) GetTo() int64 {
+func (x *SharedTensor) GetTo() int64 {
 	if x != nil {
 		return x.To
 	}
 	return 0
 }
 
-func (x *Loan) GetNode() string {
+func (x *SharedTensor) GetNode() string {
 	if x != nil {
 		return x.Node
 	}
@@ -1629,7 +1646,7 @@ type Task struct {
 	Weights   []*Vector `protobuf:"bytes,3,rep,name=weights,proto3" json:"weights,omitempty"`
 	Pairs     []*Pair   `protobuf:"bytes,4,rep,name=pairs,proto3" json:"pairs,omitempty"`
 	// The pairs are left out, since the worker's node has them under this name.
-	PairsLoan string `protobuf:"bytes,10,opt,name=pairs_loan,json=pairsLoan,proto3" json:"pairs_loan,omitempty"`
+	SharedPairs string `protobuf:"bytes,10,opt,name=shared_pairs,json=sharedPairs,proto3" json:"shared_pairs,omitempty"`
 	// For a gradient: each pair's weight in the loss, and the place of the first
 	// pair in its component's batch, which keys dropout.
 	PairWeights []float32 `protobuf:"fixed32,5,rep,packed,name=pair_weights,json=pairWeights,proto3" json:"pair_weights,omitempty"`
@@ -1638,6 +1655,9 @@ type Task struct {
 	Mix           string  `protobuf:"bytes,7,opt,name=mix,proto3" json:"mix,omitempty"`
 	Beam          int32   `protobuf:"varint,8,opt,name=beam,proto3" json:"beam,omitempty"`
 	LengthPenalty float64 `protobuf:"fixed64,9,opt,name=length_penalty,json=lengthPenalty,proto3" json:"length_penalty,omitempty"`
+	// For translating: the lines, and how many of the text come before them.
+	Lines         []string `protobuf:"bytes,11,rep,name=lines,proto3" json:"lines,omitempty"`
+	FirstLine     int64    `protobuf:"varint,12,opt,name=first_line,json=firstLine,proto3" json:"first_line,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1700,9 +1720,9 @@ func (x *Task) GetPairs() []*Pair {
 	return nil
 }
 
-func (x *Task) GetPairsLoan() string {
+func (x *Task) GetSharedPairs() string {
 	if x != nil {
-		return x.PairsLoan
+		return x.SharedPairs
 	}
 	return ""
 }
@@ -1742,16 +1762,33 @@ func (x *Task) GetLengthPenalty() float64 {
 	return 0
 }
 
+func (x *Task) GetLines() []string {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *Task) GetFirstLine() int64 {
+	if x != nil {
+		return x.FirstLine
+	}
+	return 0
+}
+
 type TaskResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Of a score: log p(y|x,z) for each pair.
 	LogProbs []float32 `protobuf:"fixed32,1,rep,packed,name=log_probs,json=logProbs,proto3" json:"log_probs,omitempty"`
-	// Of a gradient: its loan, which lasts until the worker's next task, and the
+	// Of a gradient: where it is shared until the worker's next task, and the
 	// summed log-probability of the targets.
 	Gradient *Vector `protobuf:"bytes,2,opt,name=gradient,proto3" json:"gradient,omitempty"`
 	LogProb  float64 `protobuf:"fixed64,3,opt,name=log_prob,json=logProb,proto3" json:"log_prob,omitempty"`
 	// Of decoding and sampling: the translations, as targets.
-	Translations  []*Pair  `protobuf:"bytes,4,rep,name=translations,proto3" json:"translations,omitempty"`
+	Translations []*Pair `protobuf:"bytes,4,rep,name=translations,proto3" json:"translations,omitempty"`
+	// Of translating: the translations, and how many lines suit the worker.
+	Lines         []string `protobuf:"bytes,6,rep,name=lines,proto3" json:"lines,omitempty"`
+	BatchLines    int32    `protobuf:"varint,7,opt,name=batch_lines,json=batchLines,proto3" json:"batch_lines,omitempty"`
 	Traffic       *Traffic `protobuf:"bytes,5,opt,name=traffic,proto3" json:"traffic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1813,6 +1850,20 @@ func (x *TaskResult) GetTranslations() []*Pair {
 		return x.Translations
 	}
 	return nil
+}
+
+func (x *TaskResult) GetLines() []string {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *TaskResult) GetBatchLines() int32 {
+	if x != nil {
+		return x.BatchLines
+	}
+	return 0
 }
 
 func (x *TaskResult) GetTraffic() *Traffic {
@@ -1915,8 +1966,9 @@ func (x *Assignment) GetComponents() []int32 {
 // Setup replaces the workers, components and shards of a node by those of a new term.
 type Setup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// As JSON.
-	Settings []byte `protobuf:"bytes,1,opt,name=settings,proto3" json:"settings,omitempty"`
+	// As JSON: a run's settings, or else how to translate text.
+	Settings    []byte `protobuf:"bytes,1,opt,name=settings,proto3" json:"settings,omitempty"`
+	Translating []byte `protobuf:"bytes,9,opt,name=translating,proto3" json:"translating,omitempty"`
 	// Over the whole corpus, in tokens and in pairs.
 	LongestSource int32 `protobuf:"varint,2,opt,name=longest_source,json=longestSource,proto3" json:"longest_source,omitempty"`
 	LongestTarget int32 `protobuf:"varint,3,opt,name=longest_target,json=longestTarget,proto3" json:"longest_target,omitempty"`
@@ -1964,6 +2016,13 @@ func (*Setup) Descriptor() ([]byte, []int) {
 func (x *Setup) GetSettings() []byte {
 	if x != nil {
 		return x.Settings
+	}
+	return nil
+}
+
+func (x *Setup) GetTranslating() []byte {
+	if x != nil {
+		return x.Translating
 	}
 	return nil
 }
@@ -2055,13 +2114,11 @@ func (*Reserve) Descriptor() ([]byte, []int) {
 	return file_step_proto_rawDescGZIP(), []int{21}
 }
 
-// Load gives a component's shards their state for this term. Moments that are
-// left out are zero.
+// Load gives a component's shards their state for this term.
 type Load struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Weights       *Vector                `protobuf:"bytes,1,opt,name=weights,proto3" json:"weights,omitempty"`
-	Mean          *Vector                `protobuf:"bytes,2,opt,name=mean,proto3" json:"mean,omitempty"`
-	Variance      *Vector                `protobuf:"bytes,3,opt,name=variance,proto3" json:"variance,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The weights, and then the optimiser's slots. Slots that are left out are zero.
+	Vectors       []*Vector `protobuf:"bytes,1,rep,name=vectors,proto3" json:"vectors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2096,23 +2153,9 @@ func (*Load) Descriptor() ([]byte, []int) {
 	return file_step_proto_rawDescGZIP(), []int{22}
 }
 
-func (x *Load) GetWeights() *Vector {
+func (x *Load) GetVectors() []*Vector {
 	if x != nil {
-		return x.Weights
-	}
-	return nil
-}
-
-func (x *Load) GetMean() *Vector {
-	if x != nil {
-		return x.Mean
-	}
-	return nil
-}
-
-func (x *Load) GetVariance() *Vector {
-	if x != nil {
-		return x.Variance
+		return x.Vectors
 	}
 	return nil
 }
@@ -2179,8 +2222,8 @@ type Update struct {
 	// The component fills these in for its shards.
 	ClipScale float64 `protobuf:"fixed64,3,opt,name=clip_scale,json=clipScale,proto3" json:"clip_scale,omitempty"`
 	Skip      bool    `protobuf:"varint,4,opt,name=skip,proto3" json:"skip,omitempty"`
-	// The component has no gradient, and only moves on to the next step.
-	Rest          bool `protobuf:"varint,5,opt,name=rest,proto3" json:"rest,omitempty"`
+	// The component had no pairs, and only moves on to the next step.
+	NoGradient    bool `protobuf:"varint,5,opt,name=no_gradient,json=noGradient,proto3" json:"no_gradient,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2243,9 +2286,9 @@ func (x *Update) GetSkip() bool {
 	return false
 }
 
-func (x *Update) GetRest() bool {
+func (x *Update) GetNoGradient() bool {
 	if x != nil {
-		return x.Rest
+		return x.NoGradient
 	}
 	return false
 }
@@ -2509,18 +2552,20 @@ const file_step_proto_rawDesc = "" +
 	"\x12REASON_HANDED_OVER\x10\x06\x12\x12\n" +
 	"\x0eREASON_DEPOSED\x10\a\"!\n" +
 	"\tRestarted\x12\x14\n" +
-	"\x05cause\x18\x01 \x01(\tR\x05cause\"\xe0\x01\n" +
+	"\x05cause\x18\x01 \x01(\tR\x05cause\"\x91\x02\n" +
 	"\aRefused\x12(\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x14.chorus.Refused.KindR\x04kind\x12\x14\n" +
-	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x12\n" +
-	"\x04node\x18\x03 \x01(\tR\x04node\"\x80\x01\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x14\n" +
+	"\x05actor\x18\x03 \x01(\tR\x05actor\x12 \n" +
+	"\vunreachable\x18\x04 \x01(\tR\vunreachable\"\x8d\x01\n" +
 	"\x04Kind\x12\x14\n" +
-	"\x10KIND_UNSPECIFIED\x10\x00\x12\x12\n" +
-	"\x0eKIND_LOAN_GONE\x10\x01\x12\x13\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
+	"\tKIND_GONE\x10\x01\x12\x13\n" +
 	"\x0fKIND_STATE_LOST\x10\x02\x12\x0f\n" +
 	"\vKIND_FAILED\x10\x03\x12\x14\n" +
 	"\x10KIND_UNREACHABLE\x10\x04\x12\x12\n" +
-	"\x0eKIND_CANCELLED\x10\x05\"B\n" +
+	"\x0eKIND_CANCELLED\x10\x05\x12\x10\n" +
+	"\fKIND_WAITING\x10\x06\"B\n" +
 	"\x04Feed\x12 \n" +
 	"\vdevelopment\x18\x01 \x01(\bR\vdevelopment\x12\x18\n" +
 	"\acursors\x18\x02 \x03(\x03R\acursors\"+\n" +
@@ -2534,44 +2579,50 @@ const file_step_proto_rawDesc = "" +
 	"log_priors\x18\x04 \x03(\x01R\tlogPriors\x12\x1d\n" +
 	"\n" +
 	"sample_key\x18\x05 \x01(\x06R\tsampleKey\x12\x10\n" +
-	"\x03cut\x18\x06 \x01(\bR\x03cut\",\n" +
-	"\x06Vector\x12\"\n" +
-	"\x05loans\x18\x01 \x03(\v2\f.chorus.LoanR\x05loans\"R\n" +
-	"\x04Loan\x12\x12\n" +
+	"\x03cut\x18\x06 \x01(\bR\x03cut\"4\n" +
+	"\x06Vector\x12*\n" +
+	"\x05parts\x18\x01 \x03(\v2\x14.chorus.SharedTensorR\x05parts\"Z\n" +
+	"\fSharedTensor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x03R\x04from\x12\x0e\n" +
 	"\x02to\x18\x03 \x01(\x03R\x02to\x12\x12\n" +
 	"\x04node\x18\x04 \x01(\tR\x04node\"9\n" +
 	"\aTraffic\x12\x14\n" +
 	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\x12\x18\n" +
-	"\aseconds\x18\x02 \x01(\x01R\aseconds\"\xaa\x03\n" +
+	"\aseconds\x18\x02 \x01(\x01R\aseconds\"\xf7\x03\n" +
 	"\x04Task\x12%\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x11.chorus.Task.KindR\x04kind\x12\x1c\n" +
 	"\tcomponent\x18\x02 \x01(\x05R\tcomponent\x12(\n" +
 	"\aweights\x18\x03 \x03(\v2\x0e.chorus.VectorR\aweights\x12\"\n" +
-	"\x05pairs\x18\x04 \x03(\v2\f.chorus.PairR\x05pairs\x12\x1d\n" +
-	"\n" +
-	"pairs_loan\x18\n" +
-	" \x01(\tR\tpairsLoan\x12!\n" +
+	"\x05pairs\x18\x04 \x03(\v2\f.chorus.PairR\x05pairs\x12!\n" +
+	"\fshared_pairs\x18\n" +
+	" \x01(\tR\vsharedPairs\x12!\n" +
 	"\fpair_weights\x18\x05 \x03(\x02R\vpairWeights\x12\x1d\n" +
 	"\n" +
 	"first_pair\x18\x06 \x01(\x05R\tfirstPair\x12\x10\n" +
 	"\x03mix\x18\a \x01(\tR\x03mix\x12\x12\n" +
 	"\x04beam\x18\b \x01(\x05R\x04beam\x12%\n" +
-	"\x0elength_penalty\x18\t \x01(\x01R\rlengthPenalty\"a\n" +
+	"\x0elength_penalty\x18\t \x01(\x01R\rlengthPenalty\x12\x14\n" +
+	"\x05lines\x18\v \x03(\tR\x05lines\x12\x1d\n" +
+	"\n" +
+	"first_line\x18\f \x01(\x03R\tfirstLine\"u\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
 	"KIND_SCORE\x10\x01\x12\x11\n" +
 	"\rKIND_GRADIENT\x10\x02\x12\x0f\n" +
 	"\vKIND_DECODE\x10\x03\x12\x0f\n" +
-	"\vKIND_SAMPLE\x10\x04\"\xcd\x01\n" +
+	"\vKIND_SAMPLE\x10\x04\x12\x12\n" +
+	"\x0eKIND_TRANSLATE\x10\x05\"\x84\x02\n" +
 	"\n" +
 	"TaskResult\x12\x1b\n" +
 	"\tlog_probs\x18\x01 \x03(\x02R\blogProbs\x12*\n" +
 	"\bgradient\x18\x02 \x01(\v2\x0e.chorus.VectorR\bgradient\x12\x19\n" +
 	"\blog_prob\x18\x03 \x01(\x01R\alogProb\x120\n" +
-	"\ftranslations\x18\x04 \x03(\v2\f.chorus.PairR\ftranslations\x12)\n" +
+	"\ftranslations\x18\x04 \x03(\v2\f.chorus.PairR\ftranslations\x12\x14\n" +
+	"\x05lines\x18\x06 \x03(\tR\x05lines\x12\x1f\n" +
+	"\vbatch_lines\x18\a \x01(\x05R\n" +
+	"batchLines\x12)\n" +
 	"\atraffic\x18\x05 \x01(\v2\x0f.chorus.TrafficR\atraffic\" \n" +
 	"\x06Assign\x12\x16\n" +
 	"\x06scores\x18\x01 \x03(\x02R\x06scores\",\n" +
@@ -2579,9 +2630,10 @@ const file_step_proto_rawDesc = "" +
 	"Assignment\x12\x1e\n" +
 	"\n" +
 	"components\x18\x01 \x03(\x05R\n" +
-	"components\"\xd0\x03\n" +
+	"components\"\xf2\x03\n" +
 	"\x05Setup\x12\x1a\n" +
-	"\bsettings\x18\x01 \x01(\fR\bsettings\x12%\n" +
+	"\bsettings\x18\x01 \x01(\fR\bsettings\x12 \n" +
+	"\vtranslating\x18\t \x01(\fR\vtranslating\x12%\n" +
 	"\x0elongest_source\x18\x02 \x01(\x05R\rlongestSource\x12%\n" +
 	"\x0elongest_target\x18\x03 \x01(\x05R\rlongestTarget\x12\x1b\n" +
 	"\tdev_pairs\x18\x04 \x01(\x03R\bdevPairs\x12\x1f\n" +
@@ -2600,21 +2652,20 @@ const file_step_proto_rawDesc = "" +
 	"\tcomponent\x18\x01 \x01(\x05R\tcomponent\x12\x1f\n" +
 	"\vshard_nodes\x18\x02 \x03(\tR\n" +
 	"shardNodes\"\t\n" +
-	"\aReserve\"\x80\x01\n" +
+	"\aReserve\"0\n" +
 	"\x04Load\x12(\n" +
-	"\aweights\x18\x01 \x01(\v2\x0e.chorus.VectorR\aweights\x12\"\n" +
-	"\x04mean\x18\x02 \x01(\v2\x0e.chorus.VectorR\x04mean\x12*\n" +
-	"\bvariance\x18\x03 \x01(\v2\x0e.chorus.VectorR\bvariance\"O\n" +
+	"\avectors\x18\x01 \x03(\v2\x0e.chorus.VectorR\avectors\"O\n" +
 	"\aCollect\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\x05R\areplica\x12*\n" +
-	"\bgradient\x18\x02 \x01(\v2\x0e.chorus.VectorR\bgradient\"{\n" +
+	"\bgradient\x18\x02 \x01(\v2\x0e.chorus.VectorR\bgradient\"\x88\x01\n" +
 	"\x06Update\x12\x12\n" +
 	"\x04rate\x18\x01 \x01(\x01R\x04rate\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x03R\x06number\x12\x1d\n" +
 	"\n" +
 	"clip_scale\x18\x03 \x01(\x01R\tclipScale\x12\x12\n" +
-	"\x04skip\x18\x04 \x01(\bR\x04skip\x12\x12\n" +
-	"\x04rest\x18\x05 \x01(\bR\x04rest\"p\n" +
+	"\x04skip\x18\x04 \x01(\bR\x04skip\x12\x1f\n" +
+	"\vno_gradient\x18\x05 \x01(\bR\n" +
+	"noGradient\"p\n" +
 	"\x04Done\x12\x18\n" +
 	"\asquares\x18\x01 \x03(\x02R\asquares\x12#\n" +
 	"\rgradient_norm\x18\x02 \x01(\x01R\fgradientNorm\x12)\n" +
@@ -2652,7 +2703,7 @@ var file_step_proto_goTypes = []any{
 	(*Batch)(nil),           // 14: chorus.Batch
 	(*Pair)(nil),            // 15: chorus.Pair
 	(*Vector)(nil),          // 16: chorus.Vector
-	(*Loan)(nil),            // 17: chorus.Loan
+	(*SharedTensor)(nil),    // 17: chorus.SharedTensor
 	(*Traffic)(nil),         // 18: chorus.Traffic
 	(*Task)(nil),            // 19: chorus.Task
 	(*TaskResult)(nil),      // 20: chorus.TaskResult
@@ -2709,7 +2760,7 @@ var file_step_proto_depIdxs = []int32{
 	0,  // 30: chorus.Finished.reason:type_name -> chorus.Finished.Reason
 	1,  // 31: chorus.Refused.kind:type_name -> chorus.Refused.Kind
 	15, // 32: chorus.Batch.pairs:type_name -> chorus.Pair
-	17, // 33: chorus.Vector.loans:type_name -> chorus.Loan
+	17, // 33: chorus.Vector.parts:type_name -> chorus.SharedTensor
 	2,  // 34: chorus.Task.kind:type_name -> chorus.Task.Kind
 	16, // 35: chorus.Task.weights:type_name -> chorus.Vector
 	15, // 36: chorus.Task.pairs:type_name -> chorus.Pair
@@ -2718,16 +2769,14 @@ var file_step_proto_depIdxs = []int32{
 	18, // 39: chorus.TaskResult.traffic:type_name -> chorus.Traffic
 	30, // 40: chorus.Setup.components:type_name -> chorus.Setup.Component
 	29, // 41: chorus.Setup.shards:type_name -> chorus.Setup.Shard
-	16, // 42: chorus.Load.weights:type_name -> chorus.Vector
-	16, // 43: chorus.Load.mean:type_name -> chorus.Vector
-	16, // 44: chorus.Load.variance:type_name -> chorus.Vector
-	16, // 45: chorus.Collect.gradient:type_name -> chorus.Vector
-	18, // 46: chorus.Done.traffic:type_name -> chorus.Traffic
-	47, // [47:47] is the sub-list for method output_type
-	47, // [47:47] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	16, // 42: chorus.Load.vectors:type_name -> chorus.Vector
+	16, // 43: chorus.Collect.gradient:type_name -> chorus.Vector
+	18, // 44: chorus.Done.traffic:type_name -> chorus.Traffic
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_step_proto_init() }

@@ -14,9 +14,9 @@ type Range struct {
 // Len is the number of weights in the range.
 func (r Range) Len() int { return r.To - r.From }
 
-// Split cuts size weights into nearly equal shards of whole blocks. There are
+// Ranges cuts size weights into nearly equal shards of whole blocks. There are
 // fewer shards than asked for if there are fewer blocks.
-func Split(size, shards int) []Range {
+func Ranges(size, shards int) []Range {
 	total := blocks(size)
 	ranges := make([]Range, min(shards, total))
 	for i := range ranges {

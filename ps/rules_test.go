@@ -38,19 +38,19 @@ func TestNormAddsBlocksWithoutOverflow(t *testing.T) {
 	}
 }
 
-func TestSplitCoversTheWeightsWithEvenWholeBlocks(t *testing.T) {
+func TestRangesCoverTheWeightsWithEvenWholeBlocks(t *testing.T) {
 	for _, size := range []int{1, Block - 1, Block, Block + 1, 7 * Block, 23*Block + 5} {
 		for shards := 1; shards <= 30; shards++ {
-			ranges := Split(size, shards)
+			ranges := Ranges(size, shards)
 			end, fewest, most := 0, size, 0
 			for _, r := range ranges {
 				if r.From != end || r.From%Block != 0 || r.Len() < 1 {
-					t.Fatalf("Split(%d, %d) = %v", size, shards, ranges)
+					t.Fatalf("Ranges(%d, %d) = %v", size, shards, ranges)
 				}
 				end, fewest, most = r.To, min(fewest, blocks(r.Len())), max(most, blocks(r.Len()))
 			}
 			if end != size || most-fewest > 1 || len(ranges) != min(shards, blocks(size)) {
-				t.Fatalf("Split(%d, %d) = %v", size, shards, ranges)
+				t.Fatalf("Ranges(%d, %d) = %v", size, shards, ranges)
 			}
 		}
 	}

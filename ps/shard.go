@@ -1,34 +1,24 @@
 package ps
 
-import (
-	"math"
+import "chorus/gpu"
 
-	"chorus/gpu"
-)
-
-// Adam's constants, from section 4.3 of the paper.
-const (
-	beta1   = 0.9
-	beta2   = 0.98
-	epsilon = 1e-8
-)
-
-// A Shard owns a slice of one component's weights and Adam moments on a device.
+// A Shard owns a slice of one component's weights on a device, and the optimiser's state for it.
 // In a step it takes each replica's gradient, reports the squares of their sum,
 // and then applies or discards that sum.
 type Shard struct {
-	// The owner fills these before the first step.
-	Weights, Mean, Variance gpu.Tensor
+	// Vectors are the weights, and then the optimiser's slots. The owner fills them before the first step.
+	Vectors []gpu.Tensor
 
-	device  gpu.Device
-	arena   *gpu.Arena
-	squares gpu.Tensor
-	sum     *orderedSum
+	optimizer Optimizer
+	device    gpu.Device
+	arena     *gpu.Arena
+	squares   gpu.Tensor
+	sum       *orderedSum
 }
 
 // ShardBytes is the memory of a shard of size weights.
-func ShardBytes(size, replicas int) int {
-	return ((3+sumBuffers(replicas))*aligned(size) + aligned(blocks(size))) * gpu.Float32.Size()
+func ShardBytes(optimizer Optimizer, size, replicas int) int {
+	return ((1+len(optimizer.Slots())+sumBuffers(replicas))*aligned(size) + aligned(blocks(size))) * gpu.Float32.Size()
 }
 
 func aligned(size int) int {
@@ -38,18 +28,19 @@ func aligned(size int) int {
 
 // NewShard allocates all that a shard of size weights will ever need. A lossy one
 // sums gradients in bfloat16.
-func NewShard(device gpu.Device, size, replicas int, lossy bool) (*Shard, error) {
+func NewShard(device gpu.Device, optimizer Optimizer, size, replicas int, lossy bool) (*Shard, error) {
 	arena := gpu.NewArena(device)
-	if err := arena.Reserve(ShardBytes(size, replicas)); err != nil {
+	if err := arena.Reserve(ShardBytes(optimizer, size, replicas)); err != nil {
 		return nil, err
 	}
-	vectors := make([]gpu.Tensor, 3+sumBuffers(replicas))
+	kept := 1 + len(optimizer.Slots())
+	vectors := make([]gpu.Tensor, kept+sumBuffers(replicas))
 	for i := range vectors {
 		vectors[i] = arena.Take(gpu.Float32, 1, size)
 	}
 	return &Shard{
-		Weights: vectors[0], Mean: vectors[1], Variance: vectors[2], device: device, arena: arena,
-		squares: arena.Take(gpu.Float32, 1, blocks(size)), sum: newOrderedSum(device, replicas, lossy, vectors[3:]),
+		Vectors: vectors[:kept], optimizer: optimizer, device: device, arena: arena,
+		squares: arena.Take(gpu.Float32, 1, blocks(size)), sum: newOrderedSum(device, replicas, lossy, vectors[kept:]),
 	}, nil
 }
 
@@ -81,27 +72,13 @@ func (s *Shard) Squares() ([]float32, error) {
 	return squares, s.device.Record().Wait()
 }
 
-// An Update says how to apply a summed gradient.
-type Update struct {
-	Rate      float64
-	ClipScale float64
-	// Number counts the updates that these moments have had, this one included.
-	Number int64
-}
-
-// Apply takes an Adam step with the summed gradient, which must be complete.
+// Apply takes the optimiser's step with the summed gradient, which must be complete.
 func (s *Shard) Apply(update Update) {
 	gradient, complete := s.sum.total()
 	if !complete {
 		panic("ps: an update came before every replica's gradient")
 	}
-	s.device.Adam(gpu.Adam{
-		Weights: s.Weights, Gradient: gradient, Mean: s.Mean, Variance: s.Variance,
-		GradientScale: float32(update.ClipScale),
-		Beta1:         beta1, Beta2: beta2, Epsilon: epsilon,
-		StepSize:      float32(update.Rate / (1 - math.Pow(beta1, float64(update.Number)))),
-		VarianceScale: float32(1 / (1 - math.Pow(beta2, float64(update.Number)))),
-	})
+	s.optimizer.Apply(s.device, s.Vectors[0], gradient, s.Vectors[1:], update)
 	s.sum.reset()
 }
 

@@ -53,12 +53,12 @@ func must(t *testing.T, err error) {
 }
 
 func newZeroShard(t *testing.T, device gpu.Device, size, replicas int, lossy bool) *Shard {
-	shard, err := NewShard(device, size, replicas, lossy)
+	shard, err := NewShard(device, Adam{}, size, replicas, lossy)
 	must(t, err)
 	t.Cleanup(shard.Close)
-	device.Zero(shard.Weights)
-	device.Zero(shard.Mean)
-	device.Zero(shard.Variance)
+	device.Zero(shard.Vectors[0])
+	device.Zero(shard.Vectors[1])
+	device.Zero(shard.Vectors[2])
 	return shard
 }
 
@@ -189,7 +189,7 @@ func TestAFailedFetchLeavesNoTrace(t *testing.T) {
 // train returns every step's norm, and then the weights and moments.
 func train(t *testing.T, random *rand.Rand, steps [][][]float32, shardCount int) (norms []float64, state [3][]float32) {
 	device, replicas := newDevice(t), len(steps[0])
-	ranges := Split(len(steps[0][0]), shardCount)
+	ranges := Ranges(len(steps[0][0]), shardCount)
 	var shards []*Shard
 	for _, r := range ranges {
 		shards = append(shards, newZeroShard(t, device, r.Len(), replicas, false))
@@ -210,7 +210,7 @@ func train(t *testing.T, random *rand.Rand, steps [][][]float32, shardCount int)
 		}
 	}
 	for _, shard := range shards {
-		for i, tensor := range []gpu.Tensor{shard.Weights, shard.Mean, shard.Variance} {
+		for i, tensor := range []gpu.Tensor{shard.Vectors[0], shard.Vectors[1], shard.Vectors[2]} {
 			state[i] = append(state[i], download(t, device, tensor)...)
 		}
 	}
@@ -264,7 +264,7 @@ func TestANonFiniteGradientShowsInTheNormAndLeavesNoTrace(t *testing.T) {
 			}
 			// Adam's first step has the length of the learning rate.
 			shard.Apply(Update{Rate: 0.5, ClipScale: 1, Number: 1})
-			if weight := download(t, device, shard.Weights)[place]; !(math.Abs(float64(weight)+0.5) < 1e-6) {
+			if weight := download(t, device, shard.Vectors[0])[place]; !(math.Abs(float64(weight)+0.5) < 1e-6) {
 				t.Errorf("the next step moves the weight to %g, want -0.5", weight)
 			}
 		}
@@ -294,7 +294,7 @@ func TestTheWorstOrderOfReplicasAllocatesNothing(t *testing.T) {
 func TestAFullDeviceGivesAnError(t *testing.T) {
 	device := newDevice(t)
 	device.limit = 0
-	if _, err := NewShard(device, 1, 1, false); !errors.Is(err, errFull) || device.live != 0 {
+	if _, err := NewShard(device, Adam{}, 1, 1, false); !errors.Is(err, errFull) || device.live != 0 {
 		t.Fatalf("the error is %v and %d buffers stay", err, device.live)
 	}
 }

@@ -1,4 +1,4 @@
-// Package align measures the aligner and its score on real text. docs/aligning.md explains the figures.
+// Package align measures the aligner and its score on real text. docs/design/aligner.md explains the figures.
 //
 //	go run ./bench align [-half 0|1] [-seed S] [-seeds N] [-only REGEXP] links ARTICLES.tsv [LEXICON...]
 //	go run ./bench align [-half 0|1] unrelated ARTICLES.tsv [LEXICON...]

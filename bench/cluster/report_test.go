@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"chorus/bench/harness"
-	"chorus/internal/step"
+	"chorus/internal/run"
 )
 
 func TestAMissFails(t *testing.T) {
@@ -21,9 +21,9 @@ func TestAMissFails(t *testing.T) {
 
 func TestImbalanceSlowsOnlyTheMStep(t *testing.T) {
 	// Two nodes need 2 s for the E-step, and 3 s for three quarters of the M-step.
-	steps := []step.TrainingRecord{{
-		Seconds: 8, Phases: step.Phases{EStep: 4, MStep: 4},
-		TargetTokens: 400, Components: []step.ComponentRecord{{TargetTokens: 100}, {TargetTokens: 300}},
+	steps := []run.TrainingRecord{{
+		Seconds: 8, Phases: run.Phases{EStep: 4, MStep: 4},
+		TargetTokens: 400, Components: []run.ComponentRecord{{TargetTokens: 100}, {TargetTokens: 300}},
 	}}
 	if got := allowedByImbalance(steps); got != 4.0/5 {
 		t.Errorf("got %v", got)

@@ -6,7 +6,7 @@ import (
 	"log"
 
 	"chorus/bench/harness"
-	"chorus/internal/step"
+	"chorus/internal/run"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 func (b *bench) scaling(ctx context.Context) error {
 	nodes := []nodeSpec{{"--threads 1", b.cores[0]}, {"--threads 1", b.cores[1]}}
 	for _, strategy := range []string{"uniform", "dynamic"} {
-		var best [2][]step.TrainingRecord
+		var best [2][]run.TrainingRecord
 		for range b.rounds {
 			for i := range best {
 				err := b.try(ctx, nodes[:i+1], "small", "-k 2 --shared-steps 0 --replicas 1 --batch 128 --strategy "+strategy+noCheckpoints, func(t *trial) error {
@@ -55,7 +55,7 @@ func (b *bench) scaling(ctx context.Context) error {
 	return nil
 }
 
-func speed(steps []step.TrainingRecord) float64 {
+func speed(steps []run.TrainingRecord) float64 {
 	var tokens, seconds float64
 	for _, s := range steps {
 		tokens, seconds = tokens+float64(s.TargetTokens), seconds+float64(s.Seconds)
@@ -65,7 +65,7 @@ func speed(steps []step.TrainingRecord) float64 {
 
 // allowedByImbalance is the share of twice one node's speed that two can reach, if the
 // M-step waits for the component with more target tokens and all else is halved.
-func allowedByImbalance(onOneNode []step.TrainingRecord) float64 {
+func allowedByImbalance(onOneNode []run.TrainingRecord) float64 {
 	var halved, waiting float64
 	for _, s := range onOneNode {
 		larger := float64(max(s.Components[0].TargetTokens, s.Components[1].TargetTokens)) / float64(s.TargetTokens)

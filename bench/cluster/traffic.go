@@ -13,7 +13,7 @@ import (
 
 const streamTarget = 0.8
 
-// paper holds a step's traffic to the formula in docs/cluster.md.
+// paper holds a step's traffic to the formula in docs/design/cluster.md.
 func (b *bench) paper(ctx context.Context) error {
 	const replicas, hosts = 2, 2
 	nodes := []nodeSpec{{flags: "--threads 1"}, {flags: "--threads 1"}}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"chorus/bench/harness"
-	"chorus/internal/step"
+	"chorus/internal/run"
 )
 
 // A trial is one run, on a cluster of its own.
@@ -94,7 +94,7 @@ func (t *trial) startNodes(ctx context.Context, nodes []nodeSpec) error {
 func (t *trial) stepsTaken() int { return harness.StepsTaken(t.Path("run")) }
 
 // awaitSteps returns the records of the first steps.
-func (t *trial) awaitSteps(count int) ([]step.TrainingRecord, error) {
+func (t *trial) awaitSteps(count int) ([]run.TrainingRecord, error) {
 	if err := t.train.Await(fmt.Sprint("step ", count), 200*time.Millisecond, func() bool { return t.stepsTaken() >= count }); err != nil {
 		return nil, err
 	}

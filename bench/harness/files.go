@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"chorus/internal/corpus/read"
-	"chorus/internal/step"
+	"chorus/internal/run"
 )
 
 // The languages of all text that is measured.
@@ -35,10 +35,10 @@ func metrics(runDir string) []byte {
 func StepsTaken(runDir string) int { return bytes.Count(metrics(runDir), []byte("\n")) }
 
 // Records returns what a run has logged so far.
-func Records(runDir string) (steps []step.TrainingRecord, validations []step.ValidationRecord, _ error) {
+func Records(runDir string) (steps []run.TrainingRecord, validations []run.ValidationRecord, _ error) {
 	for line := range bytes.Lines(metrics(runDir)) {
-		var training step.TrainingRecord
-		var validation step.ValidationRecord
+		var training run.TrainingRecord
+		var validation run.ValidationRecord
 		if json.Unmarshal(line, &training) != nil || json.Unmarshal(line, &validation) != nil {
 			return nil, nil, fmt.Errorf("metrics.jsonl of %s has a damaged line: %s", runDir, line)
 		}

@@ -14,6 +14,7 @@ import (
 	"chorus/bench/harness"
 	"chorus/gpu"
 	"chorus/gpu/cpu"
+	"chorus/internal/model"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
@@ -65,15 +66,15 @@ func (b *bench) bareLoop(ctx context.Context, r *chorusRun) (seconds float64, we
 	defer func() { _ = device.Close() }()
 	runner := transformer.NewRunner(r.model, device, gpu.Float32, s.MicroBatchTokens)
 	defer runner.Close()
-	shard, err := ps.NewShard(device, r.model.Size, 1, false)
+	shard, err := ps.NewShard(device, ps.Adam{}, r.model.Size, 1, false)
 	if err != nil {
 		return 0, nil, err
 	}
 	defer shard.Close()
 	weights = r.model.Initial(s.Seed, 0)
-	device.Copy(shard.Weights, gpu.Floats(weights))
-	device.Zero(shard.Mean)
-	device.Zero(shard.Variance)
+	device.Copy(shard.Vectors[0], gpu.Floats(weights))
+	device.Zero(shard.Vectors[1])
+	device.Zero(shard.Vectors[2])
 	batches, workload := examplesOf(r)
 	if err := runner.Reserve(workload); err != nil {
 		return 0, nil, err
@@ -86,7 +87,7 @@ func (b *bench) bareLoop(ctx context.Context, r *chorusRun) (seconds float64, we
 			start = time.Now()
 		}
 		err := shard.Add(0, func(gradient gpu.Tensor) error {
-			_, err := runner.Gradient(ctx, shard.Weights, gradient, batch, regularisation)
+			_, err := runner.Gradient(ctx, shard.Vectors[0], gradient, batch, regularisation)
 			return err
 		})
 		if err != nil {
@@ -100,7 +101,7 @@ func (b *bench) bareLoop(ctx context.Context, r *chorusRun) (seconds float64, we
 		shard.Apply(ps.Update{Rate: ps.Schedule{Peak: s.LearningRate, Warmup: s.Warmup}.Rate(number), ClipScale: ps.ClipScale(ps.Norm(squares), s.Clip), Number: number})
 	}
 	seconds = time.Since(start).Seconds()
-	device.Copy(gpu.Floats(weights), shard.Weights)
+	device.Copy(gpu.Floats(weights), shard.Vectors[0])
 	return seconds, weights, device.Record().Wait()
 }
 
@@ -132,7 +133,7 @@ func sameWeights(runDir string, weights []float32) error {
 		return errors.New("chorus left no checkpoint")
 	}
 	defer checkpoint.Close()
-	saved, err := checkpoint.Read(0, run.Weights)
+	saved, err := checkpoint.Read(0, model.Weights)
 	if err == nil && !slices.Equal(saved, weights) {
 		return errors.New("the bare loop ends with other weights than the run: build -chorus from this source, or bring the loop in line with internal/step")
 	}

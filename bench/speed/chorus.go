@@ -16,7 +16,7 @@ import (
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
+	"chorus/internal/train"
 )
 
 // prepare returns a new folder of data. It keeps the development set small, since a
@@ -120,7 +120,7 @@ func (r *chorusRun) read(runDir string) (err error) {
 	if r.settings, r.model, err = stored.Settings(data); err != nil {
 		return err
 	}
-	order := (&step.Job{Settings: r.settings, Data: data}).Order()
+	order := (&train.Plan{Settings: r.settings, Data: data}).Order()
 	r.batches = make([][]store.Pair, r.steps)
 	for s := range r.batches {
 		if r.batches[s], err = pairsAt(data, order.Indexes(int64(s))); err != nil {
@@ -149,7 +149,7 @@ func targetTokens(batches [][]store.Pair) (tokens int64) {
 	return tokens
 }
 
-func sameTokens(records []step.TrainingRecord, batches [][]store.Pair) error {
+func sameTokens(records []run.TrainingRecord, batches [][]store.Pair) error {
 	for s, record := range records[:len(batches)] {
 		if tokens := targetTokens(batches[s : s+1]); tokens != int64(record.TargetTokens) {
 			return fmt.Errorf("the batches differ: step %d of Chorus had %d target tokens, and the peer's would have %d", s+1, record.TargetTokens, tokens)
@@ -159,7 +159,7 @@ func sameTokens(records []step.TrainingRecord, batches [][]store.Pair) error {
 }
 
 // steadySeconds adds up those of a run's first steps that follow the warm-up.
-func steadySeconds(records []step.TrainingRecord, warmUp, steps int) (seconds float64, _ error) {
+func steadySeconds(records []run.TrainingRecord, warmUp, steps int) (seconds float64, _ error) {
 	for _, record := range records[min(warmUp, len(records)):min(steps, len(records))] {
 		if math.IsNaN(float64(record.Loss)) {
 			return 0, fmt.Errorf("the loss of step %d is not finite", record.Step)

@@ -10,7 +10,7 @@ import (
 
 	"chorus/bench/harness"
 	"chorus/gpu/cuda/trace"
-	"chorus/internal/step"
+	"chorus/internal/run"
 )
 
 func TestTheGPUTargets(t *testing.T) {
@@ -59,14 +59,14 @@ func TestAProfileGivesTheMeanStepAfterTheWarmUp(t *testing.T) {
 }
 
 func TestOnlyStepsAfterTheWarmUpAreTimed(t *testing.T) {
-	records := []step.TrainingRecord{{Step: 1, Loss: 9, Seconds: 50}, {Step: 2, Loss: 8, Seconds: 2}, {Step: 3, Loss: 7, Seconds: 3}, {Step: 4, Loss: 6, Seconds: 9}}
+	records := []run.TrainingRecord{{Step: 1, Loss: 9, Seconds: 50}, {Step: 2, Loss: 8, Seconds: 2}, {Step: 3, Loss: 7, Seconds: 3}, {Step: 4, Loss: 6, Seconds: 9}}
 	if seconds, err := steadySeconds(records, 1, 3); seconds != 5 || err != nil {
 		t.Errorf("got %g s, %v", seconds, err)
 	}
 	if _, err := steadySeconds(records, 1, 5); err == nil {
 		t.Error("a run that ended early is timed")
 	}
-	records[2].Loss = step.Measure(math.NaN())
+	records[2].Loss = run.Measure(math.NaN())
 	if _, err := steadySeconds(records, 1, 3); err == nil {
 		t.Error("a run that diverged is timed")
 	}

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"chorus/internal/step"
-	"chorus/internal/tensorboard"
+	"chorus/internal/monitor/tensorboard"
+	"chorus/internal/run"
 )
 
 func TestThePeerFindsItsBestFromAnyGuess(t *testing.T) {
@@ -44,9 +44,9 @@ func TestWallTimeCountsWhatLiesBetweenSteps(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	curves.Stepped(step.TrainingRecord{Step: 1})
+	curves.Stepped(run.TrainingRecord{Step: 1})
 	time.Sleep(gap)
-	curves.Stepped(step.TrainingRecord{Step: 200})
+	curves.Stepped(run.TrainingRecord{Step: 200})
 	curves.Close()
 	if seconds, err := wallSeconds(dir, 1, 200); seconds < gap.Seconds()/2 || err != nil {
 		t.Errorf("got %g s, %v", seconds, err)

@@ -1,12 +1,12 @@
 // Package speed measures Chorus against its peers, on the same cores, models and batches. It prints
-// the tables of docs/performance.md, and fails if a row misses its target.
+// the tables of docs/design/performance.md, and fails if a row misses its target.
 //
 //	go run ./bench speed -chorus bin/chorus -data short.tsv -long long.tsv -python python3
 //
 // The two sides take turns, and each is given its best turn. Neither side's start, warm-up
 // or compiling is timed. A part that breaks does not stop the others.
 //
-// With -gpu it compares training and translating on one card instead. docs/gpu.md gives
+// With -gpu it compares training and translating on one card instead. docs/design/gpu.md gives
 // the method and the targets.
 package speed
 

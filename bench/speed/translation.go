@@ -17,7 +17,7 @@ import (
 	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
+	"chorus/internal/train/routing"
 )
 
 const (
@@ -36,8 +36,9 @@ type translator struct {
 
 // newTranslator gives the preset its full vocabularies.
 func (b *bench) newTranslator(preset string, components, sourceVocab, targetVocab int) (*translator, error) {
-	var s settings.Settings
-	if err := settings.ApplyPreset(s.Flags(), preset); err != nil {
+	s := settings.NewDraft()
+	s.Preset = preset
+	if err := s.ApplyPreset(); err != nil {
 		return nil, err
 	}
 	s.Shape.SourceVocab, s.Shape.TargetVocab = sourceVocab, targetVocab
@@ -96,7 +97,7 @@ func (b *bench) sortedBatches(size, count int) (batches [][]store.Pair, err erro
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, data.Close()) }()
-	pairs, err := pairsAt(data, step.Order{Stretches: data.WeightedRanges(), Seed: seed, Batch: testSetPairs, Components: 1}.Indexes(0))
+	pairs, err := pairsAt(data, routing.Order{Ranges: data.WeightedRanges(), Seed: seed, Batch: testSetPairs, Components: 1}.Indexes(0))
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"chorus/internal/tensorboard"
+	"chorus/internal/monitor/tensorboard"
 )
 
 // wallSeconds is the time from the end of one step of a finished run to the end of another. The

@@ -17,19 +17,19 @@ type componentScores struct {
 }
 
 func (f *evalFlags) evalModel(ctx context.Context, model loadedModel) error {
-	options, err := f.search.options(model.mix, 1)
+	options, err := f.search.options(model.Mix, 1)
 	if err != nil {
 		return err
 	}
 	if f.plot != "" && model.Components() == 1 {
 		return errors.New("--plot compares the components of a mixture, but only one is in use: leave --plot out, or evaluate a whole mixture")
 	}
-	f.pairs.From, f.pairs.To, f.pairs.Notice = model.from, model.to, notice
+	f.pairs.From, f.pairs.To, f.pairs.Notice = model.From, model.To, notice
 	sources, references, err := readTestSet(ctx, f.pairs)
 	if err != nil {
 		return err
 	}
-	tokenizer, err := chooseTokenizer(f.tokenize, model.to, references)
+	tokenizer, err := chooseTokenizer(f.tokenize, model.To, references)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (f *evalFlags) evalModel(ctx context.Context, model loadedModel) error {
 	if err != nil {
 		return err
 	}
-	report := evalReport{evalScores: measure(tokenizer, translations, references), Mix: string(model.mix), TopComponents: f.model.top}
+	report := evalReport{evalScores: measure(tokenizer, translations, references), Mix: string(model.Mix), TopComponents: f.model.top}
 	report.Against = f.compare(tokenizer, translations, others, references)
 	if model.Components() > 1 {
 		weights := model.Weights(sources)

@@ -49,7 +49,7 @@ suits a model that has been fine-tuned on DATA already.`,
 func (t *trainCommand) withGreedy(ctx context.Context, dir string, use func(translate func([]string) ([]string, error)) error) error {
 	whole := modelFlags{device: t.device, flags: new(pflag.FlagSet)}
 	return whole.with(dir, func(model loadedModel) error {
-		greedy := translator.Options{Options: search.Options{Beam: 1, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: model.mix}}
+		greedy := translator.Options{Options: search.Options{Beam: 1, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: model.Mix}}
 		return use(func(lines []string) (translations []string, _ error) {
 			lists, err := model.Translate(ctx, lines, greedy)
 			for _, list := range lists {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chorus/internal/corpus/store"
+	"chorus/internal/model"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 )
@@ -153,7 +154,7 @@ func (r *report) addModel(dir string) error {
 	return nil
 }
 
-func (r *report) addDescription(model *run.Model) {
+func (r *report) addDescription(model *model.Model) {
 	r.add("from", model.Vocabularies.From)
 	r.add("to", model.Vocabularies.To)
 	r.add("language_model", model.LongestSource == 0)
@@ -166,17 +167,17 @@ func (r *report) addDescription(model *run.Model) {
 		s.EncoderLayers, s.DecoderLayers, s.Width, s.Heads, s.Inner, s.Norm, s.Activation, s.SourceVocab, s.TargetVocab)})
 }
 
-func (r *report) addWeightsHash(model *run.Model) error {
+func (r *report) addWeightsHash(model *model.Model) error {
 	hash, err := model.WeightsSHA256()
 	r.add("weights_sha256", hash)
 	return err
 }
 
-func (r *report) addQuality(model *run.Model) error {
-	r.add("mix", model.Mix)
-	if dev := model.Dev; dev != nil {
+func (r *report) addQuality(m *model.Model) error {
+	r.add("mix", m.Mix)
+	if dev := m.Dev; dev != nil {
 		r.add("averaged_steps", dev.Snapshots)
-		if model.LongestSource > 0 {
+		if m.LongestSource > 0 {
 			r.add("dev_bleu", dev.BLEU)
 		}
 		r.add("dev_perplexity", dev.Perplexity)
@@ -185,7 +186,7 @@ func (r *report) addQuality(model *run.Model) error {
 			r.add("gate_majority", dev.GateMajority)
 		}
 	}
-	hash, err := run.FolderSHA256(model.Dir)
+	hash, err := model.FolderSHA256(m.Dir)
 	r.add("model_sha256", hash)
 	return err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 
+	"chorus/internal/model"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 	"chorus/internal/summary"
@@ -18,7 +19,7 @@ func (r *report) addRunSummaries(dir string, stored *settings.Stored, progress r
 	r.addSummaries(summaries)
 }
 
-func (r *report) addGateSummaries(model *run.Model) {
+func (r *report) addGateSummaries(model *model.Model) {
 	if model.Gate != nil {
 		r.addSummaries(summary.FromGate(model.Gate, model.Vocabularies.Source))
 	}

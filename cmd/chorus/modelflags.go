@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/translator"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
@@ -46,10 +45,8 @@ func (m *modelFlags) registerVerbatim() {
 
 // A loadedModel is a model on its device.
 type loadedModel struct {
-	*translator.Translator
-	mix      mixture.Mix
-	from, to string
-	warned   *bool // of letters that it never saw
+	*run.Loaded
+	warned *bool // of letters that it never saw
 }
 
 // Translate says so, once, if the model cannot read the text.
@@ -63,17 +60,34 @@ func (m loadedModel) Translate(ctx context.Context, lines []string, options tran
 	return m.Translator.Translate(ctx, lines, options)
 }
 
+// choice is what the flags say of the MODEL or RUN at path.
+func (m *modelFlags) choice(path string) (run.Choice, error) {
+	c := run.Choice{Path: path, Component: translator.AllComponents, Mix: m.mix, To: m.to, Verbatim: m.verbatim}
+	if m.flags.Changed("top-components") {
+		c.Top = &m.top
+	}
+	if m.flags.Changed("component") {
+		c.Component = m.component
+	}
+	// Only a command with searchFlags has these.
+	c.LM, _ = m.flags.GetString(lmFlag)
+	c.Presplit, _ = m.flags.GetBool(sentencesFlag)
+	switch {
+	case m.flags.Changed("component") && m.component < 0:
+		return c, fmt.Errorf("component is %d but components count from 0", m.component)
+	case m.flags.Changed("component") && c.Top != nil:
+		return c, errors.New("--component names one component for all sentences, and --top-components lets the gate choose for each: give only one of them")
+	case m.flags.Changed(lmFlag) && c.LM == "":
+		return c, errors.New("--lm needs the name of a language model")
+	}
+	return c, nil
+}
+
 // with loads the MODEL or RUN at path for the length of use.
 func (m *modelFlags) with(path string, use func(loadedModel) error) (err error) {
-	component := translator.AllComponents
-	if m.flags.Changed("component") {
-		if component = m.component; component < 0 {
-			return fmt.Errorf("component is %d but components count from 0", component)
-		}
-	}
-	useTop := m.flags.Changed("top-components")
-	if useTop && component != translator.AllComponents {
-		return errors.New("--component names one component for all sentences, and --top-components lets the gate choose for each: give only one of them")
+	choice, err := m.choice(path)
+	if err != nil {
+		return err
 	}
 	devices, err := m.device.open(oneCard)
 	if err != nil {
@@ -84,35 +98,15 @@ func (m *modelFlags) with(path string, use func(loadedModel) error) (err error) 
 	if err != nil {
 		return err
 	}
-
-	model, err := run.OpenModel(path)
+	loaded, err := choice.Load(devices[0], kind)
 	if err != nil {
 		return err
 	}
-	defer model.Close()
-	loaded := loadedModel{from: model.Vocabularies.From, to: cmp.Or(m.to, model.Vocabularies.To), warned: new(bool)}
-	whole, err := translator.New(model.Mixture(), devices[0], kind, component)
-	if err != nil {
-		return err
+	defer loaded.Close()
+	if m.flags.Lookup(lmFlag) != nil && loaded.IsLanguageModel() { // the command searches
+		return fmt.Errorf("%s: %w", path, translator.ErrLanguageModel)
 	}
-	defer whole.Close()
-	if loaded.mix, err = mixture.ParseMix(cmp.Or(m.mix, string(whole.Mix))); err != nil {
-		return err
-	}
-	if whole.Verbatim = m.verbatim; m.to != "" {
-		if err := whole.SetTarget(m.to); err != nil {
-			return fmt.Errorf("--to: %w", err)
-		}
-	}
-	if err := readyToSearch(m.flags, path, whole, kind); err != nil {
-		return err
-	}
-	if loaded.Translator = whole; useTop {
-		if loaded.Translator, err = whole.Top(m.top); err != nil {
-			return err
-		}
-	}
-	return use(loaded)
+	return use(loadedModel{loaded, new(bool)})
 }
 
 // formatWeights is how --explain shows p(z|x).

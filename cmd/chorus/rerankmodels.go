@@ -72,7 +72,7 @@ func (m *rerankModels) with(i int, use func() error) error {
 		return use()
 	}
 	return m.flags.with(m.paths[i], func(model loadedModel) error {
-		m.all[i].Scorer, m.all[i].Mix = model.Translator, model.mix
+		m.all[i].Scorer, m.all[i].Mix = model.Translator, model.Mix
 		return m.with(i+1, use)
 	})
 }

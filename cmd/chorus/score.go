@@ -53,8 +53,8 @@ For a language model, leave the source empty.`,
 // warnIfSwapped is no error, since a noisy corpus is scored to find such pairs.
 func warnIfSwapped(model loadedModel, line string) {
 	source, target, _ := strings.Cut(line, "\t")
-	if tell := language.Teller(model.from, model.to); tell != nil && tell(source) == language.To && tell(target) == language.From {
-		fmt.Fprintf(os.Stderr, "chorus: line 1 seems to have its target first: the model wants %q, a tab and then %q\n", model.from, model.to)
+	if tell := language.Teller(model.From, model.To); tell != nil && tell(source) == language.To && tell(target) == language.From {
+		fmt.Fprintf(os.Stderr, "chorus: line 1 seems to have its target first: the model wants %q, a tab and then %q\n", model.From, model.To)
 	}
 }
 
@@ -90,7 +90,7 @@ func encodePair(model loadedModel, line string) (transformer.Example, error) {
 }
 
 func writeScores(ctx context.Context, out io.Writer, model loadedModel, lines []string, pairs []transformer.Example, asJSON, explain bool) error {
-	logProbs, err := model.LogProbs(ctx, pairs, model.mix)
+	logProbs, err := model.LogProbs(ctx, pairs, model.Mix)
 	if err != nil {
 		return err
 	}

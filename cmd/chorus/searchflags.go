@@ -1,16 +1,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/pflag"
 
-	"chorus/gpu"
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/translator"
-	"chorus/internal/run"
 )
 
 const (
@@ -65,31 +62,4 @@ func (s *searchFlags) options(mix mixture.Mix, nBest int) (translator.Options, e
 		}
 	}
 	return options, options.Validate()
-}
-
-// readyToSearch, in a command that has searchFlags, checks that the model at path
-// can translate, tells it how to cut lines, and gives it the language model.
-func readyToSearch(flags *pflag.FlagSet, path string, t *translator.Translator, kind gpu.Kind) error {
-	lm := flags.Lookup(lmFlag)
-	if lm == nil {
-		return nil
-	}
-	t.Presplit, _ = flags.GetBool(sentencesFlag) // it is registered with --lm
-	switch {
-	case t.IsLanguageModel():
-		return fmt.Errorf("%s: %w", path, translator.ErrLanguageModel)
-	case !lm.Changed:
-		return nil
-	case lm.Value.String() == "":
-		return errors.New("--lm needs the name of a language model")
-	}
-	model, err := run.OpenModel(lm.Value.String())
-	if err != nil {
-		return fmt.Errorf("--lm: %w", err)
-	}
-	defer model.Close()
-	if err := t.Fuse(model.Mixture(), kind); err != nil {
-		return fmt.Errorf("--lm %s: %w", lm.Value, err)
-	}
-	return nil
 }

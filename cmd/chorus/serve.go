@@ -107,7 +107,7 @@ func (f *serveFlags) run(path string, hasKeyFile bool) error {
 		}
 		ctx, release := untilSignal()
 		defer release()
-		notice(fmt.Sprintf("translating from %s to %s at this address, until Ctrl-C", loaded.from, loaded.to))
+		notice(fmt.Sprintf("translating from %s to %s at this address, until Ctrl-C", loaded.From, loaded.To))
 		if _, err := fmt.Println(server.URL()); err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (f *serveFlags) run(path string, hasKeyFile bool) error {
 
 // served keeps lists within the beam: a wider search for one request would change the answers to others.
 func (f *serveFlags) served(model loadedModel) (serve.Model, error) {
-	options, err := f.search.options(model.mix, 1)
+	options, err := f.search.options(model.Mix, 1)
 	translate := func(ctx context.Context, lines []string, nBest int) ([][]string, error) {
 		options.NBest = nBest
 		lists, err := model.Translate(ctx, lines, options)
@@ -132,7 +132,7 @@ func (f *serveFlags) served(model loadedModel) (serve.Model, error) {
 		}
 		return texts, err
 	}
-	return serve.Model{Sources: model.SourceLanguages(), To: model.to, Tags: model.Tags(), Translate: translate, MaxNBest: options.Beam}, err
+	return serve.Model{Sources: model.SourceLanguages(), To: model.To, Tags: model.Tags(), Translate: translate, MaxNBest: options.Beam}, err
 }
 
 func readAPIKey(path string) (string, error) {

@@ -16,7 +16,6 @@ import (
 	"chorus/internal/launch"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
 	"chorus/messages"
 )
 
@@ -129,7 +128,8 @@ func (t *trainCommand) execute(command *cobra.Command, inputs []string) error {
 	if unused := t.data.given(); t.Folders != nil && len(unused) > 0 {
 		notice(fmt.Sprintf("%s is already prepared, so these keys of %s do nothing here: %s", inputs[0], t.config, strings.Join(unused, ", ")))
 	}
-	if err := t.setTarget(started); err != nil {
+	t.ClusterFile, t.Text.Threads = t.cluster.file, t.device.threads
+	if err := completeTarget(&t.Target, t.flags, t.timeLimit, started, func() ([]gpu.Device, error) { return t.device.open(allCards) }); err != nil {
 		return err
 	}
 	if err := t.Configure(); err != nil {
@@ -157,23 +157,20 @@ func (t *trainCommand) execute(command *cobra.Command, inputs []string) error {
 	return signalOr(ctx, t.train(ctx), "no step was taken")
 }
 
-// setTarget says where the run is computed, and until when.
-func (t *trainCommand) setTarget(started time.Time) error {
-	t.ClusterFile = t.cluster.file
+// completeTarget checks where a job is to be computed, and until when.
+func completeTarget(t *launch.Target, flags *pflag.FlagSet, limit time.Duration, started time.Time, open func() ([]gpu.Device, error)) error {
 	switch local := t.ClusterFile == ""; {
-	case t.flags.Changed("time") && t.timeLimit <= 0:
-		return fmt.Errorf("time is %s but must be above 0", t.timeLimit)
+	case flags.Changed("time") && limit <= 0:
+		return fmt.Errorf("time is %s but must be above 0", limit)
 	case t.WaitNodes < 0 || t.WaitNodes > maxNodes:
 		return fmt.Errorf("wait-nodes is %d but must be from 0 to %d", t.WaitNodes, maxNodes)
 	case local && (t.WaitNodes > 1 || t.Detach):
 		return errors.New("--wait-nodes and --detach need --cluster FILE")
-	case local:
-		t.Text.Threads, t.OpenDevices = t.device.threads, func() ([]gpu.Device, error) { return t.device.open(allCards) }
-	case t.flags.Changed("device") || t.flags.Changed("threads"):
+	case !local && (flags.Changed("device") || flags.Changed("threads")):
 		return errors.New("with --cluster the nodes do the computing: give --device and --threads to chorus node")
 	}
-	if t.timeLimit > 0 {
-		t.Deadline = started.Add(t.timeLimit)
+	if t.OpenDevices = open; limit > 0 {
+		t.Deadline = started.Add(limit)
 	}
 	return nil
 }
@@ -189,7 +186,7 @@ func (t *trainCommand) train(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	job := &step.Job{}
+	job := &launch.Run{}
 	defer func() { err = errors.Join(err, job.Close(), session.Close()) }()
 	if err := t.Submit(ctx, session, job); err != nil {
 		return err
@@ -208,7 +205,7 @@ func (t *trainCommand) train(ctx context.Context) (err error) {
 }
 
 // follow returns once a job is complete, out of patience or out of time. Any other end is an error, which says what resumes it.
-func follow(ctx context.Context, session *launch.Session, view step.Observer, resumes string) (messages.Finished_Reason, error) {
+func follow(ctx context.Context, session *launch.Session, view run.Observer, resumes string) (messages.Finished_Reason, error) {
 	finished, err := session.Follow(ctx, view)
 	if errors.Is(err, actors.ErrOrphaned) {
 		return 0, stoppedError{fmt.Errorf("%w: once there are nodes again, the same command resumes it", err), exitUnfinished}

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"time"
 
-	"chorus/actors"
+	"chorus/internal/launch"
+	"chorus/internal/model"
+	"chorus/internal/monitor"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
 	"chorus/messages"
 )
 
@@ -15,34 +16,34 @@ import (
 type trainView struct {
 	status *statusLine
 	dir    string
-	pace   *actors.Pace
+	meter  *monitor.Meter
 	// translates is false for a language model, which has no BLEU.
 	translates bool
 }
 
-func newTrainView(job *step.Job, dir string) *trainView {
-	pace := actors.NewPace(job)
-	pace.Steer(dir)
-	return &trainView{status: newStatusLine(pace.LastStep()), dir: dir, pace: pace, translates: !job.Data.Monolingual()}
+func newTrainView(job *launch.Run, dir string) *trainView {
+	meter := monitor.NewMeter(job.Order(), job.LastStep(), job.Deadline)
+	meter.ReadControls(dir)
+	return &trainView{status: newStatusLine(meter.LastStep()), dir: dir, meter: meter, translates: !job.Data.Monolingual()}
 }
 
-func (v *trainView) Stepped(record step.TrainingRecord) {
-	v.pace.Stepped(record)
+func (v *trainView) Stepped(record run.TrainingRecord) {
+	v.meter.Stepped(record)
 	text := fmt.Sprintf("step %d", record.Step)
-	if last := v.pace.LastStep(); last > 0 {
+	if last := v.meter.LastStep(); last > 0 {
 		text += fmt.Sprintf("/%d", last)
 	}
-	text += fmt.Sprintf("  epoch %.2f  loss %.3f  %.0f tokens/s", record.Epoch, v.pace.Loss(), v.pace.TokensPerSecond())
+	text += fmt.Sprintf("  epoch %.2f  loss %.3f  %.0f tokens/s", record.Epoch, v.meter.Loss(), v.meter.TokensPerSecond())
 	if record.Reward != nil {
 		text += fmt.Sprintf("  reward %.1f", *record.Reward)
 	}
-	if left, known := v.pace.Left(record.Step); known {
+	if left, known := v.meter.Left(record.Step); known {
 		text += fmt.Sprintf("  %s left", left.Round(time.Second))
 	}
 	v.status.show(record.Step, text)
 }
 
-func (v *trainView) Validated(record step.ValidationRecord) {
+func (v *trainView) Validated(record run.ValidationRecord) {
 	result := record.Validation
 	if result == nil {
 		v.Notice(fmt.Sprintf("step %d: the development perplexity is not finite", record.Step))
@@ -67,11 +68,13 @@ func (v *trainView) Validated(record step.ValidationRecord) {
 	v.Notice(text)
 }
 
+func (*trainView) Translated(int64) {}
+
 // Notice follows each change of the controls, which may have moved the run's end.
 func (v *trainView) Notice(text string) {
 	v.status.print(text)
-	if v.pace.Steer(v.dir); v.status.bar != nil {
-		v.status.bar.SetTotal(v.pace.LastStep(), false)
+	if v.meter.ReadControls(v.dir); v.status.bar != nil {
+		v.status.bar.SetTotal(v.meter.LastStep(), false)
 	}
 }
 
@@ -94,7 +97,7 @@ func (v *trainView) conclude(s settings.Settings, reason messages.Finished_Reaso
 	if model.Components < s.Components {
 		notice(fmt.Sprintf("it is still one model: the %d components begin once the run goes past its %d --shared-steps", s.Components, s.SharedSteps))
 	}
-	switch last := v.pace.LastStep(); {
+	switch last := v.meter.LastStep(); {
 	case reason == messages.Finished_REASON_COMPLETE:
 		notice("finished; a larger --steps or --epochs goes on")
 	case reason == messages.Finished_REASON_NO_IMPROVEMENT:
@@ -108,20 +111,20 @@ func (v *trainView) conclude(s settings.Settings, reason messages.Finished_Reaso
 }
 
 // reportChange compares a fine-tuning's result with the model that it began with.
-func reportChange(model *run.Model) {
-	before := model.Dev.Before
+func reportChange(m *model.Model) {
+	before := m.Dev.Before
 	if before == nil {
 		return
 	}
-	report := func(set string, before, after run.Quality) {
+	report := func(set string, before, after model.Quality) {
 		text := fmt.Sprintf("perplexity %.2f before and %.2f after", before.Perplexity, after.Perplexity)
-		if model.LongestSource > 0 {
+		if m.LongestSource > 0 {
 			text = fmt.Sprintf("greedy BLEU %.2f before and %.2f after, %s", before.BLEU, after.BLEU, text)
 		}
 		notice(fmt.Sprintf("on the %s development set: %s", set, text))
 	}
-	report("new", before.Quality, run.Quality{BLEU: model.Dev.BLEU, Perplexity: model.Dev.Perplexity})
-	if before.Old != nil && model.Dev.Old != nil {
-		report("old", *before.Old, *model.Dev.Old)
+	report("new", before.Quality, model.Quality{BLEU: m.Dev.BLEU, Perplexity: m.Dev.Perplexity})
+	if before.Old != nil && m.Dev.Old != nil {
+		report("old", *before.Old, *m.Dev.Old)
 	}
 }

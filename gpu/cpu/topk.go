@@ -32,7 +32,7 @@ type topKJob struct {
 	fusedLogits, fusedLogProbs matrix
 	fusedWeight                float32
 
-	tickets     grid[int32]
+	randoms     grid[int32]
 	temperature float32
 	mayEnd      bool
 }
@@ -59,8 +59,8 @@ func (d *Device) TopK(op gpu.TopK) {
 		j.fusedLogits, j.fusedWeight = d.matrix("Fusion.Logits", f.Logits, rows, vocabulary), f.Weight
 		j.fusedLogProbs = d.matrix("Fusion.LogProbs", f.LogProbs, rows, picks)
 	}
-	if l := op.Lottery; l.Tickets.Present() {
-		j.tickets, j.temperature, j.mayEnd = d.ints("Lottery.Tickets", l.Tickets, 1, rows), l.Temperature, l.MayEnd
+	if l := op.Sampler; l.Randoms.Present() {
+		j.randoms, j.temperature, j.mayEnd = d.ints("Sampler.Randoms", l.Randoms, 1, rows), l.Temperature, l.MayEnd
 	}
 	d.pool.run(j, j.count)
 }
@@ -77,7 +77,7 @@ func (j *topKJob) do(item int, t *thread) {
 		if j.fusedLogits.present() {
 			j.fuse(r, mixture, t)
 		}
-		if j.tickets.present() {
+		if j.randoms.present() {
 			ranked[0].id = j.draw(r, mixture, t)
 		} else {
 			j.rank(r, ranked, mixture, t)

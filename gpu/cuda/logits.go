@@ -65,8 +65,8 @@ func (d *Device) TopK(op gpu.TopK) {
 		p.fused_logits, p.fused_weight = d.floats("Fusion.Logits", f.Logits, rows, op.Logits.Cols), C.float(f.Weight)
 		p.fused_log_probs = d.floats("Fusion.LogProbs", f.LogProbs, rows, picks)
 	}
-	if l := op.Lottery; l.Tickets.Present() {
-		p.tickets, p.temperature = d.ints("Lottery.Tickets", l.Tickets, 1, rows), C.float(l.Temperature)
+	if l := op.Sampler; l.Randoms.Present() {
+		p.randoms, p.temperature = d.ints("Sampler.Randoms", l.Randoms, 1, rows), C.float(l.Temperature)
 		p.may_end = flag(l.MayEnd)
 	}
 	launch(d, logitsKernel("topk", "top_k", p.logits, rowsAligned(p.logits) && rowsAligned(p.fused_logits)), rows, p, p.logits, p.fused_logits)

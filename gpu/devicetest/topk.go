@@ -18,18 +18,18 @@ type choice struct {
 	picks, firstRanked int
 	fused              matrix // nil for none
 	fusedWeight        float32
-	lottery            gpu.Lottery
+	sampler            gpu.Sampler
 }
 
 // topK runs the operation, checks all but the ranking, and returns the picks
 // with the reference's fused scores for every token.
 func (c *trial) topK(logits, logWeights matrix, how choice) (ids, mixed matrix) {
-	picks, firstRanked, drawn := how.picks, how.firstRanked, how.lottery.Tickets.Present()
+	picks, firstRanked, drawn := how.picks, how.firstRanked, how.sampler.Randoms.Present()
 	rows, components, vocabulary := len(logWeights), len(logWeights[0]), len(logits[0])
 	chosen, scores, logProbs := c.place(c.device, gpu.Int32, rows, picks, nil), c.output(rows, picks), c.output(rows, picks*components)
 	op := gpu.TopK{
 		Logits: c.input(logits).changing().Tensor, LogWeights: c.input(logWeights).Tensor, FirstRanked: firstRanked,
-		IDs: chosen.Tensor, Scores: scores.Tensor, LogProbs: logProbs.Tensor, Lottery: how.lottery,
+		IDs: chosen.Tensor, Scores: scores.Tensor, LogProbs: logProbs.Tensor, Sampler: how.sampler,
 	}
 	var fusedLogProbs *operand
 	if how.fused != nil {
@@ -40,7 +40,7 @@ func (c *trial) topK(logits, logWeights matrix, how choice) (ids, mixed matrix) 
 	ids = c.read(chosen)
 	for r, row := range ids {
 		for n, id := range row {
-			if drawn && how.lottery.MayEnd && id == 0 {
+			if drawn && how.sampler.MayEnd && id == 0 {
 				continue
 			}
 			if (n == 0 && id != 0) || (n > 0 && int(id) < firstRanked) || int(id) >= vocabulary || slices.Index(row, id) != n {
@@ -135,58 +135,58 @@ func checkTopKNaN(c *trial) {
 	how := choice{picks: c.size(vocabulary - 2), firstRanked: 3, fused: c.normal(rows, vocabulary, 1), fusedWeight: 0.5}
 	how.fused[5][c.rand.IntN(vocabulary)] = nan
 	c.topK(logits, logWeights, how)
-	how.picks, how.lottery = 2, gpu.Lottery{Tickets: c.ints(c.between(rows, 0, 1<<30)).Tensor, Temperature: 1}
+	how.picks, how.sampler = 2, gpu.Sampler{Randoms: c.ints(c.between(rows, 0, 1<<30)).Tensor, Temperature: 1}
 	c.topK(logits, logWeights, how)
 }
 
-func checkLottery(c *trial) {
+func checkSampler(c *trial) {
 	rows, components, vocabulary := 2+c.size(20), c.size(3), 2+c.size(300)
 	deviation := []float64{0.1, 4, 150}[c.option(3)]
 	how := choice{picks: 2, firstRanked: c.size(2)}
 	if c.flag() {
 		how.fused, how.fusedWeight = c.normal(rows, vocabulary, deviation), fusedWeights[c.rand.IntN(len(fusedWeights))]
 	}
-	tickets := fill(1, rows, func(int, int) float64 { return float64(int32(c.rand.Uint32())) })
-	tickets[0][0], tickets[0][1] = 0, -1 // the first and the last
-	how.lottery = gpu.Lottery{Tickets: c.ints(tickets).Tensor, MayEnd: c.flag(), Temperature: []float32{1, 1, 0.5, 3}[c.option(4)]}
+	randoms := fill(1, rows, func(int, int) float64 { return float64(int32(c.rand.Uint32())) })
+	randoms[0][0], randoms[0][1] = 0, -1 // the first and the last
+	how.sampler = gpu.Sampler{Randoms: c.ints(randoms).Tensor, MayEnd: c.flag(), Temperature: []float32{1, 1, 0.5, 3}[c.option(4)]}
 	logits := c.normal(components*rows, vocabulary, deviation)
 	for z := range components {
 		logits[z*rows+2][0] += 100 // all that is left, without token 0, underflows
 	}
 	ids, scores := c.topK(logits, c.normal(rows, components, 1), how)
 	for r := range ids {
-		c.expectWinner(int(ids[r][1]), scores[r], tickets[0][r], how, 1e-4)
+		c.expectWinner(int(ids[r][1]), scores[r], randoms[0][r], how, 1e-4)
 	}
 }
 
-// checkLotteryTail draws from 40,000 tokens that are each too unlikely to change a Float32 sum.
-func checkLotteryTail(c *trial) {
+// checkSamplerTail draws from 40,000 tokens that are each too unlikely to change a Float32 sum.
+func checkSamplerTail(c *trial) {
 	const rows, vocabulary, logTail = 4, 40_000, -18
 	logits := fill(rows, vocabulary, func(_, id int) float64 { return logTail * float64(min(id, 1)) })
 	tail := int(vocabulary * math.Exp(logTail) * (1 << 32) * 0.99)
-	tickets := c.between(rows, -tail, 0)
-	how := choice{picks: 2, firstRanked: 1, lottery: gpu.Lottery{Tickets: c.ints(tickets).Tensor, MayEnd: true, Temperature: 1}}
+	randoms := c.between(rows, -tail, 0)
+	how := choice{picks: 2, firstRanked: 1, sampler: gpu.Sampler{Randoms: c.ints(randoms).Tensor, MayEnd: true, Temperature: 1}}
 	ids, scores := c.topK(logits, zeros(rows, 1), how)
 	for r := range ids {
-		c.expectWinner(int(ids[r][1]), scores[r], tickets[0][r], how, 1e-8)
+		c.expectWinner(int(ids[r][1]), scores[r], randoms[0][r], how, 1e-8)
 	}
 }
 
-// expectWinner checks that a token's part holds the ticket, or lies within slack of it.
-func (c *trial) expectWinner(winner int, scores []float64, ticket float64, how choice, slack float64) {
+// expectWinner checks that a token's part holds the random point, or lies within slack of it.
+func (c *trial) expectWinner(winner int, scores []float64, random float64, how choice, slack float64) {
 	c.t.Helper()
 	logParts := matrix{scores}.mapped(func(_, id int, score float64) float64 {
-		if id < how.firstRanked && (id > 0 || !how.lottery.MayEnd) {
+		if id < how.firstRanked && (id > 0 || !how.sampler.MayEnd) {
 			return -inf
 		}
-		return score / float64(how.lottery.Temperature)
+		return score / float64(how.sampler.Temperature)
 	})
 	parts := logSoftmax(logParts).mapped(func(_, _ int, x float64) float64 { return math.Exp(x) })[0]
 	var start float64
 	for _, part := range parts[:winner] {
 		start += part
 	}
-	point := (float64(uint32(int32(ticket))) + 0.5) / (1 << 32)
+	point := (float64(uint32(int32(random))) + 0.5) / (1 << 32)
 	if end := start + parts[winner]; !(point >= start-slack && point <= end+slack && parts[winner] > 1e-20) {
 		c.failf("token %d, whose part is from %v to %v, wins at %v", winner, start, end, point)
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"chorus/internal/monitor/history"
-	"chorus/internal/portrait"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
+	"chorus/internal/summary"
 	"chorus/messages"
 )
 
@@ -130,7 +130,7 @@ func readShares(dir string) (*messages.Shares, error) {
 		return nil, cmp.Or(err, fmt.Errorf("%s has no whole checkpoint", dir))
 	}
 	defer checkpoint.Close()
-	summaries, err := portrait.OfRun(dir, stored, checkpoint.Progress)
+	summaries, err := summary.OfRun(dir, stored, checkpoint.Progress)
 	switch {
 	case err != nil:
 		return noShares(err.Error()), nil

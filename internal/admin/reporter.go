@@ -9,11 +9,11 @@ import (
 	"chorus/internal/monitor"
 	"chorus/internal/monitor/tensorboard"
 	"chorus/internal/run"
-	"chorus/internal/step"
+	"chorus/internal/sched"
 	"chorus/messages"
 )
 
-// A Reporter works out a run's status from what its coordinator sends and logs, so that
+// A Reporter works out a run's status from what its coordinator tells it, so that
 // a status never waits for a busy coordinator. It also sends the run's progress to every
 // client, and writes the curves for TensorBoard.
 type Reporter struct {
@@ -25,43 +25,26 @@ type Reporter struct {
 	status     messages.Status
 	curves     *tensorboard.Writer
 	curvesTerm int64
-	stepping   bool // from a step's first call to its end
-	restoring  bool // from a new term to its first work
+	safety     sched.Safety
 
 	mutex   sync.Mutex
 	current messages.Status
 }
 
-// NewReporter makes itself the observer of a job that is open.
-func (s *Service) NewReporter(job *step.Job, dir string) *Reporter {
-	r := &Reporter{service: s, term: job.Term, meter: monitor.NewMeter(job), status: describe(job, dir)}
-	job.Observer, job.Translated = r, r.translated
-	r.meter.ReadControls(dir)
-	r.followTerm()
+// NewReporter returns the observer of a job, given the part of its status that stays the same.
+func (s *Service) NewReporter(term *run.Term, status messages.Status, meter *monitor.Meter) *Reporter {
+	r := &Reporter{service: s, term: term, meter: meter, status: status}
+	saved, _ := run.CheckpointSteps(status.Run) // the coordinator tells the step soon anyway
+	r.status.Term, r.status.Step = term.Number(), slices.Max(append(saved, 0))
+	r.meter.ReadControls(status.Run)
 	r.update()
 	return r
 }
 
-// followTerm goes back to the newest checkpoint's step at each new term, as the run does.
-func (r *Reporter) followTerm() {
-	if term := r.term.Number(); term != r.status.Term {
-		saved, _ := run.CheckpointSteps(r.status.Run) // the coordinator's next call has the step anyway
-		r.status.Term, r.status.Step, r.stepping, r.restoring = term, slices.Max(append(saved, 0)), false, true
-	}
-}
-
-// Handled takes a message that the coordinator has handled, and those that it is about to send.
-func (r *Reporter) Handled(in *messages.Envelope, out []*messages.Envelope) {
-	r.followTerm()
-	for _, call := range out {
-		if call.GetControlled() == nil && call.GetFinished() == nil && call.Term == r.status.Term {
-			r.status.Step = call.Step
-		}
-		if feed := call.GetFeed(); feed != nil {
-			r.stepping, r.restoring = !feed.Development, false
-		} else if call.GetTask() != nil { // a job that translates a corpus has no feeder
-			r.restoring = false
-		}
+// Handled takes a message that the coordinator has handled, and where that has left its job.
+func (r *Reporter) Handled(in *messages.Envelope, job sched.Status) {
+	if job.Phase != "" { // or else it has not started
+		r.status.Term, r.status.Step, r.status.Phase, r.safety = r.term.Number(), job.Step, job.Phase, job.Safety
 	}
 	// This goes before the answer to a control, so that a status asked for after that is right.
 	if changed := r.update(); changed || in.GetControl() != nil {
@@ -70,9 +53,9 @@ func (r *Reporter) Handled(in *messages.Envelope, out []*messages.Envelope) {
 }
 
 // Stepped reports a step.
-func (r *Reporter) Stepped(record step.TrainingRecord) {
+func (r *Reporter) Stepped(record run.TrainingRecord) {
 	r.meter.Stepped(record)
-	r.status.Step, r.status.LearningRate, r.stepping = record.Step, float64(record.LearningRate), false
+	r.status.Step, r.status.LearningRate = record.Step, float64(record.LearningRate)
 	if r.openCurves() {
 		r.curves.Stepped(record)
 	}
@@ -81,7 +64,7 @@ func (r *Reporter) Stepped(record step.TrainingRecord) {
 }
 
 // Validated reports a validation.
-func (r *Reporter) Validated(record step.ValidationRecord) {
+func (r *Reporter) Validated(record run.ValidationRecord) {
 	if r.openCurves() {
 		r.curves.Validated(record)
 	}
@@ -96,7 +79,8 @@ func (r *Reporter) Notice(text string) {
 	r.publish(&messages.Event{What: &messages.Event_Notice{Notice: strings.ToValidUTF8(text, "?")}})
 }
 
-func (r *Reporter) translated(sentences int64) {
+// Translated reports how far a job that translates a corpus is.
+func (r *Reporter) Translated(sentences int64) {
 	r.publish(&messages.Event{What: &messages.Event_Translated{Translated: sentences}})
 }
 
@@ -121,9 +105,9 @@ func (r *Reporter) openCurves() bool {
 func (r *Reporter) update() (changed bool) {
 	s := liveStatus(r.status, r.meter)
 	s.State, s.Coordinator = messages.StateRunning, r.service.name
-	if r.meter.Controls.Paused == s.ID && !r.stepping {
+	if r.meter.Controls.Paused == s.ID && (r.safety == sched.Settled || r.safety == sched.Loading) {
 		s.State = messages.StatePaused
-	} else if r.restoring {
+	} else if r.safety == sched.Loading {
 		s.State = messages.StateRecovering
 	}
 	r.mutex.Lock()

@@ -6,19 +6,18 @@ import (
 	"math"
 	"path/filepath"
 
-	"chorus/internal/corpus/store"
 	"chorus/internal/monitor"
 	"chorus/internal/monitor/history"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
+	"chorus/internal/train"
 	"chorus/messages"
 )
 
-// describe returns the part of a status that stays the same throughout a run.
-func describe(job *step.Job, dir string) messages.Status {
+// Describe returns the part of a status that stays the same throughout a run.
+func Describe(job *train.Plan) messages.Status {
 	return messages.Status{
-		ID: job.ID, Run: dir, From: job.Data.Vocabularies.From, To: job.Data.Vocabularies.To,
+		ID: job.ID, Run: job.Dir, From: job.Data.Vocabularies.From, To: job.Data.Vocabularies.To,
 		Strategy: job.Settings.Strategy, Components: job.Settings.Components,
 	}
 }
@@ -36,28 +35,19 @@ func liveStatus(s messages.Status, m *monitor.Meter) messages.Status {
 
 // storedStatus reads the status of a run that nothing is training from its folder.
 func storedStatus(dir string) (messages.Status, error) {
-	stored, err := settings.ReadStored(filepath.Join(dir, run.SettingsFile))
-	if err != nil {
+	if _, err := settings.ReadStored(filepath.Join(dir, run.SettingsFile)); err != nil {
 		return messages.Status{}, fmt.Errorf("%s is no run that has begun: %w", dir, err)
 	}
 	controls, err := run.ReadControls(dir)
 	if err != nil {
 		return messages.Status{}, err
 	}
-	job := &step.Job{}
-	defer func() { _ = job.Close() }() // it was only read
-	if job.Submission, err = run.ReadSubmission(dir); err == nil {
-		if job.Data, err = store.OpenAll(job.Folders); err == nil {
-			job.Settings, _, err = stored.Settings(job.Data)
-		}
-	}
-	s := messages.Status{ID: job.ID, Run: dir}
-	if err == nil && job.Settings.SplitsByTopic() {
-		job.Split, err = run.OpenSplit(dir, job.Data, job.Settings.Components)
-	}
-	if err == nil {
-		s = describe(job, dir)
-		s.LastStep = job.LastStep()
+	submission, _ := run.ReadSubmission(dir) // without one, the plan does not open
+	s := messages.Status{ID: submission.ID, Run: dir}
+	if plan, err := train.Open(dir, submission); err == nil {
+		s = Describe(plan)
+		s.LastStep = plan.LastStep()
+		_ = plan.Close() // it was only read
 	} else if model, err := run.OpenModel(dir); err == nil { // its data has gone
 		s.From, s.To, s.Strategy, s.Components = model.Vocabularies.From, model.Vocabularies.To, model.Strategy, model.Components
 		model.Close()
@@ -68,7 +58,7 @@ func storedStatus(dir string) (messages.Status, error) {
 		s.TokensPerSecond = orZero(float64(record.TargetTokens) / float64(record.Seconds))
 	}
 	s.LastStep, s.RateScale = cmp.Or(controls.LastStep, s.LastStep), controls.RateScaleAt(s.Step+1)
-	return ended(s, cmp.Or(job.Ending, "interrupted"), job.Error), nil
+	return ended(s, cmp.Or(submission.Ending, "interrupted"), submission.Error), nil
 }
 
 func ifFinite(value float64) *float64 {

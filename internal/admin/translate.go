@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"chorus/gpu/cpu"
-	"chorus/internal/nmt/mixture"
+	"chorus/internal/model"
 	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/translator"
 	"chorus/internal/run"
@@ -36,7 +36,6 @@ type lazyModel struct {
 	device     *cpu.Device
 	translator *translator.Translator
 	step       int64
-	mix        mixture.Mix
 }
 
 // A modelVersion changes whenever the newest model may have.
@@ -59,7 +58,7 @@ func (f *folder) translate(ctx context.Context, _ request, sentence messages.Sen
 	}
 	m.used = time.Now()
 	lines := []string{strings.Join(strings.Fields(sentence.Text), " ")}
-	options := search.Options{Beam: search.DefaultBeam, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: m.mix}
+	options := search.Options{Beam: search.DefaultBeam, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: m.translator.Mix}
 	lists, err := m.translator.Translate(ctx, lines, translator.Options{Options: options})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = refuse(messages.CodeUnavailable, "one CPU thread did not translate it within %s: use chorus translate", translateTime)
@@ -91,18 +90,15 @@ func (f *folder) loadNewest() (err error) {
 		return err
 	}
 	defer model.Close()
-	if m.mix, err = mixture.ParseMix(cmp.Or(model.Mix, string(mixture.Posterior))); err != nil {
-		return err
-	}
 	m.device, m.version, m.step = cpu.New(1), version, model.Step
 	info := m.device.Info()
-	m.translator, err = translator.Load(model, m.device, settings.Kind(settings.FastestPrecision(info), info), translator.AllComponents)
+	m.translator, err = translator.New(model.Mixture(), m.device, settings.Kind(settings.FastestPrecision(info), info), translator.AllComponents)
 	return err
 }
 
 // openNewest opens the run's published model, or its newest checkpoint if the run goes
 // on and that is of a later step.
-func openNewest(dir string, version modelVersion) (*run.Model, error) {
+func openNewest(dir string, version modelVersion) (*model.Model, error) {
 	model, err := run.OpenModel(dir)
 	if err != nil || version.ended || model.Step >= version.checkpoint {
 		return model, err

@@ -11,6 +11,7 @@ import (
 
 	"chorus/internal/corpus/language"
 	"chorus/internal/corpus/store"
+	"chorus/internal/disk"
 )
 
 // stampFile, in prepared data, ties its fingerprint to the stamp of the inputs and options that last gave it. Without
@@ -76,25 +77,13 @@ func (s *staging) publish(ctx context.Context, made store.Manifest, stamp string
 		}
 	}
 	writeStamp(data)
-	// An empty destination may have been made private on purpose.
-	if info, err := os.Stat(s.destination); err == nil && !store.IsData(s.destination) {
-		if err := os.Chmod(data, info.Mode()); err != nil {
-			return store.Manifest{}, err
-		}
-	}
-	if err := s.denied.Apply(data); err != nil {
-		return store.Manifest{}, err
-	}
 	// No journal may outlive the shards that it counts on.
-	if err := errors.Join(syncFolder(data), os.RemoveAll(filepath.Join(s.root, journalFile))); err != nil {
+	if err := os.RemoveAll(filepath.Join(s.root, journalFile)); err != nil {
 		return store.Manifest{}, err
 	}
-	// Unlike os.Rename, this replaces an empty folder. It never replaces one that holds anything.
-	err := syscall.Rename(data, s.destination)
-	if err == nil {
-		return made, syncFolder(filepath.Dir(s.destination))
-	}
-	if !store.IsData(s.destination) {
+	if err := disk.Publish(data, s.destination, s.denied); err == nil {
+		return made, nil
+	} else if disk.Absent(data) || !store.IsData(s.destination) {
 		return store.Manifest{}, fmt.Errorf("move the prepared data to %s: %w", s.name, err)
 	}
 	there, err := s.existing(ctx, false)
@@ -108,12 +97,4 @@ func (s *staging) publish(ctx context.Context, made store.Manifest, stamp string
 		writeStamp(s.destination)
 	}
 	return there, err
-}
-
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

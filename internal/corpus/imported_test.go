@@ -5,11 +5,11 @@ import (
 	"slices"
 	"testing"
 
-	"chorus/internal/marian"
+	"chorus/internal/model/marian"
 )
 
 func TestImportedVocabulariesNormaliseAndDropWhatVanishes(t *testing.T) {
-	tokenizer, err := marian.ReadTokenizer("../marian/testdata/tokenizers/unigram-shared", "", "")
+	tokenizer, err := marian.ReadTokenizer("../model/marian/testdata/tokenizers/unigram-shared", "", "")
 	must(t, err)
 	t.Chdir(t.TempDir())
 	files := writeRows(t, "pairs.tsv", []string{">>fra<< 河水２０２４\tthe   mill", "\u200b\u200b\tthe river"})
@@ -23,7 +23,7 @@ func TestImportedVocabulariesNormaliseAndDropWhatVanishes(t *testing.T) {
 }
 
 func TestAnotherLanguageThanTheModelsIsRefusedWithTheImportThatWorks(t *testing.T) {
-	tokenizer, err := marian.ReadTokenizer("../marian/testdata/tokenizers/unigram-shared", "mul", "eng")
+	tokenizer, err := marian.ReadTokenizer("../model/marian/testdata/tokenizers/unigram-shared", "mul", "eng")
 	must(t, err)
 	_, err = Options{From: "zh", Vocabularies: &tokenizer.Pair}.complete()
 	wantError(t, err, "chorus import DIR -o MODEL --from zh --to eng")

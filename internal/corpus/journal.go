@@ -13,6 +13,8 @@ import (
 
 	"chorus/internal/corpus/read"
 	"chorus/internal/corpus/store"
+	"chorus/internal/disk"
+	"chorus/internal/private"
 )
 
 const journalFile = "journal"
@@ -134,10 +136,9 @@ func (j *journal) write() (err error) {
 		return err
 	}
 	sum := xxh3.Hash128(body.Bytes()).Bytes()
-	next := tape{path: filepath.Join(j.dir, journalFile+".next")}
-	err = errors.Join(next.erase(), next.write(sum[:]), next.write(body.Bytes()), next.sync(), syncFolder(filepath.Join(j.dir, dataFolder)), syncFolder(j.dir))
-	if err != nil {
+	// The journal counts on the names of the tapes and shards too.
+	if err := errors.Join(disk.System.SyncDir(filepath.Join(j.dir, dataFolder)), disk.System.SyncDir(j.dir)); err != nil {
 		return err
 	}
-	return errors.Join(os.Rename(next.path, filepath.Join(j.dir, journalFile)), syncFolder(j.dir))
+	return disk.WriteFile(filepath.Join(j.dir, journalFile), private.OwnerOnly, disk.Bytes(append(sum[:], body.Bytes()...)))
 }

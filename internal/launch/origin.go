@@ -8,8 +8,8 @@ import (
 
 	"chorus/internal/corpus/language"
 	"chorus/internal/corpus/vocab"
+	"chorus/internal/model"
 	"chorus/internal/run"
-	"chorus/internal/step"
 )
 
 // finetuneDevShare is above prepare's, since a client's corpus is small and the
@@ -28,24 +28,24 @@ func (t *Training) OpenPretrained() (err error) {
 	return nil
 }
 
-// PrepareFor has files cut with a model's vocabularies.
-func (t *Training) PrepareFor(model *run.Model) {
+// prepareFor has files cut with a model's vocabularies.
+func (t *Training) prepareFor(model *model.Model) {
 	if t.Text.Vocabularies = &model.Vocabularies; t.Settings.Reverse {
 		t.Text.Vocabularies = new(model.Vocabularies.Reversed())
 	}
 }
 
-// CheckOutside refuses a new run inside the model that it reads.
-func (t *Training) CheckOutside(model string) error {
-	inside, err := LiesIn(t.Output, model)
+// checkOutside refuses a new run inside the model that it reads.
+func (t *Training) checkOutside(model string) error {
+	inside, err := liesIn(t.Output, model)
 	if inside && t.Stored == nil {
 		return fmt.Errorf("%s lies in the model, which must stay as it is: give -o another folder", t.Output)
 	}
 	return err
 }
 
-// LiesIn reports whether path is dir or below it, once links are followed. Neither need exist.
-func LiesIn(path, dir string) (bool, error) {
+// liesIn reports whether path is dir or below it, once links are followed. Neither need exist.
+func liesIn(path, dir string) (bool, error) {
 	path, pathErr := filepath.Abs(path)
 	dir, dirErr := filepath.Abs(dir)
 	if err := errors.Join(pathErr, dirErr); err != nil {
@@ -69,9 +69,9 @@ func followLinks(path string) string {
 // adoptPretrained takes the settings that the pretrained model decides.
 func (t *Training) adoptPretrained() error {
 	model := t.Pretrained
-	t.PrepareFor(model)
+	t.prepareFor(model)
 	hash, err := model.WeightsSHA256()
-	if err = errors.Join(err, t.CheckOutside(t.PretrainedPath)); err != nil {
+	if err = errors.Join(err, t.checkOutside(t.PretrainedPath)); err != nil {
 		return err
 	}
 	switch {
@@ -111,9 +111,9 @@ func (t *Training) checkVocabularies(its vocab.Pair, monolingual bool, dir strin
 
 // seed saves the pretrained model as the run's first checkpoint, so that no node
 // needs the model itself.
-func (t *Training) seed(job *step.Job) error {
+func (t *Training) seed(job *Run) error {
 	if steps, err := run.CheckpointSteps(t.Output); err != nil || len(steps) > 0 || t.Pretrained == nil {
 		return err
 	}
-	return job.Term.StartFrom(t.Pretrained, job.Settings.Strategy, job.Order().Learners(0))
+	return job.Term.WriteFirstCheckpoint(t.Pretrained, job.Settings.Strategy, job.Order().Learners(0), job.Optimizer().Slots())
 }

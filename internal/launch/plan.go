@@ -13,18 +13,33 @@ import (
 	"chorus/internal/corpus/store"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
+	"chorus/internal/train"
 )
+
+// A Run is a training's plan while it is being made.
+type Run struct {
+	train.Plan
+	// Term is nil until it is taken, and for a run that is only followed.
+	Term *run.Term
+}
+
+// Close releases what the run has of its data and term.
+func (r *Run) Close() error {
+	if r.Term == nil {
+		return r.Plan.Close()
+	}
+	return errors.Join(r.Plan.Close(), r.Term.Close())
+}
 
 // plan fills in a job: it opens the data and resolves the settings. It takes the run's term, unless the nodes
 // hold that, as late as it can, so that wrong folders or settings are refused before the run has a folder.
-func (t *Training) plan(ctx context.Context, job *step.Job) error {
+func (t *Training) plan(ctx context.Context, job *Run) error {
 	if t.Folders == nil { // files are prepared in the run's folder
-		if err := t.TakeTerm(ctx, job); err != nil {
+		if err := t.takeTerm(ctx, job); err != nil {
 			return err
 		}
 	}
-	if err := t.PrepareFiles(ctx); err != nil {
+	if err := t.prepareFiles(ctx); err != nil {
 		return err
 	}
 	reasons, err := t.Resolve(job)
@@ -36,7 +51,7 @@ func (t *Training) plan(ctx context.Context, job *step.Job) error {
 			return err
 		}
 	}
-	if err := t.TakeTerm(ctx, job); err != nil {
+	if err := t.takeTerm(ctx, job); err != nil {
 		return err
 	}
 	if t.Stored == nil && t.Settings.Replay > 0 {
@@ -62,15 +77,15 @@ func (t *Training) plan(ctx context.Context, job *step.Job) error {
 		what = "a language model of " + job.Data.To
 	}
 	t.Notice(fmt.Sprintf("training %s on %s: K=%d with %d weights each, %d pairs, B=%d",
-		what, DeviceNames(t.Devices, s.Precision), s.Components, job.Model.Count(), job.Data.Pairs, s.Batch))
+		what, deviceNames(t.Devices, s.Precision), s.Components, job.Model.Count(), job.Data.Pairs, s.Batch))
 	if s.Components > 1 && s.SharedSteps > 0 {
 		t.Notice(fmt.Sprintf("the components share their first %d steps", s.SharedSteps))
 	}
 	return nil
 }
 
-// DeviceNames says what computes, and in which precision if that is not fp32.
-func DeviceNames(infos []gpu.Info, precision string) string {
+// deviceNames says what computes, and in which precision if that is not fp32.
+func deviceNames(infos []gpu.Info, precision string) string {
 	text := infos[0].Name
 	if len(infos) > 1 {
 		text += fmt.Sprintf(" and %d more", len(infos)-1)
@@ -81,8 +96,8 @@ func DeviceNames(infos []gpu.Info, precision string) string {
 	return text
 }
 
-// TakeTerm gives the job the right to write in the run's folder, unless it has that or is only followed.
-func (t *Training) TakeTerm(ctx context.Context, job *step.Job) (err error) {
+// takeTerm gives the job the right to write in the run's folder, unless it has that or is only followed.
+func (t *Training) takeTerm(ctx context.Context, job *Run) (err error) {
 	if job.Term != nil || job.ID != "" {
 		return nil
 	}
@@ -97,7 +112,7 @@ func (t *Training) TakeTerm(ctx context.Context, job *step.Job) (err error) {
 
 // Resolve gives the job the data in the Folders, and the settings and model that suit it and the Devices.
 // It returns its reasons for the choices that a user may wonder at.
-func (t *Training) Resolve(job *step.Job) (reasons []string, err error) {
+func (t *Training) Resolve(job *Run) (reasons []string, err error) {
 	folders := t.Folders
 	if t.Settings.Replays() {
 		own := t.replayFolder()
@@ -138,13 +153,13 @@ func (t *Training) Resolve(job *step.Job) (reasons []string, err error) {
 	return reasons, err
 }
 
-// ErrOtherData refuses to resume a run on other data than its own.
-var ErrOtherData = errors.New("was started on other data")
+// errOtherData refuses to resume a run on other data than its own.
+var errOtherData = errors.New("was started on other data")
 
 func (t *Training) otherData() error {
 	advice := "the DATA that it was started on, in the same order and with the same weights"
 	if own := t.ownData(); store.IsData(own) {
 		advice = "the same files and flags for preparing them, or with " + own + " as DATA"
 	}
-	return fmt.Errorf("the run in %s %w: resume it with %s, or give -o a new folder", t.Output, ErrOtherData, advice)
+	return fmt.Errorf("the run in %s %w: resume it with %s, or give -o a new folder", t.Output, errOtherData, advice)
 }

@@ -11,7 +11,7 @@ import (
 
 	"chorus/internal/corpus"
 	"chorus/internal/corpus/store"
-	"chorus/internal/distill"
+	"chorus/internal/generate"
 	"chorus/internal/run/settings"
 )
 
@@ -72,14 +72,14 @@ func (t *Training) CheckFiles() error {
 	return t.Files.weigh(t.Text.Options)
 }
 
-// PrepareFiles prepares the Files into the run's folder, unless it has Folders. A resumed run
+// prepareFiles prepares the Files into the run's folder, unless it has Folders. A resumed run
 // reads them again if they may have changed, to be sure that they are the same.
-func (t *Training) PrepareFiles(ctx context.Context) error {
+func (t *Training) prepareFiles(ctx context.Context) error {
 	if t.Folders != nil {
 		return nil
 	}
 	dir, text := t.ownData(), t.Text
-	fresh, started := !exists(dir), t.Stored != nil || distill.Exists(distill.Dir(t.Output))
+	fresh, started := !exists(dir), t.Stored != nil || generate.IsTeacherDir(generate.TeacherDir(t.Output))
 	if !started && exists(filepath.Join(dir, refusedMark)) {
 		// Prepare reuses that data if the text and options are as they were. If it gets to encoding, they are not.
 		text.Progress = func(stage string, _ int64) {
@@ -97,12 +97,12 @@ func (t *Training) PrepareFiles(ctx context.Context) error {
 	return nil
 }
 
-// Refuse returns why a run cannot start. What it has just prepared stays, for the next try to reuse or replace,
+// refuse returns why a run cannot start. What it has just prepared stays, for the next try to reuse or replace,
 // unless it would pass for the data of a run that has other data.
-func (t *Training) Refuse(why error) error {
+func (t *Training) refuse(why error) error {
 	if why == nil || !t.prepared {
 		return why
-	} else if errors.Is(why, ErrOtherData) {
+	} else if errors.Is(why, errOtherData) {
 		return errors.Join(why, os.RemoveAll(t.ownData()))
 	}
 	return errors.Join(why, os.WriteFile(filepath.Join(t.ownData(), refusedMark), nil, 0o666))

@@ -12,7 +12,6 @@ import (
 	"chorus/internal/replay"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
 )
 
 // leastTokensPerWeight guesses low at the size of the corpus that a model has learnt from.
@@ -23,7 +22,7 @@ func (t *Training) replayFolder() store.Folder {
 }
 
 // writeReplay gives a new fine-tuning its replay folder, if there is anything to put in it.
-func (t *Training) writeReplay(ctx context.Context, job *step.Job) (err error) {
+func (t *Training) writeReplay(ctx context.Context, job *Run) (err error) {
 	plan := replay.Plan{Data: job.Data, Reverse: t.Settings.Reverse, Seed: t.Settings.Seed}
 	newTokens, err := t.Settings.EpochTokens(job.Data)
 	if err != nil {
@@ -36,7 +35,7 @@ func (t *Training) writeReplay(ctx context.Context, job *step.Job) (err error) {
 
 	var result replay.Result
 	var what string
-	err = job.Term.PublishReplay(func(dir string) (err error) {
+	err = job.Term.WriteFolder(run.ReplayDir, func(dir string) (err error) {
 		old, missing := replay.OpenOld(t.Pretrained)
 		if missing == nil {
 			planFor(float64(old.TargetTokens + old.Pairs))
@@ -61,7 +60,7 @@ func (t *Training) writeReplay(ctx context.Context, job *step.Job) (err error) {
 	}
 	t.Settings.ReplayWeight, t.Settings.ReplayDevPairs = result.Weight, int(result.DevPairs)
 	t.Notice(fmt.Sprintf("so that the model does not forget, each epoch replays %d from %d pairs %s; --replay 0 makes a pure specialist",
-		store.Stretch{Pairs: result.Pairs, Weight: result.Weight}.Places(), result.Pairs, what))
+		store.WeightedRange{Pairs: result.Pairs, Weight: result.Weight}.Places(), result.Pairs, what))
 	return nil
 }
 

@@ -7,15 +7,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"chorus/actors"
-	"chorus/cluster"
 	"chorus/gpu"
 	"chorus/internal/corpus/store"
+	"chorus/internal/roles"
 	"chorus/internal/run"
-	"chorus/internal/step"
 	"chorus/messages"
 )
 
@@ -40,7 +38,6 @@ type Session struct {
 	ID string
 
 	dir    string
-	node   *cluster.Node // this process's, which only listens if there is a ClusterFile
 	client *actors.Client
 	nodes  []*messages.Node
 	// devices are those of this process, and closers are called from last to first before they are closed.
@@ -60,14 +57,7 @@ func (t Target) Open(ctx context.Context, dir string) (_ *Session, err error) {
 	if s.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	join := s.connect
-	if s.ClusterFile == "" {
-		join = s.startNode
-	}
-	if err := join(ctx); err != nil {
-		return nil, err
-	}
-	if s.client, err = actors.NewClient(s.node); err != nil {
+	if s.client, err = s.connect(ctx); err != nil {
 		return nil, err
 	}
 	if err := s.awaitNodes(ctx); err != nil {
@@ -88,11 +78,7 @@ func (s *Session) Close() (err error) {
 		closer()
 	}
 	if s.client != nil {
-		s.node.Flush() // such as the answer to admin stop
 		s.client.Close()
-	}
-	if s.node != nil {
-		s.node.Close()
 	}
 	for _, device := range s.devices {
 		err = errors.Join(err, device.Close())
@@ -100,38 +86,14 @@ func (s *Session) Close() (err error) {
 	return err
 }
 
-func (s *Session) connect(ctx context.Context) error {
-	if run.IsRun(s.ClusterFile) {
-		return fmt.Errorf("%s is a run: here --cluster takes the file that describes a cluster", s.ClusterFile)
-	}
-	file, err := cluster.ReadFile(s.ClusterFile)
-	if err == nil {
-		s.node, err = cluster.Connect(ctx, file)
-	}
-	return err
-}
-
-// startNode starts a cluster of one inside this process.
-func (s *Session) startNode(ctx context.Context) error {
-	build, err := run.Build()
-	if err != nil {
-		return err
+func (s *Session) connect(ctx context.Context) (_ *actors.Client, err error) {
+	if s.ClusterFile != "" {
+		return actors.Connect(ctx, s.ClusterFile)
 	}
 	if s.devices, err = s.OpenDevices(); err != nil {
-		return err
+		return nil, err
 	}
-	if s.node, err = cluster.Start(ctx, cluster.Config{Private: true}); err != nil {
-		return err
-	}
-	agent, err := actors.NewAgent(s.node, "", build, s.devices, actors.NewLog(func(string) {}))
-	if err != nil {
-		return err
-	}
-	leave := make(chan struct{})
-	var serving sync.WaitGroup
-	serving.Go(func() { agent.Serve(leave) })
-	s.closers = append(s.closers, serving.Wait, func() { close(leave) })
-	return nil
+	return actors.StartLocal(ctx, s.devices)
 }
 
 // awaitNodes waits here, where it may, so that the defaults suit all the nodes.
@@ -166,7 +128,7 @@ func (s *Session) Devices() (infos []gpu.Info, _ error) {
 	first := 0
 	for _, node := range s.nodes {
 		for _, device := range node.Devices {
-			infos = append(infos, step.DeviceInfo(device))
+			infos = append(infos, roles.DeviceInfo(device))
 		}
 		if first == 0 {
 			first = len(infos)
@@ -195,7 +157,7 @@ func (s *Session) Invite(dir string) {
 	if s.ClusterFile != "" {
 		return
 	}
-	withdraw, err := s.node.Invite(dir)
+	withdraw, err := s.client.Node.Invite(dir)
 	if err != nil {
 		s.Notice("the run goes on, but chorus admin and chorus console cannot reach it: " + err.Error())
 	}
@@ -204,7 +166,7 @@ func (s *Session) Invite(dir string) {
 
 // Follow returns how the job ended. The end of ctx only stops following a cluster's job, but has a job
 // in this process save and stop, since that cannot outlive it.
-func (s *Session) Follow(ctx context.Context, observer step.Observer) (*messages.Finished, error) {
+func (s *Session) Follow(ctx context.Context, observer run.Observer) (*messages.Finished, error) {
 	if s.ClusterFile != "" {
 		return s.client.Follow(ctx, s.ID, s.dir, observer, nil)
 	}

@@ -6,19 +6,19 @@ import (
 	"fmt"
 	"io/fs"
 
+	"chorus/internal/disk"
 	"chorus/internal/nmt/topics"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
 )
 
 // Submit plans the run into job, which the caller closes, and hands it to the session's nodes unless they have it already.
-func (t *Training) Submit(ctx context.Context, session *Session, job *step.Job) (err error) {
+func (t *Training) Submit(ctx context.Context, session *Session, job *Run) (err error) {
 	if t.Devices, err = session.Devices(); err != nil {
 		return err
 	}
 	if job.ID = session.ID; session.Serving() {
-		return t.Refuse(t.attach(ctx, job))
+		return t.refuse(t.attach(ctx, job))
 	}
 	if t.Stored == nil {
 		if err := settings.CheckPrecision(t.Settings.Precision, t.Devices[0]); err != nil {
@@ -26,12 +26,12 @@ func (t *Training) Submit(ctx context.Context, session *Session, job *step.Job) 
 		}
 	}
 	if err := t.plan(ctx, job); err != nil {
-		return t.Refuse(err)
+		return t.refuse(err)
 	}
 	if err := t.dropLastStep(job); err != nil {
 		return err
 	}
-	if err := job.Term.WriteSettings(settings.Marshal(job.Settings, job.Data.Fingerprint)); err != nil {
+	if err := job.Term.WriteFile(run.SettingsFile, disk.Bytes(settings.Marshal(job.Settings, job.Data.Fingerprint))); err != nil {
 		return err
 	}
 	if err := errors.Join(t.seed(job), t.splitByTopic(ctx, job)); err != nil {
@@ -42,7 +42,7 @@ func (t *Training) Submit(ctx context.Context, session *Session, job *step.Job) 
 }
 
 // dropLastStep lets a new --steps or --epochs overrule the end that an operator set.
-func (t *Training) dropLastStep(job *step.Job) error {
+func (t *Training) dropLastStep(job *Run) error {
 	controls, err := run.ReadControls(t.Output)
 	if err != nil || controls.LastStep == 0 || t.Stored == nil {
 		return err
@@ -60,7 +60,7 @@ func (t *Training) dropLastStep(job *step.Job) error {
 }
 
 // attach makes sure that the run which the nodes serve is the one that was asked for.
-func (t *Training) attach(ctx context.Context, job *step.Job) (err error) {
+func (t *Training) attach(ctx context.Context, job *Run) (err error) {
 	if t.Stored == nil {
 		return fmt.Errorf("another command has just started a run in %s: try again to follow it", t.Output)
 	}
@@ -78,12 +78,12 @@ func (t *Training) attach(ctx context.Context, job *step.Job) (err error) {
 }
 
 // splitByTopic opens the run's topic labels, and first makes them if it has none.
-func (t *Training) splitByTopic(ctx context.Context, job *step.Job) (err error) {
+func (t *Training) splitByTopic(ctx context.Context, job *Run) (err error) {
 	s := job.Settings
 	if !s.SplitsByTopic() {
 		return nil
 	}
-	if job.Split, err = run.OpenSplit(t.Output, job.Data, s.Components); !errors.Is(err, fs.ErrNotExist) || job.Term == nil {
+	if job.Topics, err = run.OpenTopicLabels(t.Output, job.Data, s.Components); !errors.Is(err, fs.ErrNotExist) || job.Term == nil {
 		return err
 	}
 	defer t.Progress("")
@@ -92,15 +92,15 @@ func (t *Training) splitByTopic(ctx context.Context, job *step.Job) (err error) 
 	if err != nil {
 		return err
 	}
-	if err := job.Term.PublishSplit(ctx, job.Data, s.Components, model.Labeller(options)); err != nil {
+	if err := job.Term.WriteTopicLabels(ctx, job.Data, s.Components, model.Labeller(options)); err != nil {
 		return err
 	}
-	if job.Split, err = run.OpenSplit(t.Output, job.Data, s.Components); err != nil {
+	if job.Topics, err = run.OpenTopicLabels(t.Output, job.Data, s.Components); err != nil {
 		return err
 	}
 	sizes := make([]int64, s.Components)
 	for z := range sizes {
-		sizes[z] = job.Split.Size(z)
+		sizes[z] = job.Topics.Size(z)
 	}
 	t.Notice(fmt.Sprintf("pairs in each topic: %d", sizes))
 	return nil

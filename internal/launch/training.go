@@ -14,7 +14,8 @@ import (
 
 	"chorus/gpu"
 	"chorus/internal/corpus/store"
-	"chorus/internal/distill"
+	"chorus/internal/generate"
+	"chorus/internal/model"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 )
@@ -42,13 +43,13 @@ type Training struct {
 	Text    Text
 
 	// Pretrained is the model at PretrainedPath: the one that the run Finetunes, or that of --init.
-	Pretrained     *run.Model
+	Pretrained     *model.Model
 	PretrainedPath string
 	Finetunes      bool
 	// WithGreedy loads the model in dir in this process, for the length of use.
 	WithGreedy func(ctx context.Context, dir string, use func(translate func(lines []string) ([]string, error)) error) error
-	// AdoptTeacher, which a distillation sets, fills in the student's settings in a preset's place.
-	AdoptTeacher func() error
+	// adoptTeacher, which a distillation sets, fills in the student's settings in a preset's place.
+	adoptTeacher func() error
 
 	// Stored is the run.yaml of the run that is resumed, or nil for a new one.
 	Stored *settings.Stored
@@ -84,8 +85,8 @@ func (t *Training) Configure() (err error) {
 		err = errors.New("those settings are a fine-tuning's: use chorus finetune")
 	case t.Stored == nil && s.Init != "":
 		err = errors.New("those settings are of a run that began from a model: give it with --init")
-	case t.AdoptTeacher != nil:
-		err = t.AdoptTeacher()
+	case t.adoptTeacher != nil:
+		err = t.adoptTeacher()
 	default:
 		err = s.ApplyPreset()
 	}
@@ -107,7 +108,7 @@ func (t *Training) resume() error {
 		return err
 	case !utf8.ValidString(dir):
 		return fmt.Errorf("the path %q is not UTF-8: give -o another folder", dir)
-	case distill.Exists(t.Output):
+	case generate.Is(t.Output):
 		return fmt.Errorf("%s holds the translating of chorus distill: give -o another folder", t.Output)
 	case exists(t.settingsPath()):
 		if t.Stored, err = settings.ReadStored(t.settingsPath()); err != nil {
@@ -116,7 +117,7 @@ func (t *Training) resume() error {
 		return t.Settings.Resume(t.settingsPath(), t.Stored.Values())
 	case len(steps) > 0:
 		return fmt.Errorf("%s has checkpoints but no %s: put that file back, or give -o a new folder", t.Output, run.SettingsFile)
-	case t.AdoptTeacher == nil && distill.Exists(distill.Dir(t.Output)):
+	case t.adoptTeacher == nil && generate.IsTeacherDir(generate.TeacherDir(t.Output)):
 		return fmt.Errorf("%s holds an unfinished distillation: resume it with chorus distill, or give -o a new folder", t.Output)
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"chorus/internal/run"
-	"chorus/internal/step"
+	"chorus/internal/train/routing"
 )
 
 // smoothing is the time constant of the moving averages.
@@ -18,7 +18,7 @@ type Meter struct {
 	// Controls are as ReadControls last found them.
 	Controls run.Controls
 
-	order    step.Order
+	order    routing.Order
 	planned  int64
 	deadline time.Time
 
@@ -29,8 +29,8 @@ type Meter struct {
 }
 
 // NewMeter returns a Meter that has counted no step yet.
-func NewMeter(job *step.Job) *Meter {
-	return &Meter{order: job.Order(), planned: job.LastStep(), deadline: job.Deadline, loss: math.NaN()}
+func NewMeter(order routing.Order, lastStep int64, deadline time.Time) *Meter {
+	return &Meter{order: order, planned: lastStep, deadline: deadline, loss: math.NaN()}
 }
 
 // ReadControls reads what an operator has changed in the run's folder.
@@ -44,7 +44,7 @@ func (m *Meter) ReadControls(dir string) {
 }
 
 // Stepped counts a step that has just ended.
-func (m *Meter) Stepped(record step.TrainingRecord) {
+func (m *Meter) Stepped(record run.TrainingRecord) {
 	wall := float64(record.Seconds)
 	if !m.seen.IsZero() {
 		wall = time.Since(m.seen).Seconds()
@@ -62,7 +62,12 @@ func (m *Meter) Stepped(record step.TrainingRecord) {
 }
 
 // Epochs counts the passes over the data up to a step.
-func (m *Meter) Epochs(step int64) float64 { return m.order.Epochs(step) }
+func (m *Meter) Epochs(step int64) float64 {
+	if step == 0 { // a job that translates has no order
+		return 0
+	}
+	return m.order.Epochs(step)
+}
 
 // Loss is a mean over recent steps.
 func (m *Meter) Loss() float64 { return m.loss }

@@ -11,7 +11,7 @@ import (
 
 	"chorus/internal/corpus/store"
 	"chorus/internal/corpus/vocab"
-	"chorus/internal/marian"
+	"chorus/internal/model/marian"
 	"chorus/tests/fixture"
 )
 
@@ -70,7 +70,7 @@ func TestASampleLeavesOutWhatTheNewDataHasOrExcludes(t *testing.T) {
 	old := stored(t, v, numbered("a", "b", 100), []string{"c\td", "cc\tdd"})
 	plan := Plan{Data: stored(t, v, []string{"a001\td1", "cc\td2"}, []string{"c3\tb002"}), Tokens: 100}
 	plan.Excludes = func(pair store.Pair) bool { return v.Source.Decode(pair.Source) == "a003" }
-	result, err := plan.Sample(t.Context(), dir, &Old{Data: old, stretches: old.Stretches()})
+	result, err := plan.Sample(t.Context(), dir, &Old{Data: old, ranges: old.WeightedRanges()})
 	fixture.Must(t, err)
 	if result != (Result{Pairs: 97, DevPairs: 1, Weight: 0.2}) {
 		t.Errorf("got %+v", result)
@@ -85,7 +85,7 @@ func TestASampleLeavesOutWhatTheNewDataHasOrExcludes(t *testing.T) {
 	}
 
 	plan.Data = old
-	if _, err := plan.Sample(t.Context(), t.TempDir(), &Old{Data: old, stretches: old.Stretches()}); !errors.Is(err, ErrNothing) {
+	if _, err := plan.Sample(t.Context(), t.TempDir(), &Old{Data: old, ranges: old.WeightedRanges()}); !errors.Is(err, ErrNothing) {
 		t.Errorf("the same data again gives %v", err)
 	}
 }
@@ -97,7 +97,7 @@ func TestOldPairsWithATermThatTheNewDataReplacesAreLeftOut(t *testing.T) {
 	old := stored(t, v, lines, nil)
 	data := stored(t, v, slices.Repeat([]string{"a\td", "c\t2", "7\t7", "8\t8"}, leastUses), nil)
 	dir := t.TempDir()
-	_, err := Plan{Data: data, Tokens: 1000}.Sample(t.Context(), dir, &Old{Data: old, stretches: old.Stretches()})
+	_, err := Plan{Data: data, Tokens: 1000}.Sample(t.Context(), dir, &Old{Data: old, ranges: old.WeightedRanges()})
 	fixture.Must(t, err)
 	if got := counts(t, v, open(t, dir).Train); got["a.\tb."] != 0 || len(got) != 6 {
 		t.Errorf("got %v", got)
@@ -107,8 +107,8 @@ func TestOldPairsWithATermThatTheNewDataReplacesAreLeftOut(t *testing.T) {
 func TestASampleKeepsTheOldWeightsAndIsBounded(t *testing.T) {
 	v := characters(t)
 	old := &Old{
-		Data:      stored(t, v, append(numbered("a", "b", 100), numbered("c", "d", 400)...), nil),
-		stretches: []store.Stretch{{First: 0, Pairs: 100, Weight: 1}, {First: 100, Pairs: 400, Weight: 0.25}},
+		Data:   stored(t, v, append(numbered("a", "b", 100), numbered("c", "d", 400)...), nil),
+		ranges: []store.WeightedRange{{First: 0, Pairs: 100, Weight: 1}, {First: 100, Pairs: 400, Weight: 0.25}},
 	}
 	sample := func(tokens float64) (Result, map[string]int) {
 		dir := t.TempDir()
@@ -128,7 +128,7 @@ func TestAReplayIsStoredTheWayOfTheNewData(t *testing.T) {
 	v, dir := characters(t), t.TempDir()
 	old, data := stored(t, v.Reversed(), []string{"b\ta", "d\tc"}, nil), stored(t, v, []string{"1\td"}, nil)
 	data.Orient(true)
-	_, err := Plan{Data: data, Reverse: true, Tokens: 10}.Sample(t.Context(), dir, &Old{Data: old, stretches: old.Stretches()})
+	_, err := Plan{Data: data, Reverse: true, Tokens: 10}.Sample(t.Context(), dir, &Old{Data: old, ranges: old.WeightedRanges()})
 	fixture.Must(t, err)
 	made := open(t, dir)
 	if got := fmt.Sprint(counts(t, v, made.Train)); got != "map[a\tb:1]" || made.From != "zh" {
@@ -165,7 +165,7 @@ func TestInventedPairsAreTheModelsAnswersToCommonPieces(t *testing.T) {
 }
 
 func TestInventedSourcesSuitAnImportedVocabulary(t *testing.T) {
-	tokenizer, err := marian.ReadTokenizer("../marian/testdata/tokenizers/unigram-shared", "", "")
+	tokenizer, err := marian.ReadTokenizer("../model/marian/testdata/tokenizers/unigram-shared", "", "")
 	fixture.Must(t, err)
 	sources, again := newInventor(tokenizer.Pair.Source, 1), newInventor(tokenizer.Pair.Source, 1)
 	for range 200 {

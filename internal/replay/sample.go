@@ -9,9 +9,10 @@ import (
 	"path/filepath"
 
 	"chorus/internal/corpus/store"
+	"chorus/internal/model"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
-	"chorus/internal/step"
+	"chorus/internal/train/routing"
 )
 
 const (
@@ -26,13 +27,13 @@ const (
 type Old struct {
 	*store.Data
 	// Run is that run's folder.
-	Run       string
-	stretches []store.Stretch
+	Run    string
+	ranges []store.WeightedRange
 }
 
 // OpenOld finds the data of the run that holds a model. The error says why it is not at hand.
-func OpenOld(model *run.Model) (_ *Old, err error) {
-	old := &Old{Run: model.Enclosing()}
+func OpenOld(model *model.Model) (_ *Old, err error) {
+	old := &Old{Run: run.Enclosing(model.Dir)}
 	if old.Run == "" {
 		return nil, fmt.Errorf("%s is a model without its run", model.Dir)
 	}
@@ -51,7 +52,7 @@ func OpenOld(model *run.Model) (_ *Old, err error) {
 	if err != nil {
 		return nil, errors.Join(err, old.Close())
 	}
-	old.stretches = s.Stretches(old.Data)
+	old.ranges = s.WeightedRanges(old.Data)
 	return old, nil
 }
 
@@ -64,7 +65,7 @@ func (p Plan) Sample(ctx context.Context, dir string, old *Old) (Result, error) 
 	}
 	return p.write(ctx, dir, old.Run, func(w *writer) error {
 		wanted := max(leastEpochs*p.Tokens, min(sampleEpochs*p.Tokens, sampleTokens))
-		order := step.Order{Stretches: old.stretches, Seed: p.Seed, Batch: 1, Components: 1}
+		order := routing.Order{Ranges: old.ranges, Seed: p.Seed, Batch: 1, Components: 1}
 		for i, draws := int64(0), old.drawsForAll(); i < draws && w.tokens < wanted; i++ {
 			pair, err := old.Train.At(order.Indexes(i)[0])
 			if err = errors.Join(err, ctx.Err()); err != nil {
@@ -87,10 +88,10 @@ func (p Plan) Sample(ctx context.Context, dir string, old *Old) (Result, error) 
 // drawsForAll is the length of as many epochs as read every pair, or of sampleEpochs.
 func (o *Old) drawsForAll() int64 {
 	epochs := int64(1)
-	for _, s := range o.stretches {
+	for _, s := range o.ranges {
 		if s.Pairs > 0 {
 			epochs = max(epochs, (s.Pairs+s.Places()-1)/s.Places())
 		}
 	}
-	return min(epochs, sampleEpochs) * store.Places(o.stretches)
+	return min(epochs, sampleEpochs) * store.Places(o.ranges)
 }

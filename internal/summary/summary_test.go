@@ -15,7 +15,8 @@ import (
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/gate"
 	"chorus/internal/run"
-	"chorus/internal/step"
+	"chorus/internal/run/settings"
+	"chorus/internal/train"
 )
 
 func must[T any](value T, err error) T {
@@ -91,7 +92,7 @@ func TestPlantedThemesAreFoundByTheNewestAssignments(t *testing.T) {
 
 func TestNothingStandsOutInAUniformSplit(t *testing.T) {
 	data := planted(t, t.TempDir())
-	summaries := must(OfSample(data, uniformSample(step.Order{Stretches: data.WeightedRanges(), Batch: 8, Components: 3, SharedSteps: 5, Uniform: true})))
+	summaries := must(OfSample(data, uniformSample(&train.Plan{Data: data, Settings: settings.Settings{Strategy: settings.Uniform, Batch: 8, Components: 3, SharedSteps: 5}})))
 	if len(summaries) != 3 {
 		t.Fatalf("got %d summaries", len(summaries))
 	}
@@ -105,10 +106,10 @@ func TestNothingStandsOutInAUniformSplit(t *testing.T) {
 
 func TestTopicsHaveTheirPairsAndEpochs(t *testing.T) {
 	dir := t.TempDir()
-	job := &step.Job{Data: planted(t, t.TempDir()), Term: must(run.TakeTerm(t.Context(), dir))}
+	job, term := &train.Plan{Data: planted(t, t.TempDir())}, must(run.TakeTerm(t.Context(), dir))
 	job.Settings.Components, job.Settings.Batch = 2, 10
-	defer func() { check(job.Term.Close()) }()
-	check(job.Term.PublishSplit(t.Context(), job.Data, 2, func(_ context.Context, pairs *store.Pairs, emit func([]uint8) error) error {
+	defer func() { check(term.Close()) }()
+	check(term.WriteTopicLabels(t.Context(), job.Data, 2, func(_ context.Context, pairs *store.Pairs, emit func([]uint8) error) error {
 		labels := make([]uint8, pairs.Len())
 		for i := range labels {
 			labels[i] = uint8(fileOf(job.Data, int64(i)))
@@ -116,7 +117,7 @@ func TestTopicsHaveTheirPairsAndEpochs(t *testing.T) {
 		return emit(labels)
 	}))
 	summaries := must(ofTopics(dir, job, run.Progress{Topics: []run.TopicProgress{{}, {Steps: 60}}}))
-	check(job.Split.Close())
+	check(job.Topics.Close())
 	wantThemes(t, summaries, 1)
 	if p, pairs := summaries[1], job.Data.Files[1].Pairs; p.Pairs != pairs || p.Epochs != 600/float64(pairs) {
 		t.Errorf("got %d pairs and %g epochs", p.Pairs, p.Epochs)

@@ -4,7 +4,7 @@
 //	go run ./recipes/paper -chorus bin/chorus -data DATA -dir paper table1
 //
 // DATA has the folders train, dev and test, with a TSV of Chinese-English pairs for each
-// domain. docs/results.md gives the method.
+// domain. docs/design/results.md gives the method.
 package main
 
 import (

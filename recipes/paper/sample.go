@@ -8,10 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/zeebo/xxh3"
 
 	"chorus/bench/harness"
+	"chorus/internal/disk"
+	"chorus/internal/private"
 )
 
 // A pair is short if its English has at most so many words and bytes.
@@ -77,7 +78,7 @@ func (s *study) writeSample() error {
 		switch {
 		case err != nil:
 		case missing != nil:
-			err = renameio.WriteFile(s.path(name), text, 0o600)
+			err = disk.WriteFile(s.path(name), private.OwnerOnly, disk.Bytes(text))
 		case !bytes.Equal(old, text):
 			err = fmt.Errorf("%s was made from other data: give another folder", s.path(name))
 		}

@@ -15,7 +15,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/google/renameio/v2"
+	"chorus/internal/disk"
+	"chorus/internal/private"
 )
 
 // stepsDir holds, for each step, its command, its log, its CPU seconds and, once it is done, its output.
@@ -116,7 +117,7 @@ func (s *study) execute(base, input, command string) (err error) {
 	if err != nil {
 		return fmt.Errorf("chorus %s: %w (see %s.log)", command, err, base)
 	}
-	return renameio.WriteFile(base+".out", output.Bytes(), 0o600)
+	return disk.WriteFile(base+".out", private.OwnerOnly, disk.Bytes(output.Bytes()))
 }
 
 // seconds is the CPU time that a step has taken so far.

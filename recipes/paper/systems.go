@@ -7,7 +7,7 @@ import (
 
 	"chorus/bench/harness"
 	"chorus/internal/nmt/metrics"
-	"chorus/internal/step"
+	"chorus/internal/run"
 )
 
 const (
@@ -118,7 +118,7 @@ func (s *study) score(translations string, set testSet) metrics.Resampled {
 }
 
 // history returns the run's steps, and the perplexities of its validations by step.
-func (y system) history() (steps []step.TrainingRecord, perplexities map[int64]float64) {
+func (y system) history() (steps []run.TrainingRecord, perplexities map[int64]float64) {
 	steps, validations, err := harness.Records(y.path(y.run()))
 	if y.check(err); len(steps) == 0 {
 		y.fail(fmt.Errorf("%s has logged no step", y.run()))

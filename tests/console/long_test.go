@@ -14,7 +14,7 @@ import (
 
 	"chorus/internal/console/web"
 	"chorus/internal/monitor/history"
-	"chorus/internal/step"
+	"chorus/internal/run"
 	"chorus/messages"
 	"chorus/tests/fixture"
 )
@@ -41,10 +41,10 @@ func writeSteps(b *testing.B, steps int64, components int) (runDir string) {
 	file, err := os.Create(filepath.Join(runDir, "metrics.jsonl"))
 	fixture.Must(b, err)
 	buffer, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 1))
-	record := step.TrainingRecord{Loss: 3, TargetTokens: 1000, Seconds: 1, Phases: step.Phases{MStep: 1}, Components: make([]step.ComponentRecord, components)}
+	record := run.TrainingRecord{Loss: 3, TargetTokens: 1000, Seconds: 1, Phases: run.Phases{MStep: 1}, Components: make([]run.ComponentRecord, components)}
 	for record.Step = 1; record.Step <= steps; record.Step++ {
 		for z := range record.Components {
-			record.Components[z] = step.ComponentRecord{Loss: step.Measure(2 + 2*random.Float64()), TargetTokens: 100}
+			record.Components[z] = run.ComponentRecord{Loss: run.Measure(2 + 2*random.Float64()), TargetTokens: 100}
 		}
 		fixture.Must(b, json.NewEncoder(buffer).Encode(record))
 	}

@@ -5,7 +5,7 @@
 compares token ids, log-probabilities and greedy translations, and fails if any differ, but for a translation that
 meets a tie. It needs go for the ids.
 
-    python tests/reference/marian_models.py --record internal/marian/testdata/models
+    python tests/reference/marian_models.py --record internal/model/marian/testdata/models
 
 writes the small models of the Go tests, with what transformers makes of the model-written pairs below.
 """
@@ -402,7 +402,7 @@ def check(chorus: Path, folder: Path, only: list[str], root: Path) -> bool:
         "-c",
         "-o",
         root / "ids.test",
-        "./internal/marian",
+        "./internal/model/marian",
     )
     agreed = []
     for case in (case for case in CASES if not only or case.name in only):

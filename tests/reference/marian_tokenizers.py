@@ -3,11 +3,11 @@
 FOLDER has a folder for each case: a MarianMT tokeniser, or the source.spm and target.spm of Chorus's own data.
 
     python tests/reference/marian_tokenizers.py make FOLDER [TSV...]
-    go test ./internal/marian -run TokenizerEqualsTransformers -tokenizers FOLDER -write-exports
+    go test ./internal/model/marian -run TokenizerEqualsTransformers -tokenizers FOLDER -write-exports
     python tests/reference/marian_tokenizers.py record FOLDER [TSV...]
-    go test ./internal/marian -run TokenizerEqualsTransformers -tokenizers FOLDER
+    go test ./internal/model/marian -run TokenizerEqualsTransformers -tokenizers FOLDER
 
-With no TSV files both steps use model-written text alone, as in internal/marian/testdata/tokenizers.
+With no TSV files both steps use model-written text alone, as in internal/model/marian/testdata/tokenizers.
 """
 
 import argparse

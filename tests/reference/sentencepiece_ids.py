@@ -4,7 +4,7 @@ For each NAME.spm in FOLDER this writes NAME.ids.json, which the tests of intern
 
     python tests/reference/sentencepiece_ids.py internal/corpus/vocab/testdata
 
-uses the model-written lines below. With TSV files after FOLDER it uses all their cells as well; docs/vocabularies.md
+uses the model-written lines below. With TSV files after FOLDER it uses all their cells as well; docs/design/compatibility.md
 shows how to check prepared data in that way.
 """
 

@@ -62,7 +62,7 @@ var corruptions = []struct {
 	{"another pair's target", func(p, other pair) pair { return pair{p.source, other.target} }},
 }
 
-// TestSurvey prints the figures of docs/cleaning.md, and fails if a file loses more than 2% to anything but copies.
+// TestSurvey prints the figures of docs/design/preparing.md, and fails if a file loses more than 2% to anything but copies.
 func TestSurvey(t *testing.T) {
 	if *surveyFiles == "" {
 		t.Skip("needs -pairs")

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// The limits that docs/documents.md states.
+// The limits that docs/reference/documents.md states.
 const (
 	maxFileBytes = 1 << 30   // of a PDF or DOCX file, pictures included
 	maxTextBytes = 64 << 20  // of an HTML or text file, and of the text in a PDF

@@ -13,6 +13,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"chorus/internal/corpus/vocab"
+	"chorus/internal/disk"
 )
 
 // shardPairs bounds a writer's memory at a few MiB of lengths, and puts 41 billion pairs into under 10,000 files.
@@ -61,13 +62,13 @@ func (w *Writer) Finish(files, devFiles []File) (Manifest, error) {
 		ShardPairs: w.Train.shardPairs, TrainShards: w.Train.shards, DevShards: w.Dev.shards,
 	}.marshal()
 	if err == nil {
-		err = writeSynced(filepath.Join(w.dir, vocab.SourceFile), source)
+		err = disk.Create(disk.System, filepath.Join(w.dir, vocab.SourceFile), 0, disk.Bytes(source))
 	}
 	if err == nil {
-		err = writeSynced(filepath.Join(w.dir, vocab.TargetFile), target)
+		err = disk.Create(disk.System, filepath.Join(w.dir, vocab.TargetFile), 0, disk.Bytes(target))
 	}
 	if err == nil {
-		err = writeSynced(filepath.Join(w.dir, ManifestFile), text)
+		err = disk.Create(disk.System, filepath.Join(w.dir, ManifestFile), 0, disk.Bytes(text))
 	}
 	return manifest, err
 }
@@ -80,15 +81,6 @@ func (w *Writer) Close() {
 			list.file = nil
 		}
 	}
-}
-
-func writeSynced(path string, data []byte) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
 }
 
 // PairWriter appends to one list of pairs.

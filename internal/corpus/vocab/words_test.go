@@ -170,7 +170,7 @@ func readColumn(t testing.TB, path string, column int) (lines []string) {
 	return lines
 }
 
-// TestUnitsOnRealText prints the figures of docs/vocabularies.md. With -update it writes the vocabularies to -library.
+// TestUnitsOnRealText prints the figures of docs/design/preparing.md. With -update it writes the vocabularies to -library.
 func TestUnitsOnRealText(t *testing.T) {
 	if *dictionaryPath == "" {
 		t.Skip("needs -dictionary, -train and -held-out")

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strconv"
 
-	"chorus/internal/step"
+	"chorus/internal/run"
 	"chorus/messages"
 )
 
@@ -14,7 +14,7 @@ type mean struct {
 	count int
 }
 
-func meanOf(m step.Measure) mean {
+func meanOf(m run.Measure) mean {
 	if value := float64(m); !math.IsNaN(value) && !math.IsInf(value, 0) {
 		return mean{value, 1}
 	}
@@ -51,10 +51,10 @@ type bucket struct {
 	components    []mean
 }
 
-func newBucket(r step.TrainingRecord, line mark) bucket {
+func newBucket(r run.TrainingRecord, line mark) bucket {
 	b := bucket{step: r.Step, last: line, tokens: r.TargetTokens, loss: meanOf(r.Loss), seconds: meanOf(r.Seconds)}
 	p := r.Phases
-	for i, seconds := range [len(phaseNames)]step.Measure{p.Feed, p.EStep, p.Assign, p.MStep, p.Network, p.Update} {
+	for i, seconds := range [len(phaseNames)]run.Measure{p.Feed, p.EStep, p.Assign, p.MStep, p.Network, p.Update} {
 		b.phases[i] = meanOf(seconds)
 	}
 	b.components = make([]mean, len(r.Components))
@@ -96,7 +96,7 @@ func (b *bucket) point() messages.StepPoint {
 	return point
 }
 
-func validationPoint(r step.ValidationRecord) messages.ValidationPoint {
+func validationPoint(r run.ValidationRecord) messages.ValidationPoint {
 	quality := func(bleu, perplexity float64) messages.Quality {
 		return messages.Quality{BLEU: rounded(bleu), Perplexity: rounded(perplexity)}
 	}

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"sync"
 
-	"chorus/internal/step"
+	"chorus/internal/run"
 	"chorus/messages"
 )
 
@@ -46,10 +46,10 @@ type validation struct {
 func New(runDir string) *Index { return &Index{path: filepath.Join(runDir, "metrics.jsonl"), span: 1} }
 
 // Newest returns the last step that is logged. It never waits for a Read.
-func (x *Index) Newest() (step.TrainingRecord, bool) {
+func (x *Index) Newest() (run.TrainingRecord, bool) {
 	file, err := os.Open(x.path)
 	if err != nil {
-		return step.TrainingRecord{}, false
+		return run.TrainingRecord{}, false
 	}
 	defer func() { _ = file.Close() }()
 	return newest(file)
@@ -102,12 +102,12 @@ func (x *Index) scan(file io.ReaderAt, offset int64) error {
 		offset += int64(len(line))
 		number, isValidation := classify(line)
 		if isValidation {
-			var record step.ValidationRecord
+			var record run.ValidationRecord
 			if json.Unmarshal(line, &record) == nil && record.Validation != nil {
 				x.validations = append(x.validations, validation{offset, validationPoint(record)})
 			}
 		} else if number > 0 && number%max(1, x.span/samples) == 0 {
-			var record step.TrainingRecord
+			var record run.TrainingRecord
 			if json.Unmarshal(line, &record) == nil {
 				x.widenFor(number)
 				x.add(newBucket(record, markOf(line, offset)))

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
+	"chorus/internal/model"
 	"chorus/internal/run"
-	"chorus/internal/step"
 	"chorus/messages"
 	"chorus/tests/fixture"
 )
@@ -23,7 +23,7 @@ type journal struct {
 	components, every int
 }
 
-func (j journal) measure() step.Measure { return step.Measure(j.random.Float64()) }
+func (j journal) measure() run.Measure { return run.Measure(j.random.Float64()) }
 
 func encode(record any) []byte {
 	line, _ := json.Marshal(record)
@@ -31,17 +31,17 @@ func encode(record any) []byte {
 }
 
 func (j journal) lines(number int) []byte {
-	r := step.TrainingRecord{Step: int64(number), Epoch: j.measure(), Loss: step.Measure(number), LearningRate: j.measure(), TargetTokens: 500, Seconds: 0.25,
-		Phases: step.Phases{Feed: j.measure(), EStep: j.measure(), Assign: j.measure(), MStep: j.measure(), Network: j.measure(), Update: 0.125}}
+	r := run.TrainingRecord{Step: int64(number), Epoch: j.measure(), Loss: run.Measure(number), LearningRate: j.measure(), TargetTokens: 500, Seconds: 0.25,
+		Phases: run.Phases{Feed: j.measure(), EStep: j.measure(), Assign: j.measure(), MStep: j.measure(), Network: j.measure(), Update: 0.125}}
 	for range j.components {
-		r.Components = append(r.Components, step.ComponentRecord{Loss: j.measure(), GradientNorm: j.measure(), TargetTokens: 2500})
+		r.Components = append(r.Components, run.ComponentRecord{Loss: j.measure(), GradientNorm: j.measure(), TargetTokens: 2500})
 	}
 	if number%j.every != 0 {
 		return encode(r)
 	}
-	quality := run.Quality{BLEU: 40 * j.random.Float64(), Perplexity: 40 * j.random.Float64()}
-	candidate := &run.Candidate{BLEU: quality.BLEU, Perplexity: quality.Perplexity, Components: slices.Repeat([]run.Quality{quality}, j.components)}
-	return append(encode(r), encode(step.ValidationRecord{Step: r.Step, Validation: candidate, Best: number <= 2*j.every})...)
+	quality := model.Quality{BLEU: 40 * j.random.Float64(), Perplexity: 40 * j.random.Float64()}
+	candidate := &model.Candidate{BLEU: quality.BLEU, Perplexity: quality.Perplexity, Components: slices.Repeat([]model.Quality{quality}, j.components)}
+	return append(encode(r), encode(run.ValidationRecord{Step: r.Step, Validation: candidate, Best: number <= 2*j.every})...)
 }
 
 func (j journal) write(t testing.TB, steps int) *Index {

@@ -14,7 +14,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"chorus/internal/run"
-	"chorus/internal/step"
 )
 
 const (
@@ -54,11 +53,11 @@ func lastLines(file *os.File, size int64) (lines [][]byte, all bool, _ error) {
 }
 
 // newest looks for a step's line from the file's end.
-func newest(file *os.File) (step.TrainingRecord, bool) {
+func newest(file *os.File) (run.TrainingRecord, bool) {
 	for size := int64(window); size <= maxLine; size *= 16 {
 		lines, all, _ := lastLines(file, size) // a file that cannot be read has no step
 		for _, line := range slices.Backward(lines) {
-			var record step.TrainingRecord
+			var record run.TrainingRecord
 			if number, isValidation := classify(line); number > 0 && !isValidation && json.Unmarshal(line, &record) == nil {
 				return record, true
 			}
@@ -67,7 +66,7 @@ func newest(file *os.File) (step.TrainingRecord, bool) {
 			break
 		}
 	}
-	return step.TrainingRecord{}, false
+	return run.TrainingRecord{}, false
 }
 
 // Events returns at most limit of a run's newest events, oldest first, from the last MiB

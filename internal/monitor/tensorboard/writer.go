@@ -17,7 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"chorus/internal/step"
+	"chorus/internal/run"
 )
 
 // Dir is the folder in a run that has the event files.
@@ -63,7 +63,7 @@ func newWriter(file io.WriteCloser) *Writer {
 }
 
 // Stepped adds a step's scalars.
-func (w *Writer) Stepped(r step.TrainingRecord) {
+func (w *Writer) Stepped(r run.TrainingRecord) {
 	var s summary
 	s.add("train/loss", float64(r.Loss))
 	s.add("train/learning_rate", float64(r.LearningRate))
@@ -88,7 +88,7 @@ func (w *Writer) Stepped(r step.TrainingRecord) {
 }
 
 // Validated adds a validation's scalars.
-func (w *Writer) Validated(r step.ValidationRecord) {
+func (w *Writer) Validated(r run.ValidationRecord) {
 	if r.Validation == nil {
 		return
 	}

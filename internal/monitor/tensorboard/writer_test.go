@@ -12,8 +12,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"chorus/internal/model"
 	"chorus/internal/run"
-	"chorus/internal/step"
 	"chorus/tests/fixture"
 )
 
@@ -48,12 +48,12 @@ func TestReplaysPurge(t *testing.T) {
 		fixture.Must(t, err)
 		for _, number := range records {
 			if number < 0 {
-				w.Validated(step.ValidationRecord{Step: -number, Validation: &run.Candidate{}})
+				w.Validated(run.ValidationRecord{Step: -number, Validation: &model.Candidate{}})
 			} else {
-				w.Stepped(step.TrainingRecord{Step: number})
+				w.Stepped(run.TrainingRecord{Step: number})
 			}
 		}
-		w.Validated(step.ValidationRecord{Step: 4})
+		w.Validated(run.ValidationRecord{Step: 4})
 		w.Close()
 	}
 	files, _ := filepath.Glob(filepath.Join(dir, Dir, "*"))

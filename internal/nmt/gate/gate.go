@@ -8,6 +8,8 @@ package gate
 import (
 	"math/rand/v2"
 	"slices"
+
+	"chorus/internal/nmt/mixture"
 )
 
 const (
@@ -58,4 +60,12 @@ func (g *Gate) LogPriors(sources [][]int32) [][]float64 {
 		}
 	}
 	return priors
+}
+
+// LogPriorsOrEqual is g.LogPriors. If g is nil, so many components are equally likely.
+func LogPriorsOrEqual(g *Gate, components int, sources [][]int32) [][]float64 {
+	if g == nil {
+		return slices.Repeat([][]float64{mixture.EqualPrior(components)}, len(sources))
+	}
+	return g.LogPriors(sources)
 }

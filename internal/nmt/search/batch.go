@@ -38,11 +38,11 @@ func (d *decoder) runBatch(ctx context.Context, weights []gpu.Tensor, sources []
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		var lottery *transformer.Lottery
+		var sampler *transformer.Sampler
 		if d.sampling != nil {
-			lottery = d.sampling.lottery(step, b.rows, members)
+			sampler = d.sampling.sampler(step, b.rows, members)
 		}
-		picks, err := b.decoding.Step(b.rows, b.logWeights, lottery)
+		picks, err := b.decoding.Step(b.rows, b.logWeights, sampler)
 		if err != nil {
 			return 0, err
 		}
@@ -60,7 +60,7 @@ func (d *decoder) runBatch(ctx context.Context, weights []gpu.Tensor, sources []
 				outcomes[members[beam.place].index] = beam.outcome
 			}
 		}
-		if d.sampling == nil { // a lottery is for sources at one step
+		if d.sampling == nil { // a sampler is for sources at one step
 			b.refill()
 		}
 	}

@@ -105,10 +105,10 @@ func (s *sampling) run(ctx context.Context, runner *transformer.Runner, weights 
 	return (&decoder{options, runner, s}).run(ctx, weights, sources, logPriors)
 }
 
-func (s *sampling) lottery(step int, rows []transformer.Hypothesis, members []member) *transformer.Lottery {
-	tickets := make([]int32, len(rows))
+func (s *sampling) sampler(step int, rows []transformer.Hypothesis, members []member) *transformer.Sampler {
+	randoms := make([]int32, len(rows))
 	for i, row := range rows {
-		tickets[i] = int32(Subkey(s.keys[members[row.Source].index], int64(step)) >> 32)
+		randoms[i] = int32(Subkey(s.keys[members[row.Source].index], int64(step)) >> 32)
 	}
-	return &transformer.Lottery{Tickets: tickets, Temperature: s.temperature, EOS: s.exact || step > 0, Unknown: s.exact}
+	return &transformer.Sampler{Randoms: randoms, Temperature: s.temperature, EOS: s.exact || step > 0, Unknown: s.exact}
 }

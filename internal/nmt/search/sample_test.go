@@ -73,7 +73,7 @@ func TestDrawsFollowTheMixture(t *testing.T) {
 	checkCounts(t, counts, chances, n)
 }
 
-func TestTicketsOfNeighbouringKeysAndStepsAreIndependent(t *testing.T) {
+func TestRandomsOfNeighbouringKeysAndStepsAreIndependent(t *testing.T) {
 	const n = 20_000
 	chances := map[string]float64{}
 	for cell := range 64 {

@@ -69,9 +69,9 @@ type Picks struct {
 	Fused    []float32 // [hypotheses, N]: the fused model's log p(token), if there is one
 }
 
-// A Lottery draws one token for each hypothesis, as gpu.Lottery does.
-type Lottery struct {
-	Tickets      []int32 // uniform over all 32 bits
+// A Sampler draws one token for each hypothesis, as gpu.Sampler does.
+type Sampler struct {
+	Randoms      []int32 // uniform over all 32 bits
 	Temperature  float32
 	EOS, Unknown bool // whether these may be drawn
 }
@@ -161,9 +161,9 @@ func (d *Decoding) Add(sources []Source) {
 func (d *Decoding) Fuse(other *Decoding, weight float32) { d.fused, d.fusedWeight = other, weight }
 
 // Step feeds each hypothesis its newest token and offers it the next ones.
-// logWeights [hypotheses, K] weighs the components. With a lottery the beam is 1,
+// logWeights [hypotheses, K] weighs the components. With a sampler the beam is 1,
 // and the pick after EOS is drawn.
-func (d *Decoding) Step(hypotheses []Hypothesis, logWeights []float32, lottery *Lottery) (Picks, error) {
+func (d *Decoding) Step(hypotheses []Hypothesis, logWeights []float32, sampler *Sampler) (Picks, error) {
 	r := d.runner
 	defer r.arena.Release(r.arena.Mark())
 	rows, k, n := len(hypotheses), len(d.components), d.picks
@@ -180,9 +180,9 @@ func (d *Decoding) Step(hypotheses []Hypothesis, logWeights []float32, lottery *
 		defer arena.Release(arena.Mark())
 		op.Fusion = gpu.Fusion{Logits: d.fused.logits(hypotheses), Weight: d.fusedWeight, LogProbs: arena.Take(gpu.Float32, rows, n)}
 	}
-	if lottery != nil {
-		op.Lottery = gpu.Lottery{Tickets: r.arena.Upload(gpu.Ints(lottery.Tickets)), Temperature: lottery.Temperature, MayEnd: lottery.EOS}
-		if lottery.Unknown {
+	if sampler != nil {
+		op.Sampler = gpu.Sampler{Randoms: r.arena.Upload(gpu.Ints(sampler.Randoms)), Temperature: sampler.Temperature, MayEnd: sampler.EOS}
+		if sampler.Unknown {
 			op.FirstRanked = EOS + 1
 		}
 	}

@@ -22,7 +22,7 @@ func newPlan(model *Model, info gpu.Info, kind gpu.Kind) plan {
 
 // Each attention of a stack has a span and its tiles for a row. The indexes cover the id,
 // position and dropout key, and in the decoder the target, weight, log-probability and
-// loss, or the lottery ticket.
+// loss, or the sampler's random number.
 const spanWords, indexWords = 6, 4
 
 // stack bounds what one row keeps on its way through an embedding and a stack, in

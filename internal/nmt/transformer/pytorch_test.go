@@ -93,18 +93,18 @@ func TestLossAndGradientsMatchPyTorch(t *testing.T) {
 // and norm of every step show that their drift does no harm.
 func TestAdamStepsMatchPyTorch(t *testing.T) {
 	forReferences(t, func(t *testing.T, r *rig, want reference) {
-		shard, err := ps.NewShard(r.device, r.model.Size, 1, false)
+		shard, err := ps.NewShard(r.device, ps.Adam{}, r.model.Size, 1, false)
 		must(t, err)
 		defer shard.Close()
-		r.device.Copy(shard.Weights, gpu.Floats(r.flatten(want.Weights)))
-		r.device.Zero(shard.Mean)
-		r.device.Zero(shard.Variance)
+		r.device.Copy(shard.Vectors[0], gpu.Floats(r.flatten(want.Weights)))
+		r.device.Zero(shard.Vectors[1])
+		r.device.Zero(shard.Vectors[2])
 		gradient := r.upload(make([]float32, r.model.Size))
 
 		var rates float64
 		for i, step := range want.Steps {
 			number := int64(i + 1)
-			loss, err := r.runner.Gradient(t.Context(), shard.Weights, gradient, step.Batch, Regularisation{Smoothing: want.Smoothing})
+			loss, err := r.runner.Gradient(t.Context(), shard.Vectors[0], gradient, step.Batch, Regularisation{Smoothing: want.Smoothing})
 			must(t, err)
 			must(t, shard.Add(0, func(dst gpu.Tensor) error { r.device.Copy(dst, gradient); return nil }))
 			squares, err := shard.Squares()
@@ -116,7 +116,7 @@ func TestAdamStepsMatchPyTorch(t *testing.T) {
 			checkNear(t, fmt.Sprint("the norm of step ", number), norm, step.Norm, 2e-6)
 		}
 
-		weights, trained := r.download(shard.Weights), r.flatten(want.Trained)
+		weights, trained := r.download(shard.Vectors[0]), r.flatten(want.Trained)
 		for _, p := range r.model.Parameters {
 			got, want := p.Of(weights), p.Of(trained)
 			for i := range got {

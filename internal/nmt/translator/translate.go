@@ -15,7 +15,7 @@ type Options struct {
 	search.Options
 	// Escape, if set, rewrites each translation for the format in which it will be
 	// printed. The scores are those of the rewritten text, which it must leave as it is.
-	Escape func(string) string
+	Escape func(string) string `json:"-"`
 	// WholeLogProb gives the translations of a line that was split or copied the LogProb of
 	// the whole pair, where Encode accepts that. It takes one more pass over them.
 	WholeLogProb bool

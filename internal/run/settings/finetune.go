@@ -10,7 +10,7 @@ import (
 	"chorus/internal/nmt/transformer"
 )
 
-// DefaultReplay is what it takes to hold the old scores: see docs/training.md.
+// DefaultReplay is what it takes to hold the old scores: see docs/design/replay.md.
 const DefaultReplay = 2
 
 // leastReplayTokens is about 1,000 for each step of an epoch. With far fewer, the noise of the steps undoes the model.
@@ -88,7 +88,7 @@ func (d *Draft) keep(model Settings, who string) error {
 // chooseFinetuning fits the batch and the schedule to the data, in a preset's place. It
 // says what was given instead, which may be left over in a file from pretraining.
 func (d *Draft) chooseFinetuning(data *store.Data, meanLength int64) (reason string) {
-	pairs := store.Places(d.Stretches(data))
+	pairs := store.Places(d.WeightedRanges(data))
 	if d.BatchTokens > 0 && !d.Given(&d.Batch) {
 		d.Batch = max(1, d.BatchTokens/int(meanLength)) // near enough for the schedule
 	} else if !d.Given(&d.Batch) {

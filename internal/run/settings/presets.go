@@ -13,7 +13,7 @@ type preset struct {
 	maxComponents  int
 	maxSharedSteps int64
 	// tokensPerWeight is how many target tokens feed one weight of a component. Only tiny's
-	// has been measured, in docs/results.md.
+	// has been measured, in docs/design/results.md.
 	tokensPerWeight float64
 }
 

@@ -13,7 +13,7 @@ import (
 
 // sharedStartTokens is the most target tokens for each weight at which a mixture starts as one
 // model. That saves time where a component can learn its corpus by heart, and otherwise keeps
-// the components from dividing it by domain: see docs/results.md.
+// the components from dividing it by domain: see docs/design/results.md.
 const sharedStartTokens = 1
 
 // unplannedSharedEpochs bounds the shared start of a run with no planned end, so
@@ -60,7 +60,7 @@ func (d Draft) Resolve(data *store.Data, devices []gpu.Info) (_ Settings, model 
 		d.MicroBatchTokens = model.MicroBatchTokens(smallest, Kind(d.Precision, smallest))
 	}
 	if d.Origin() == "" {
-		d.chooseSchedule(store.Places(d.Stretches(data)), data.TargetTokens <= sharedStartTokens*int64(model.Count()))
+		d.chooseSchedule(store.Places(d.WeightedRanges(data)), data.TargetTokens <= sharedStartTokens*int64(model.Count()))
 	}
 	return d.Settings, model, reasons, nil
 }
@@ -105,7 +105,7 @@ func (s *Settings) meanLength(data *store.Data) (float64, error) {
 	}
 	// The replay folder has most of the pairs, but an epoch reads few of them.
 	tokens, err := s.EpochTokens(data)
-	return max(1, tokens/float64(store.Places(s.Stretches(data)))), err
+	return max(1, tokens/float64(store.Places(s.WeightedRanges(data)))), err
 }
 
 func (d *Draft) chooseBatch(data store.Manifest, meanLength float64, workers int) error {

@@ -6,9 +6,12 @@ package settings
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"chorus/internal/nmt/transformer"
+	"chorus/ps"
 )
 
 // The strategies, and the solvers of the dynamic one's assignment.
@@ -38,6 +41,7 @@ var choices = map[string][]string{
 	"strategies": Strategies,
 	"solvers":    {Exact, HillClimb, Unbalanced},
 	"objectives": {CrossEntropy, BLEU},
+	"optimizers": slices.Sorted(maps.Keys(ps.Optimizers)),
 	"wires":      {FP32, BF16},
 }
 
@@ -106,6 +110,7 @@ type Settings struct {
 	_     inShape `key:"norm" shape:"Norm" help:"where the layer norms stand: pre or post (default from the preset)"`
 	_     inShape `key:"activation" shape:"Activation" default:"relu" help:"relu or swish"`
 
+	Optimizer      string  `key:"optimizer" default:"adam" choices:"optimizers" when:"not-adam" help:"what turns gradients into weights: {}"`
 	LearningRate   float64 `key:"learning-rate" mutable:"true" range:"1e-30 1e30" help:"the peak learning rate (default from the preset)"`
 	Warmup         int64   `key:"warmup" range:"0 1e10" help:"steps up to the peak, after which the rate falls with the inverse square root (default from the preset)"`
 	Clip           float64 `key:"clip" default:"1" range:"0 1e30" help:"longest gradient of a component; 0 turns clipping off"`

@@ -74,7 +74,7 @@ func (d *Draft) Resume(run string, values Values) error {
 // Marshal returns run.yaml for resolved settings and their data's fingerprint.
 func Marshal(s Settings, fingerprint string) []byte {
 	text := fmt.Appendf(nil, "%s: %s\n%s: %q\n", versionKey, version, dataKey, fingerprint)
-	when := map[string]bool{"": true, "finetuning": s.Finetunes(), "replaying": s.Replays(), "bleu": s.Objective == BLEU}
+	when := map[string]bool{"": true, "finetuning": s.Finetunes(), "replaying": s.Replays(), "bleu": s.Objective == BLEU, "not-adam": s.Optimizer != "adam"}
 	for _, f := range declared {
 		if when["set"] = !f.in(&s).IsZero(); when[f.Tag.Get("when")] && f.text(&s) != "" {
 			text = fmt.Appendf(text, "%s: %s\n", f.key(), f.text(&s)) // numbers and known words need no quotes

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
+
+	"chorus/internal/disk"
 )
 
 // Values are settings as they would be typed, by the name of their flag.
@@ -33,12 +34,7 @@ var expected = map[string]string{
 // ReadFile reads a YAML file whose keys are among the known flags, on which it tries
 // the values. Keys may have any letter case, and _ for -.
 func ReadFile(path string, known *pflag.FlagSet) (Values, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }() // it was only read
-	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	text, err := disk.ReadStart(path, maxFileSize+1)
 	if err != nil {
 		return nil, err
 	}

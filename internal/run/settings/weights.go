@@ -24,7 +24,7 @@ func WeighFiles(files []store.File, weights []float64) string {
 	return strings.Join(parts, ",")
 }
 
-func (s *Settings) parseFileWeights() (stretches []store.Stretch, total int64, _ error) {
+func (s *Settings) parseFileWeights() (ranges []store.WeightedRange, total int64, _ error) {
 	for part := range strings.FieldsFuncSeq(s.FileWeights, func(r rune) bool { return r == ',' }) {
 		count, times, _ := strings.Cut(part, "x")
 		pairs, pairsErr := strconv.ParseUint(count, 10, 48)
@@ -32,23 +32,23 @@ func (s *Settings) parseFileWeights() (stretches []store.Stretch, total int64, _
 		if pairsErr != nil || weightErr != nil || !(weight > 0 && weight <= store.MaxWeight) {
 			return nil, 0, fmt.Errorf("file-weights has %q, which is not pairs and their weight", part)
 		}
-		stretches, total = append(stretches, store.Stretch{First: total, Pairs: int64(pairs), Weight: weight}), total+int64(pairs)
+		ranges, total = append(ranges, store.WeightedRange{First: total, Pairs: int64(pairs), Weight: weight}), total+int64(pairs)
 	}
-	return stretches, total, nil
+	return ranges, total, nil
 }
 
 // checkFileWeights refuses the weights of other data, as from a run.yaml that is given as --config.
 func (s *Settings) checkFileWeights(data *store.Data) error {
 	files, total, err := s.parseFileWeights()
-	if files != nil && (total > data.Stretches()[0].Pairs || (total < data.Pairs && !s.Replays())) {
+	if files != nil && (total > data.WeightedRanges()[0].Pairs || (total < data.Pairs && !s.Replays())) {
 		return fmt.Errorf("file-weights is for %d pairs, and the data has %d: remove it from the --config file", total, data.Pairs)
 	}
 	return err
 }
 
-// Stretches divides the training pairs by the weights of their folders and files.
-func (s *Settings) Stretches(data *store.Data) []store.Stretch {
-	folders := data.Stretches()
+// WeightedRanges divides the training pairs by the weights of their folders and files.
+func (s *Settings) WeightedRanges(data *store.Data) []store.WeightedRange {
+	folders := data.WeightedRanges()
 	files, total, _ := s.parseFileWeights() // they were checked with the data
 	if files == nil {
 		return folders
@@ -56,22 +56,22 @@ func (s *Settings) Stretches(data *store.Data) []store.Stretch {
 	for i := range files {
 		files[i].Weight *= folders[0].Weight
 	}
-	rest := store.Stretch{First: total, Pairs: folders[0].Pairs - total, Weight: folders[0].Weight}
-	return slices.Concat(files, []store.Stretch{rest}, folders[1:])
+	rest := store.WeightedRange{First: total, Pairs: folders[0].Pairs - total, Weight: folders[0].Weight}
+	return slices.Concat(files, []store.WeightedRange{rest}, folders[1:])
 }
 
 // EpochTokens estimates the target tokens that an epoch reads, EOS included, from evenly
-// spaced pairs of each stretch.
+// spaced pairs of each range.
 func (s *Settings) EpochTokens(data *store.Data) (tokens float64, _ error) {
 	const mostSampled = 4096
-	for _, stretch := range s.Stretches(data) {
-		sampled := min(stretch.Pairs, mostSampled)
+	for _, weighted := range s.WeightedRanges(data) {
+		sampled := min(weighted.Pairs, mostSampled)
 		for i := range sampled {
-			pair, err := data.Train.At(stretch.First + i*stretch.Pairs/sampled)
+			pair, err := data.Train.At(weighted.First + i*weighted.Pairs/sampled)
 			if err != nil {
 				return 0, err
 			}
-			tokens += float64(len(pair.Target)+1) * float64(stretch.Places()) / float64(sampled)
+			tokens += float64(len(pair.Target)+1) * float64(weighted.Places()) / float64(sampled)
 		}
 	}
 	return tokens, nil

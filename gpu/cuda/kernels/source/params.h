@@ -90,7 +90,7 @@ typedef struct {
 
 typedef struct {
   Matrix logits, log_weights, ids, scores, log_probs;
-  Matrix fused_logits, fused_log_probs, tickets;
+  Matrix fused_logits, fused_log_probs, randoms;
   int first_ranked, may_end;
   float fused_weight, temperature;
 } TopK;

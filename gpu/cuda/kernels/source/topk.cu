@@ -66,12 +66,12 @@ DEVICE Pick best_after(const TopK& p, const Normaliser* normalisers, const Pick&
 
 DEVICE bool may_win(const TopK& p, int id) { return id >= p.first_ranked || (id == 0 && p.may_end); }
 
-DEVICE float lottery_part(const TopK& p, const Normaliser* normalisers, int id, float largest) {
+DEVICE float sampler_part(const TopK& p, const Normaliser* normalisers, int id, float largest) {
   return may_win(p, id) ? expf((fused_score(p, normalisers, id) - largest) / p.temperature) : 0;
 }
 
 // draw gives each thread a run of ids. The winner is the last token whose part is
-// not empty and starts at or before the ticket's point, so rounding leaves no gap.
+// not empty and starts at or before the random point, so rounding leaves no gap.
 DEVICE int draw(const TopK& p, const Normaliser* normalisers) {
   __shared__ double run_sums[THREADS];
   int run = ceil_div(p.logits.cols, THREADS), first = threadIdx.x * run, end = min(first + run, (int)p.logits.cols);
@@ -82,7 +82,7 @@ DEVICE int draw(const TopK& p, const Normaliser* normalisers) {
   largest = block_max(largest);
 
   double sum = 0, start = 0, total = 0;
-  for (int id = first; id < end; id++) sum += lottery_part(p, normalisers, id, largest);
+  for (int id = first; id < end; id++) sum += sampler_part(p, normalisers, id, largest);
   run_sums[threadIdx.x] = sum;
   __syncthreads();
   for (unsigned thread = 0; thread < THREADS; thread++) {
@@ -90,10 +90,10 @@ DEVICE int draw(const TopK& p, const Normaliser* normalisers) {
     total += run_sums[thread];
   }
 
-  double point = ((unsigned)integer(p.tickets, 0, blockIdx.x) + 0.5) / 4294967296.0 * total;
+  double point = ((unsigned)integer(p.randoms, 0, blockIdx.x) + 0.5) / 4294967296.0 * total;
   int winner = -1;
   for (int id = first; id < end && start <= point; id++) {
-    float part = lottery_part(p, normalisers, id, largest);
+    float part = sampler_part(p, normalisers, id, largest);
     if (part > 0) winner = id;
     start += part;
   }
@@ -117,10 +117,10 @@ KERNEL(top_k, TopK, 1024 / THREADS) {
     if (threadIdx.x == 0) normalisers[z] = n;
   }
   __syncthreads();
-  if (!p.tickets.address && (!ranks_by_logit(p) || offer.id == NO_TOKEN)) offer = best_after(p, normalisers, start, threadIdx.x, 0, 1);
+  if (!p.randoms.address && (!ranks_by_logit(p) || offer.id == NO_TOKEN)) offer = best_after(p, normalisers, start, threadIdx.x, 0, 1);
 
   for (int n = 1; n < picks; n++) {
-    Pick best = p.tickets.address ? Pick{0, draw(p, normalisers)} : best_of_block(offer);
+    Pick best = p.randoms.address ? Pick{0, draw(p, normalisers)} : best_of_block(offer);
     if (threadIdx.x == 0) integer(p.ids, blockIdx.x, n) = best.id;
     int thread = owner(p, best.id);
     if (n + 1 == picks || thread / WARP != threadIdx.x / WARP) continue;

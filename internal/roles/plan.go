@@ -1,0 +1,53 @@
+package roles
+
+import (
+	"encoding/json"
+
+	"chorus/gpu"
+	"chorus/internal/nmt/search"
+	"chorus/internal/nmt/transformer"
+	"chorus/internal/run/settings"
+	"chorus/messages"
+	"chorus/ps"
+)
+
+// A plan is what workers and shards know of their run.
+type plan struct {
+	settings.Settings
+	host     *Host
+	model    *transformer.Model
+	workload transformer.Workload
+}
+
+// lossy says that weights and gradients are rounded between workers and shards,
+// also where they cross no wire, so that placement changes no bit.
+func (p *plan) lossy() bool { return p.Wire == settings.BF16 }
+
+func workload(s settings.Settings, corpus *messages.Setup) transformer.Workload {
+	return transformer.Workload{
+		Pairs:         max(s.Components*s.Batch, s.ExamplesPerPair()*s.Batch, int(corpus.DevPairs))/s.Replicas + 1,
+		LongestSource: int(corpus.LongestSource), LongestTarget: int(corpus.LongestTarget),
+		Components: s.Components, MaxSteps: search.MaxSteps(int(corpus.LongestSource)),
+	}
+}
+
+// Needs are what a job asks of the devices.
+type Needs struct {
+	// Setup is the part of the message that every node gets alike.
+	Setup *messages.Setup
+	// Components get shards of so many Weights, which so many Replicas send gradients to.
+	Components, Weights, Replicas int
+	// Shards is 0 to let the placement choose.
+	Shards      int
+	Optimizer   ps.Optimizer
+	WorkerBytes func(gpu.Info) int
+}
+
+// NeedsOf returns the needs of a run. It completes setup, which comes with the corpus's sizes.
+func NeedsOf(s settings.Settings, model *transformer.Model, setup *messages.Setup) Needs {
+	setup.Settings, _ = json.Marshal(s) // checked settings have no number that JSON lacks
+	return Needs{setup, s.Components, model.Size, s.Replicas, s.Shards, ps.Optimizers[s.Optimizer], func(info gpu.Info) int {
+		vectors := (s.Components + 1) * model.Size * gpu.Float32.Size()
+		return vectors + model.WorkloadBytes(info, settings.Kind(s.Precision, info), s.MicroBatchTokens, workload(s, setup))
+	}}
+}

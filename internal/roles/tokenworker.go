@@ -1,0 +1,225 @@
+package roles
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"chorus/gpu"
+	"chorus/internal/nmt/mixture"
+	"chorus/internal/nmt/search"
+	"chorus/internal/nmt/transformer"
+	"chorus/internal/run"
+	"chorus/internal/run/settings"
+	"chorus/internal/transfer"
+	"chorus/messages"
+	"chorus/ps"
+)
+
+// A tokenWorker scores, learns and searches with weights that others share. All that it keeps is a cache.
+type tokenWorker struct {
+	*plan
+	device gpu.Device
+	runner *transformer.Runner
+
+	weights      []cachedWeights // for each component
+	gradient     gpu.Tensor
+	gradientName string
+}
+
+type cachedWeights struct {
+	tensor gpu.Tensor
+	name   string // of the first part that it was copied from
+}
+
+func newTokenWorker(p *plan, device gpu.Device) *tokenWorker {
+	return &tokenWorker{
+		plan:    p,
+		device:  device,
+		runner:  transformer.NewRunner(p.model, device, settings.Kind(p.Precision, device.Info()), p.MicroBatchTokens),
+		weights: make([]cachedWeights, p.Components),
+	}
+}
+
+// reserve makes room for every component's weights, since validation mixes them all.
+func (w *tokenWorker) reserve() error {
+	if w.gradient.Present() {
+		return nil
+	}
+	for z := range w.weights {
+		if err := w.allocate(&w.weights[z].tensor); err != nil {
+			return err
+		}
+	}
+	if err := w.runner.Reserve(w.workload); err != nil {
+		return err
+	}
+	return w.allocate(&w.gradient)
+}
+
+func (w *tokenWorker) allocate(vector *gpu.Tensor) (err error) {
+	if !vector.Present() {
+		*vector, err = gpu.NewVector(w.device, w.model.Size)
+	}
+	return err
+}
+
+func (w *tokenWorker) compute(ctx context.Context, in *messages.Envelope, traffic *messages.Traffic) (*messages.TaskResult, error) {
+	task := in.GetTask()
+	pairs, err := w.host.PairsOf(task)
+	if err != nil {
+		return nil, err
+	}
+	weights := make([]gpu.Tensor, len(task.GetWeights()))
+	for i, vector := range task.GetWeights() {
+		tensor, done, err := w.acquireWeights(ctx, int(task.Component)+i, vector, traffic)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		weights[i] = tensor
+	}
+
+	switch task.GetKind() {
+	case messages.Task_KIND_SCORE:
+		return w.score(ctx, weights[0], pairs)
+	case messages.Task_KIND_GRADIENT:
+		return w.differentiate(ctx, weights[0], pairs, in)
+	case messages.Task_KIND_DECODE:
+		return w.decode(ctx, weights, pairs, task)
+	case messages.Task_KIND_SAMPLE:
+		return w.sample(ctx, weights, pairs)
+	default:
+		return nil, fmt.Errorf("%s has no task of kind %v", in.To, task.GetKind())
+	}
+}
+
+// acquireWeights uses weights in place if they lie whole on this device, and
+// otherwise copies them once.
+func (w *tokenWorker) acquireWeights(ctx context.Context, z int, vector *messages.Vector, traffic *messages.Traffic) (tensor gpu.Tensor, done func(), err error) {
+	first := vector.Parts[0]
+	if len(vector.Parts) == 1 && first.Node == w.host.Node && !w.lossy() {
+		if tensor, done, err = w.host.Acquire(first.Name, w.device); err != nil || tensor.Buffer.Device() == w.device {
+			return tensor, done, err
+		}
+		done()
+	}
+
+	cached := &w.weights[z]
+	if cached.name != first.Name {
+		cached.name = ""
+		if err := w.host.Pull(ctx, cached.tensor, vector, ps.Range{To: w.model.Size}, w.lossy(), traffic); err != nil {
+			return gpu.Tensor{}, nil, err
+		}
+		if w.lossy() {
+			w.device.Round(cached.tensor)
+		}
+		cached.name = first.Name
+	}
+	return cached.tensor, func() {}, nil
+}
+
+func examples(pairs []*messages.Pair) []transformer.Example {
+	examples := make([]transformer.Example, len(pairs))
+	for i, pair := range pairs {
+		examples[i] = transformer.Example{Source: pair.Source, Target: pair.Target, Cut: pair.Cut}
+	}
+	return examples
+}
+
+func (w *tokenWorker) score(ctx context.Context, weights gpu.Tensor, pairs []*messages.Pair) (*messages.TaskResult, error) {
+	scores, err := w.runner.Score(ctx, weights, examples(pairs))
+	if err != nil {
+		return nil, err
+	}
+	result := &messages.TaskResult{LogProbs: make([]float32, len(scores))}
+	for i, tokens := range scores {
+		var sum float64
+		for _, logProb := range tokens {
+			sum += float64(logProb)
+		}
+		result.LogProbs[i] = float32(sum)
+	}
+	return result, nil
+}
+
+func (w *tokenWorker) differentiate(ctx context.Context, weights gpu.Tensor, pairs []*messages.Pair, in *messages.Envelope) (*messages.TaskResult, error) {
+	task, s := in.GetTask(), w.Settings
+	batch := examples(pairs)
+	for i := range batch {
+		batch[i].Weight = task.PairWeights[i]
+		batch[i].DropoutKey = run.RandomKey(s.Seed, run.KeyDropout, in.Step, int64(task.Component), int64(task.FirstPair)+int64(i))
+	}
+
+	w.host.Release(w.gradientName)
+	name := InboxName(ShardName(int(task.Component), 0), in.Term, in.Step)
+	gradient, done, inPlace := w.host.Claim(name, w.device)
+	filled := false
+	if inPlace {
+		defer func() { done(filled) }()
+	} else {
+		gradient, name = w.gradient, transfer.Name(in.To, "gradient", in.Term, int64(in.Call))
+	}
+	regularisation := transformer.Regularisation{Dropout: float32(s.Dropout), Smoothing: float32(s.LabelSmoothing)}
+	loss, err := w.runner.Gradient(ctx, weights, gradient, batch, regularisation)
+	if err == nil && !inPlace { // or else the rest of the backward pass would count as the network's time
+		err = w.device.Record().Wait()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if filled = true; !inPlace {
+		w.gradientName = name
+		w.host.Share(name, gradient)
+	}
+	return &messages.TaskResult{Gradient: w.host.Vector(name, gradient.Cols), LogProb: loss.LogProb}, nil
+}
+
+func (w *tokenWorker) decode(ctx context.Context, weights []gpu.Tensor, pairs []*messages.Pair, task *messages.Task) (*messages.TaskResult, error) {
+	sources, logPriors := make([][]int32, len(pairs)), make([][]float64, len(pairs))
+	for i, pair := range pairs {
+		sources[i], logPriors[i] = pair.Source, pair.LogPriors
+	}
+	if len(weights) == 1 {
+		logPriors = nil
+	}
+	options := search.Options{Beam: max(1, int(task.Beam)), NBest: 1, LengthPenalty: task.LengthPenalty, Mix: mixture.Mix(task.Mix)}
+	translations, err := search.Translate(ctx, w.runner, weights, sources, logPriors, options)
+	if err != nil {
+		return nil, err
+	}
+	result := &messages.TaskResult{}
+	for _, best := range translations {
+		result.Translations = append(result.Translations, &messages.Pair{Target: best[0].Tokens})
+	}
+	return result, nil
+}
+
+// sample keeps within the corpus's longest target, for which there is room to learn from.
+func (w *tokenWorker) sample(ctx context.Context, weights []gpu.Tensor, pairs []*messages.Pair) (*messages.TaskResult, error) {
+	n := len(pairs)
+	sources, logPriors, keys := make([]transformer.Source, n), make([][]float64, n), make([]uint64, n)
+	for i, pair := range pairs {
+		sources[i] = transformer.Source{Tokens: pair.Source, MaxSteps: min(search.MaxSteps(len(pair.Source)), w.workload.LongestTarget)}
+		logPriors[i], keys[i] = pair.LogPriors, pair.SampleKey
+	}
+	draws, err := search.Sample(ctx, w.runner, weights, sources, logPriors, keys)
+	if errors.Is(err, search.ErrNotFinite) {
+		draws, err = make([]search.Draw, n), nil
+	}
+	result := &messages.TaskResult{}
+	for _, draw := range draws {
+		result.Translations = append(result.Translations, &messages.Pair{Target: draw.Tokens, Cut: draw.Cut, LogPriors: draw.LogPosterior})
+	}
+	return result, err
+}
+
+func (w *tokenWorker) Close() {
+	w.host.Release(w.gradientName)
+	w.runner.Close()
+	for _, cached := range append(w.weights, cachedWeights{tensor: w.gradient}) {
+		if cached.tensor.Present() {
+			w.device.Free(cached.tensor.Buffer)
+		}
+	}
+}

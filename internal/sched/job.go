@@ -1,0 +1,117 @@
+// Package sched is the coordinator's scheduler. It knows calls, tasks, placement, terms and
+// faults, and nothing of translation: what to compute is the business of the Job that it drives.
+package sched
+
+import (
+	"context"
+	"time"
+
+	"chorus/messages"
+)
+
+// A Job is a state machine that returns what to store and to send. It does no I/O and no long
+// arithmetic itself, holds no callbacks, and never hears of a fault but as a Restart.
+type Job interface {
+	// Restart forgets all that is not stored. Each term begins with it.
+	Restart()
+	// Advance is called once the last Work is done, and moves the job to its next phase.
+	Advance(now time.Time) Work
+	// Save returns what to store before the job is cut short or moved, or on an operator's request.
+	Save() []Op
+	// Control takes an operator's request. The answer is sent after the ops, which may change it.
+	Control(*messages.Control) ([]Op, *messages.Controlled)
+	Status() Status
+	// Close frees what the term's ops have left open.
+	Close()
+}
+
+// A Status is where a job stands.
+type Status struct {
+	// Phase is its name, for people.
+	Phase  string
+	Safety Safety
+	// Step goes into every message.
+	Step int64
+	// Done measures the job's progress, in steps or in sentences.
+	Done int64
+	// Saved says that there is something to go back to.
+	Saved bool
+}
+
+// Safety says what the scheduler may do in a phase.
+type Safety int
+
+const (
+	// Loading holds nothing that is not stored, so the job may end or start again at no cost.
+	Loading Safety = iota
+	// Settled is between two pieces of work. Only here are new nodes taken in, and requests to save served.
+	Settled
+	// Working may be saved and cut short, which loses the work since the job was settled.
+	Working
+	// Changing must go on, since the shards hold partly an old state and partly a new one.
+	Changing
+)
+
+// Work is what a job wants done. The scheduler goes through the fields in their order.
+type Work struct {
+	Ops []Op
+	// Err fails the job, and End ends it well.
+	Err error
+	End messages.Finished_Reason
+	// Place has the term's actors started and their memory reserved, before the next Advance.
+	Place *Placement
+	Calls []*Call
+	Tasks []*Task
+	// Await is what the next Advance needs: some of these calls and tasks, or of earlier ones.
+	Await []Request
+	// Sleep has the next Advance wait for a tick or an operator's request.
+	Sleep bool
+}
+
+// An Op is I/O or arithmetic on the coordinator's node. It leaves its results in its own fields, or
+// where those point. An error fails the job, unless it is a Fault or that of a shared tensor.
+type Op interface {
+	Do(ctx context.Context, lease *Lease) error
+}
+
+// A Fault is an error after which the job goes back to what is stored.
+type Fault string
+
+func (f Fault) Error() string { return string(f) }
+
+// A Request is a Call or a Task.
+type Request interface{ Done() bool }
+
+// A Call is a message to one actor. It is repeated until it is answered.
+type Call struct {
+	To      string
+	Step    int64
+	Message *messages.Envelope
+	Reply   *messages.Envelope
+}
+
+// Done reports whether the call has its Reply.
+func (c *Call) Done() bool { return c.Reply != nil }
+
+// AnyWorker is the Home of a task that no worker is better placed for.
+const AnyWorker = -1
+
+// A Task is work that any worker can do, and that several may do if one is slow or lost.
+type Task struct {
+	*messages.Task
+	// Home is the worker that has it if all is well, since the weights are there.
+	Home int
+	// Size is what its time grows with, among tasks of its kind.
+	Size int
+	// Replica counts a gradient's task, which is done only when its component has collected the result.
+	Replica int
+
+	Result *messages.TaskResult
+	// Worker is the one whose Result it is. The traffic there includes that of collecting.
+	Worker int
+
+	running []*worker
+}
+
+// Done reports whether the task has its Result.
+func (t *Task) Done() bool { return t.Result != nil }

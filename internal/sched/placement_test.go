@@ -1,0 +1,169 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"chorus/gpu"
+	"chorus/internal/nmt/transformer"
+	"chorus/internal/roles"
+	"chorus/internal/run/settings"
+	"chorus/messages"
+	"chorus/ps"
+)
+
+// cluster has a node for each list of devices' memories.
+func cluster(memories ...[]int) (nodes []*messages.Node) {
+	for i, devices := range memories {
+		node := &messages.Node{Id: fmt.Sprint("node-", i)}
+		for _, memory := range devices {
+			node.Devices = append(node.Devices, &messages.Device{Memory: int64(memory), Bfloat16: true, LogitRows: 4096, MicroBatchTokens: 16384})
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+// checkPlacement checks what must hold of any, and returns the most that a device holds.
+func checkPlacement(t *testing.T, p *Placement, nodes []*messages.Node, n roles.Needs) (fullest int) {
+	t.Helper()
+	covered := make([]int, n.Components)
+	var components int
+	for _, node := range nodes {
+		setup, used := p.setup(node.Id), make([]int, len(node.Devices))
+		components += len(setup.Components)
+		for _, s := range setup.Shards {
+			size := ps.Ranges(n.Weights, int(setup.ShardCount))[s.Index].Len()
+			covered[s.Component] += size
+			used[s.Device] += ps.ShardBytes(n.Optimizer, size, n.Replicas)
+		}
+		for i, device := range node.Devices {
+			worker, has := n.WorkerBytes(roles.DeviceInfo(device)), slices.Contains(setup.Workers, int32(i))
+			if has {
+				used[i] += worker
+			}
+			if has != (worker <= int(device.Memory)) || used[i] > int(device.Memory) {
+				t.Errorf("device %d of %s holds %d of %d bytes; a worker needs %d, and it has one: %t", i, node.Id, used[i], device.Memory, worker, has)
+			}
+			fullest = max(fullest, used[i])
+		}
+	}
+	if components != n.Components || slices.Min(covered) != n.Weights || slices.Max(covered) != n.Weights {
+		t.Errorf("%d components have shards of %v weights, want %d of %d", components, covered, n.Components, n.Weights)
+	}
+	return fullest
+}
+
+// spans counts the nodes with a component's shards, or with its tasks while so many learn.
+func spans(p *Placement, z, learners, replicas int) int {
+	nodes := map[string]bool{}
+	for replica := range replicas {
+		nodes[p.workers[p.Home(z, replica, learners)].node] = true
+	}
+	for _, at := range p.shards[z] {
+		nodes[at.node] = true
+	}
+	return len(nodes)
+}
+
+func randomNeeds(random *rand.Rand) roles.Needs {
+	return roles.Needs{
+		Setup: &messages.Setup{}, Optimizer: ps.Adam{}, Components: 1 + random.IntN(4), Replicas: 1 + random.IntN(5), Weights: 1 + random.IntN(20*ps.Block), Shards: random.IntN(4),
+		WorkerBytes: func(gpu.Info) int { return 4 << 20 },
+	}
+}
+
+func randomCluster(random *rand.Rand, memory func() int) []*messages.Node {
+	memories := make([][]int, 1+random.IntN(6))
+	for i := range memories {
+		for range 1 + random.IntN(6) {
+			memories[i] = append(memories[i], memory())
+		}
+	}
+	return cluster(memories...)
+}
+
+func TestEveryShardIsPlacedWithinMemory(t *testing.T) {
+	placed, refused := 0, 0
+	for seed := range uint64(1000) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		n, nodes := randomNeeds(random), randomCluster(random, func() int { return random.IntN(10 << 20) })
+		p, err := place(nodes, n)
+		if errors.Is(err, gpu.ErrOutOfMemory) {
+			refused++
+			continue
+		}
+		placed++
+		if checkPlacement(t, p, nodes, n); err != nil || t.Failed() {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+	if placed < 500 || refused < 50 {
+		t.Errorf("%d were placed and %d refused", placed, refused)
+	}
+}
+
+func TestComponentsStayOnOneNodeWhereTheyCan(t *testing.T) {
+	for seed := range uint64(1000) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		n, nodes := randomNeeds(random), randomCluster(random, func() int { return 1 << 30 })
+		p, err := place(nodes, n)
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		room, whole, tasks, load := 0, 0, n.Components*n.Replicas, make([]int, len(p.workers))
+		for _, node := range nodes {
+			room += len(node.Devices) / n.Replicas
+		}
+		for z := range n.Components {
+			if spans(p, z, n.Components, n.Replicas) == 1 {
+				whole++
+			}
+			for replica := range n.Replicas {
+				load[p.Home(z, replica, n.Components)]++
+			}
+		}
+		if (slices.Max(load)-1)*len(p.workers) >= tasks {
+			t.Fatalf("seed %d: the workers have %v tasks", seed, load)
+		}
+		if len(p.workers) >= tasks && (whole < min(room, n.Components) || (room > 0 && spans(p, 0, 1, n.Replicas) > 1)) {
+			t.Fatalf("seed %d: %d of %d components are on one node, with room for %d; the shared start spans %d",
+				seed, whole, n.Components, room, spans(p, 0, 1, n.Replicas))
+		}
+	}
+}
+
+func TestThePaperFitsItsCluster(t *testing.T) {
+	draft := settings.NewDraft()
+	s, flags := &draft.Settings, draft.Flags
+	// A million target tokens are about 40,000 pairs.
+	err := errors.Join(flags.Parse([]string{"-k", "10", "--replicas", "51", "--batch", "40000", "--precision", "bf16"}), flags.Set("preset", "paper"), draft.ApplyPreset())
+	s.Shape.SourceVocab, s.Shape.TargetVocab = 10_000, 40_000
+	model, modelErr := transformer.New(s.Shape)
+	if err := errors.Join(err, modelErr); err != nil {
+		t.Fatal(err)
+	}
+	nodes := cluster(slices.Repeat([][]int{slices.Repeat([]int{80e9}, 8)}, 64)...)
+	s.MicroBatchTokens = model.MicroBatchTokens(roles.DeviceInfo(nodes[0].Devices[0]), gpu.BFloat16)
+	n := roles.NeedsOf(*s, model, &messages.Setup{LongestSource: 250, LongestTarget: 250, DevPairs: 2000})
+	p, err := place(nodes, n)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fullest := checkPlacement(t, p, nodes, n)
+	t.Logf("%d weights in %d shards; a worker takes %.1f GB, and the fullest device %.1f",
+		model.Size, len(p.ranges), float64(n.WorkerBytes(roles.DeviceInfo(nodes[0].Devices[0])))/1e9, float64(fullest)/1e9)
+	for z := range s.Components {
+		if got := spans(p, z, s.Components, s.Replicas); got > 8 { // 51 GPUs in a row touch 7 or 8 nodes
+			t.Errorf("component %d spans %d nodes", z, got)
+		}
+	}
+}
+
+func place(nodes []*messages.Node, n roles.Needs) (*Placement, error) {
+	p := &Placement{Needs: n}
+	return p, p.place(nodes)
+}

@@ -1,0 +1,204 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"chorus/internal/roles"
+	"chorus/internal/run"
+	"chorus/internal/transfer"
+	"chorus/messages"
+)
+
+// maxFaults is how many faults a run puts up with while it gets no further. More
+// mean a fault that every replay will meet again.
+const maxFaults = 50
+
+// Failed pulls this close together are one fault, since a node that is lost fails
+// those of hundreds of actors before a Tick tells of it.
+const pullFaultInterval = 10 * time.Second
+
+// So many of those with no new step between mean a broken link, which gossip goes around.
+const brokenLinkFaults = 3
+
+// faults outlives the coordinator, whose own panics count too.
+type faults struct {
+	furthest int64
+	// Since then: the number of faults, the errors for which a node was excluded, the
+	// faults of pulls, and the links on which those failed.
+	count    int
+	causes   map[string]bool
+	pulls    int
+	links    map[link]bool
+	lastPull time.Time
+
+	// termUsed is set once messages have gone out in the lease's current term.
+	termUsed bool
+}
+
+type link struct{ from, to string }
+
+func (f *faults) reached(done int64) {
+	if done > f.furthest {
+		f.furthest, f.count, f.causes, f.pulls, f.links = done, 0, nil, 0, nil
+	}
+}
+
+// culprit is the end of a link that has failed with more nodes. In a tie it is the one that pulls.
+func (f *faults) culprit(failed link) string {
+	broken := map[string]int{}
+	for l := range f.links {
+		broken[l.from]++
+		broken[l.to]++
+	}
+	if broken[failed.from] > broken[failed.to] {
+		return failed.from
+	}
+	return failed.to
+}
+
+// survive reports a fault, and returns an error if there have been too many.
+func (s *Scheduler) survive(fault string) error {
+	f := &s.lease.faults
+	if f.count++; f.count > maxFaults {
+		return fmt.Errorf("giving up after %d faults with no step beyond %d. The last: %s", maxFaults, f.furthest, fault)
+	}
+	s.noteFault(fault)
+	return nil
+}
+
+func (s *Scheduler) noteFault(fault string) {
+	headline, _, _ := strings.Cut(fault, "\n")
+	s.lease.Note(run.EventFault, headline)
+}
+
+func (s *Scheduler) rollBack(fault string) error {
+	if err := s.survive(fault); err != nil {
+		return err
+	}
+	return s.restart()
+}
+
+func (s *Scheduler) restarted(in *messages.Envelope) error {
+	fault := fmt.Sprintf("%s was restarted after a panic: %s", s.roster.describe(in.From), in.GetRestarted().Cause)
+	switch _, actor := messages.SplitAddress(in.From); {
+	case in.Term != 0 && in.Term != s.lease.Term.Number():
+		s.noteFault(fault) // its loss was felt first, and is mended. Only this says why it happened
+		return nil
+	case roles.HoldsState(actor):
+		return Fault(fault)
+	}
+	s.calls.repeat(in.From)
+	return s.survive(fault)
+}
+
+// followCalls repeats the calls that are overdue, and gives up on one that is past its deadline.
+func (s *Scheduler) followCalls() error {
+	late := s.calls.expired()
+	if late == nil {
+		s.calls.repeat("")
+		return nil
+	}
+	fault := fmt.Sprintf("%s has not answered for %s", s.roster.describe(late.suspect), late.deadline)
+	if node, placed := s.nodeToBlame(late.suspect); placed {
+		s.exclude(node, fault)
+		return s.restart()
+	}
+	return Fault(fault)
+}
+
+// nodeToBlame returns an actor's node, and whether excluding that would help. The feeder and the
+// assigner stay with the coordinator, whatever becomes of its devices.
+func (s *Scheduler) nodeToBlame(address string) (node string, helps bool) {
+	node, actor := messages.SplitAddress(address)
+	return node, actor != roles.FeederName && actor != roles.AssignerName && s.roster.canExclude(node)
+}
+
+func (s *Scheduler) refused(c *call, reply *messages.Envelope) error {
+	refusal := reply.GetRefused()
+	fault := fmt.Sprintf("%s cannot go on: %s", s.roster.describe(refusal.Actor), refusal.Cause)
+	switch {
+	case refusal.Kind == messages.Refused_KIND_WAITING:
+		c.suspect = refusal.Actor
+		return nil
+	case refusal.Kind == messages.Refused_KIND_FAILED:
+		return s.failed(c, reply, fault)
+	case refusal.Kind == messages.Refused_KIND_STATE_LOST:
+		return Fault(fault)
+	case c.result != nil:
+		s.computeAgain(c)
+	case c.task != nil && !c.wanted():
+		s.calls.end(c)
+		s.release(c.worker)
+		return nil
+	case refusal.Kind != messages.Refused_KIND_UNREACHABLE:
+		return Fault(fault)
+	}
+	// A call that is still open is repeated as a lost one is. If the other node is gone, a Tick will tell.
+	return s.pullFailed(refusal, fault)
+}
+
+// failed takes an error that a repeat would meet again. The node is excluded, unless another has
+// met the same error since the run last got further: then any node would.
+func (s *Scheduler) failed(c *call, reply *messages.Envelope, fault string) error {
+	refusal, f := reply.GetRefused(), &s.lease.faults
+	node, helps := s.nodeToBlame(refusal.Actor)
+	text := refusal.Cause
+	if s.roster.names[node] != "" {
+		text = s.roster.describe(refusal.Actor) + ": " + text
+	}
+	switch {
+	case s.term.startup.stage != running:
+		s.calls.end(c)
+		c.Reply, s.term.startup.failures[node] = reply, text
+		return nil
+	case !helps || f.causes[refusal.Cause]:
+		return errors.New(text)
+	case f.causes == nil:
+		f.causes = map[string]bool{}
+	}
+	f.causes[refusal.Cause] = true
+	s.exclude(node, fault)
+	return s.restart()
+}
+
+func (s *Scheduler) pullFailed(refusal *messages.Refused, fault string) error {
+	f, unreachable := &s.lease.faults, refusal.Kind == messages.Refused_KIND_UNREACHABLE
+	failed := link{from: refusal.Unreachable}
+	if failed.to, _ = messages.SplitAddress(refusal.Actor); f.links == nil {
+		f.links = map[link]bool{}
+	}
+	if unreachable {
+		f.links[failed] = true
+	}
+	if s.lease.Now().Sub(f.lastPull) < pullFaultInterval {
+		return nil
+	}
+	if f.lastPull = s.lease.Now(); unreachable && s.excludeIfBroken(f.culprit(failed), fault) {
+		return s.restart()
+	}
+	return s.survive(fault)
+}
+
+// savingFailed follows a pull of the coordinator's own. It must reach every shard, so it is the other node that has to go.
+func (s *Scheduler) savingFailed(err error) error {
+	fault := "a shard was lost while it was being saved: " + err.Error()
+	var unreachable *transfer.UnreachableError
+	if errors.As(err, &unreachable) && s.excludeIfBroken(unreachable.Node, fault) {
+		return s.restart()
+	}
+	return s.rollBack(fault)
+}
+
+// excludeIfBroken counts a fault of pulls, and reports whether it was one too many for a node.
+func (s *Scheduler) excludeIfBroken(node, fault string) bool {
+	f := &s.lease.faults
+	if f.pulls++; f.pulls < brokenLinkFaults || !s.roster.canExclude(node) {
+		return false
+	}
+	f.pulls, f.links = 0, nil
+	s.exclude(node, fault)
+	return true
+}

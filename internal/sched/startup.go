@@ -1,0 +1,132 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"chorus/internal/roles"
+	"chorus/internal/run"
+	"chorus/messages"
+)
+
+// startup is how far a term's actors are started.
+type startup struct {
+	stage startupStage
+	// failures say why some nodes could not do their part. They are judged once all have answered.
+	failures map[string]string
+}
+
+type startupStage int
+
+const (
+	placing startupStage = iota
+	settingUp
+	reserving
+	running
+)
+
+// startUp begins the next stage.
+func (s *Scheduler) startUp() error {
+	t := &s.term
+	if failures := t.startup.failures; len(failures) > 0 {
+		nodes := slices.Sorted(maps.Keys(failures))
+		if len(nodes) == len(s.roster.placed) {
+			return errors.New(failures[nodes[0]])
+		}
+		for _, node := range nodes {
+			s.exclude(node, failures[node])
+		}
+		return s.restart()
+	}
+	switch t.startup.stage {
+	case placing:
+		return s.place()
+	case settingUp:
+		s.reserve()
+	}
+	t.startup.stage++
+	return nil
+}
+
+// place has the nodes start the term's actors, if there are nodes enough.
+func (s *Scheduler) place() error {
+	l, p := s.lease, s.term.placement
+	if p.Arithmetic != (run.Arithmetic{}) {
+		s.roster.arithmetic = p.Arithmetic
+	}
+	nodes := s.roster.usable()
+	if !l.Started && len(s.roster.live) < l.WaitNodes {
+		return s.waitFor(fmt.Sprintf("%d nodes: there are %d", l.WaitNodes, len(s.roster.live)))
+	}
+	if len(nodes) == 0 {
+		return s.waitFor("a node with a device")
+	}
+	if err := p.place(nodes); err != nil && l.Started { // it fitted once, so nodes have been lost
+		return s.waitFor("more nodes: " + err.Error())
+	} else if err != nil {
+		return err
+	}
+	if !l.Started {
+		l.Started = true
+		if err := l.Term.WriteSubmission(l.Submission); err != nil {
+			return err
+		}
+	}
+
+	p.coordinator, p.term, p.Arithmetic = l.Host.Node, l.Term.Number(), arithmeticOf(nodes[0])
+	s.roster.arithmetic, s.roster.placed, s.roster.waiting = p.Arithmetic, map[string]bool{}, ""
+	s.term.startup = startup{settingUp, map[string]string{}}
+	if p.Components > 0 {
+		s.reportPlacement(len(nodes))
+	}
+	for _, node := range nodes {
+		s.roster.placed[node.Id] = true
+		s.callAndAwait(messages.Address(node.Id, roles.HostName), &messages.Envelope{Body: &messages.Envelope_Setup{Setup: p.setup(node.Id)}})
+	}
+	return nil
+}
+
+// waitFor holds the term back until a Tick brings other nodes.
+func (s *Scheduler) waitFor(what string) error {
+	if !s.lease.Deadline.IsZero() && s.lease.Now().After(s.lease.Deadline) {
+		return errors.New("time is up while waiting for " + what)
+	}
+	if s.roster.waiting != what {
+		s.lease.Note(run.EventNotice, "waiting for "+what)
+	}
+	s.roster.waiting, s.term.asleep = what, true
+	return nil
+}
+
+func (s *Scheduler) reportPlacement(nodes int) {
+	p := s.term.placement
+	if s.roster.names[p.coordinator] != "" {
+		s.lease.Note(run.EventRecovery, fmt.Sprintf("term %d: %s; nodes: %d, workers: %d, shards of each component: %d",
+			p.term, s.roster.describe(p.Beside(roles.CoordinatorName)), nodes, len(p.workers), len(p.ranges)))
+	}
+	if idle := len(p.workers) - p.Components*p.Replicas; idle > 0 {
+		s.lease.Note(run.EventNotice, fmt.Sprintf("%d of %d workers sit idle, since a step has K×replicas = %d×%d parts: a new run with more --replicas would use them",
+			idle, len(p.workers), p.Components, p.Replicas))
+	}
+}
+
+// reserve has everyone allocate now, so that a run that starts cannot run out of device memory later.
+func (s *Scheduler) reserve() {
+	p := s.term.placement
+	for i, at := range p.workers {
+		w := &worker{index: i, node: at.node, address: messages.Address(at.node, roles.WorkerName(at.device))}
+		s.term.workers = append(s.term.workers, w)
+		s.callAndAwait(w.address, &messages.Envelope{Body: &messages.Envelope_Reserve{Reserve: &messages.Reserve{}}})
+	}
+	for z := range p.shards {
+		s.callAndAwait(p.Component(z), &messages.Envelope{Body: &messages.Envelope_Reserve{Reserve: &messages.Reserve{}}})
+	}
+}
+
+func (s *Scheduler) callAndAwait(to string, message *messages.Envelope) {
+	c := &Call{To: to, Step: s.lease.step, Message: message}
+	s.send(c)
+	s.term.await = append(s.term.await, c)
+}

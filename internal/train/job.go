@@ -1,0 +1,234 @@
+// Package train is training as a sched.Job: a state machine that goes from phase to phase, and
+// returns the tasks, calls and ops of each. All I/O is in the ops, which have files named *_ops.go.
+package train
+
+import (
+	"fmt"
+	"time"
+
+	"chorus/internal/model"
+	"chorus/internal/run"
+	"chorus/internal/sched"
+	"chorus/internal/train/routing"
+	"chorus/messages"
+)
+
+// A phase names what is under way.
+type phase string
+
+const (
+	starting  phase = "starting"
+	restoring phase = "restoring"
+	placing   phase = "placing"
+	loading   phase = "loading"
+	// ready is between two steps or validations, where the job decides what comes next.
+	ready phase = "ready"
+	// copying ends the shared start.
+	copying phase = "copying"
+
+	// A step.
+	feeding   phase = "feeding"
+	scoring   phase = "scoring"
+	balancing phase = "balancing"
+	sampling  phase = "sampling"
+	backward  phase = "computing gradients"
+	saving    phase = "saving"
+	updating  phase = "updating"
+
+	// A validation.
+	trainingGate   phase = "training the gate"
+	snapshotting   phase = "taking a snapshot"
+	averaging      phase = "averaging"
+	scoringDev     phase = "scoring the development set"
+	translatingDev phase = "translating the development set"
+	scoringOld     phase = "scoring the old development set"
+	translatingOld phase = "translating the old development set"
+)
+
+// next takes the results of the phase that is done, asks for the work of another, and returns that.
+func (j *Job) next() phase {
+	switch j.phase {
+	case starting:
+		return j.restore()
+	case restoring:
+		return j.place()
+	case placing:
+		return j.placed()
+	case loading:
+		return j.loadNext()
+	case ready:
+		return j.decide()
+	case copying:
+		return j.copied()
+	case feeding:
+		return j.fed()
+	case scoring:
+		return j.scored()
+	case balancing:
+		return j.balanced()
+	case sampling:
+		return j.sampled()
+	case backward:
+		return j.saveIfDue()
+	case saving:
+		return j.update()
+	case updating:
+		return j.endStep()
+	case trainingGate:
+		return j.snapshot()
+	case snapshotting:
+		return j.nextCandidate()
+	case averaging:
+		return j.averaged()
+	case scoringDev:
+		return j.scoredDev()
+	case translatingDev:
+		return j.translatedDev()
+	case scoringOld:
+		return j.scoredOld()
+	case translatingOld:
+		return j.translatedOld()
+	}
+	panic("train: no phase " + j.phase)
+}
+
+func (p phase) safety() sched.Safety {
+	switch p {
+	case starting, restoring, placing, loading:
+		return sched.Loading
+	case ready:
+		return sched.Settled
+	case copying, updating:
+		return sched.Changing
+	}
+	return sched.Working
+}
+
+// A Job trains a run.
+type Job struct {
+	*Plan
+	order    routing.Order
+	strategy routing.Strategy
+	// plannedEnd is LastStep.
+	plannedEnd int64
+
+	state
+}
+
+// state is what Restart forgets.
+type state struct {
+	phase phase
+	// now and work are those of the Advance at hand, and tasks those that the phase waits for.
+	now   time.Time
+	work  sched.Work
+	tasks []*sched.Task
+
+	progress  run.Progress
+	controls  run.Controls
+	placement *sched.Placement
+	// checkpoint is the one that the shards are loading, and loaded counts the components that have.
+	checkpoint *run.Checkpoint
+	loaded     int
+	// longestSource covers what a model that is fine-tuned learnt from before.
+	longestSource int
+	restoredStep  int64
+	lastSave      lastSave
+
+	step       *step
+	ahead      *sched.Call // for the next step's pairs, or nil
+	validation *validation
+
+	nonFinite   []int // gradients in a row, for each component
+	slowNetwork int   // steps whose traffic outlasted their compute
+}
+
+// NewJob returns the job that trains by the plan.
+func (p *Plan) NewJob() sched.Job {
+	return &Job{Plan: p, order: p.Order(), strategy: p.Strategy(), plannedEnd: p.LastStep()}
+}
+
+// Restart goes back to the newest checkpoint.
+func (j *Job) Restart() {
+	j.state = state{phase: starting, nonFinite: make([]int, j.Settings.Components)}
+}
+
+// Close closes the checkpoint that is being loaded.
+func (j *Job) Close() {
+	if j.checkpoint != nil {
+		j.checkpoint.Close()
+		j.checkpoint = nil
+	}
+}
+
+// Status names the phase.
+func (j *Job) Status() sched.Status {
+	return sched.Status{Phase: string(j.phase), Safety: j.phase.safety(), Step: j.progress.Step, Done: j.progress.Step, Saved: j.lastSave.exists}
+}
+
+// Advance moves on by one phase.
+func (j *Job) Advance(now time.Time) sched.Work {
+	j.now, j.work = now, sched.Work{}
+	if j.phase = j.next(); len(j.work.Tasks) > 0 {
+		j.tasks = j.work.Tasks
+	}
+	return j.work
+}
+
+// decide chooses what follows a step or a validation.
+func (j *Job) decide() phase {
+	s, p := j.Settings, &j.progress
+	sharing := len(p.Updates) < s.Components
+	switch {
+	case p.Step%s.ValidateEvery == 0 && (p.Step > p.ValidatedStep || (s.Origin() != "" && len(p.Snapshots) == 0)):
+		return j.validate(messages.Finished_REASON_UNSPECIFIED)
+	case j.complete():
+		return j.finish(messages.Finished_REASON_COMPLETE)
+	case !sharing && j.stalled():
+		return j.finish(messages.Finished_REASON_NO_IMPROVEMENT)
+	case j.outOfTime():
+		return j.finish(messages.Finished_REASON_OUT_OF_TIME)
+	case j.paused():
+		j.work.Sleep = true
+		return ready
+	case sharing && p.Step >= s.SharedSteps:
+		return j.copyShared()
+	}
+	return j.beginStep()
+}
+
+func (j *Job) complete() bool { return j.lastStep() > 0 && j.progress.Step >= j.lastStep() }
+
+// outOfTime waits for one step, so that an invocation always gets somewhere.
+func (j *Job) outOfTime() bool {
+	deadline := j.Deadline
+	return !deadline.IsZero() && !j.now.Before(deadline) && (j.progress.Step > j.restoredStep || (j.paused() && j.progress.Step > 0))
+}
+
+// finish saves the run, and validates it unless that has just been done.
+func (j *Job) finish(reason messages.Finished_Reason) phase {
+	if j.do(j.Save()...); j.progress.ValidatedStep != j.progress.Step || j.progress.Best == nil {
+		return j.validate(reason)
+	}
+	return j.end(reason, j.progress.Best)
+}
+
+// end publishes the best model.
+func (j *Job) end(reason messages.Finished_Reason, best *model.Candidate) phase {
+	switch {
+	case reason == messages.Finished_REASON_COMPLETE && !j.complete(): // an operator has moved the end meanwhile
+	case best == nil:
+		j.work.Err = fmt.Errorf("after step %d the model gives the development set no finite perplexity: go on with a lower --learning-rate and more --steps", j.progress.Step)
+	default:
+		j.do(publishModel{j.describe(), *best})
+		j.work.End = reason
+	}
+	return ready
+}
+
+// describe describes the weights that the shards hold now.
+func (j *Job) describe() model.Description {
+	return model.Description{
+		Shape: j.Model.Shape, Vocabularies: j.Data.Vocabularies, Components: len(j.progress.Updates), Strategy: j.Settings.Strategy,
+		LongestSource: j.longestSource, Gate: j.progress.Gate, Step: j.progress.Step, Mix: string(mixes[0]),
+	}
+}

@@ -1,0 +1,78 @@
+package train_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"chorus/messages"
+	"chorus/tests/fixture"
+)
+
+func TestEachWireGivesTheSameBitsAnywhere(t *testing.T) {
+	data := fixture.Data(t)
+	for wire, size := range map[string]int{"fp32": 4, "bf16": 2} {
+		arguments := "--replicas 3 --steps 4 --wire " + wire
+		want := undisturbed(t, data, arguments)
+		for _, nodes := range []int{1, 3} {
+			for _, shards := range []int{1, 3} {
+				n := newNetwork(t, data, t.TempDir(), fmt.Sprint(arguments, " --shards ", shards))
+				n.addNodes(nodes, 1)
+				n.mustGive(want)
+				// Each weight goes to every node but its own, and its gradient comes back.
+				bytes := int64(2 * (nodes - 1) * n.model.Size * size)
+				for _, record := range n.Steps {
+					if record.NetworkBytes != bytes {
+						t.Errorf("%s, %d nodes, %d shards: step %d counts %d bytes, want %d", wire, nodes, shards, record.Step, record.NetworkBytes, bytes)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestASlowNetworkIsReportedOnce(t *testing.T) {
+	data := fixture.Data(t)
+	for pullTime, notices := range map[time.Duration]int{time.Millisecond: 0, 300 * time.Millisecond: 1} {
+		n := newNetwork(t, data, t.TempDir(), "--replicas 2 --shards 1 --steps 12")
+		n.addNodes(2, 1)
+		n.pullTime = pullTime
+		n.complete()
+		n.wantNotices(notices, "outlasts its compute")
+		if got, want := float64(n.Steps[3].Phases.Network), 2*pullTime.Seconds(); math.Abs(got-want) > 1e-9 {
+			t.Errorf("the network took %v s, want %v", got, want)
+		}
+	}
+}
+
+// A toy model stands in for the paper's. It has 3 shards where that would have 8.
+func TestThePapersClusterTakesStepsAndSurvivesALostNode(t *testing.T) {
+	const arguments, tasks = "-k 10 --replicas 51 --batch 51 --shared-steps 0 --steps 3", 510
+	data, _ := fixture.Prepare(t, 700)
+	n := newNetwork(t, data, t.TempDir(), arguments)
+	n.addNodes(64, 8)
+	n.latency = 10 * time.Microsecond
+
+	var all, coordinators int
+	n.tamper = func(m *messages.Envelope) {
+		if m.Step == 0 && m.GetFeed() != nil {
+			all, coordinators, n.coordinatorTime = 0, 0, 0
+		}
+		if all++; m.From == "node-1.coordinator" || m.To == "node-1.coordinator" {
+			coordinators++
+		}
+	}
+	n.once(at(1, (*messages.Envelope).GetTask), func() {
+		t.Logf("a step takes %d messages, %d of them the coordinator's, and %v of its time", all, coordinators, n.coordinatorTime)
+		// For each task a score, a gradient and its collection, there and back.
+		if coordinators < 6*tasks || coordinators > 6*tasks+50 {
+			t.Errorf("the coordinator has %d messages in a step", coordinators)
+		}
+	})
+	// Nodes are placed in the order of their names, so this one has a shard of the first component.
+	n.once(at(1, (*messages.Envelope).GetAssignment), n.nodeOf("node-10").exit)
+	n.mustGive(undisturbed(t, data, arguments))
+	n.wantNotices(1, "node node-10 is lost, and its shards with it")
+	n.wantNotices(1, "nodes: 63, workers: 504")
+}

@@ -1,0 +1,131 @@
+package transfer
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"chorus/gpu"
+	"chorus/messages"
+	"chorus/ps"
+)
+
+// Between nodes a tensor is a stream of its float32 values, or with this suffix of
+// their bfloat16 roundings, little-endian.
+const lossySuffix = ":bf16"
+
+// An UnreachableError means that the node which shares a tensor does not answer.
+type UnreachableError struct {
+	Node  string
+	Cause error
+}
+
+func (e *UnreachableError) Error() string { return "cannot pull a tensor: " + e.Cause.Error() }
+func (e *UnreachableError) Unwrap() error { return e.Cause }
+
+// Pull copies a span of a vector into dst. A dst in host memory is filled on
+// return. If lossy, the caller must round dst, since a part may have been rounded.
+func (e *Exchange) Pull(ctx context.Context, dst gpu.Tensor, vector *messages.Vector, span ps.Range, lossy bool, traffic *messages.Traffic) error {
+	for _, shared := range vector.GetParts() {
+		offset := int(shared.From)
+		from, to := max(span.From, offset), min(span.To, int(shared.To))
+		if from >= to {
+			continue
+		}
+		part := dst.ColRange(from-span.From, to-span.From)
+		if shared.Node == e.Node {
+			if err := e.copyShared(part, shared.Name, from-offset); err != nil {
+				return err
+			}
+		} else if err := e.pullRemote(ctx, part, shared, from-offset, lossy, traffic); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Exchange) copyShared(dst gpu.Tensor, name string, from int) error {
+	src, done, err := e.Acquire(name, dst.Buffer.Device())
+	if err != nil {
+		return err
+	}
+	defer done()
+	if from < 0 || from+dst.Cols > src.Cols {
+		return fmt.Errorf("%s has no elements %d:%d", name, from, from+dst.Cols)
+	}
+	return copyVector(dst, src.ColRange(from, from+dst.Cols))
+}
+
+// copyVector waits only if dst is host memory.
+func copyVector(dst, src gpu.Tensor) error {
+	switch to, from := dst.Buffer.Device(), src.Buffer.Device(); {
+	case to != nil:
+		to.Copy(dst, src)
+	case from != nil:
+		from.Copy(dst, src)
+		return from.Record().Wait()
+	default:
+		copy(dst.Buffer.(gpu.HostBuffer)[dst.Offset:], src.Buffer.(gpu.HostBuffer)[src.Offset:][:4*src.Cols])
+	}
+	return nil
+}
+
+func hostFloats(bytes []byte) gpu.Tensor {
+	return gpu.Tensor{Buffer: gpu.HostBuffer(bytes), Rows: 1, Cols: len(bytes) / 4, Stride: len(bytes) / 4}
+}
+
+var widened = sync.Pool{New: func() any { return new([]float32) }}
+
+func pooledFloats(n int) (values []float32, put func()) {
+	buffer := widened.Get().(*[]float32)
+	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	return *buffer, func() { widened.Put(buffer) }
+}
+
+func (e *Exchange) pullRemote(ctx context.Context, dst gpu.Tensor, shared *messages.SharedTensor, from int, lossy bool, traffic *messages.Traffic) error {
+	name, size, start := shared.Name, 4, e.Now()
+	if lossy {
+		name, size = name+lossySuffix, 2
+	}
+	err := e.Fetch(ctx, shared.Node, name, int64(from*size), int64(dst.Cols*size), func(offset int64, chunk []byte) {
+		src := hostFloats(chunk)
+		if lossy {
+			values, put := pooledFloats(len(chunk) / size)
+			defer put()
+			for i := range values {
+				values[i] = gpu.FromBFloat16(binary.LittleEndian.Uint16(chunk[2*i:]))
+			}
+			src = gpu.Floats(values)
+		}
+		first := int(offset)/size - from
+		_ = copyVector(dst.ColRange(first, first+src.Cols), src) // from the host, nothing is waited for
+	})
+	if err != nil && !errors.Is(err, ErrGone) {
+		return &UnreachableError{shared.Node, err}
+	}
+	traffic.Bytes += int64(dst.Cols * size)
+	traffic.Seconds += e.Now().Sub(start).Seconds()
+	return err
+}
+
+// Read fills a chunk of a tensor's stream for another node. It holds the tensor for
+// that chunk alone, so a reader that freezes holds nobody up.
+func (e *Exchange) Read(name string, offset int64, chunk []byte) error {
+	name, lossy := strings.CutSuffix(name, lossySuffix)
+	if !lossy {
+		return e.copyShared(hostFloats(chunk), name, int(offset/4))
+	}
+	values, put := pooledFloats(len(chunk) / 2)
+	defer put()
+	if err := e.copyShared(gpu.Floats(values), name, int(offset/2)); err != nil {
+		return err
+	}
+	for i, x := range values {
+		binary.LittleEndian.PutUint16(chunk[2*i:], gpu.ToBFloat16(x))
+	}
+	return nil
+}
