@@ -70,7 +70,7 @@ linters:
         watching:
           files: ["${base-path}/internal/monitor/**", "${base-path}/internal/admin/**", "${base-path}/internal/summary/**", "${base-path}/internal/replay/**", "!$test"]
           list-mode: lax
-          allow: [chorus/gpu, chorus/messages, chorus/internal/disk, chorus/internal/private, chorus/ps, chorus/internal/nmt, chorus/internal/corpus, chorus/internal/model, chorus/internal/run, chorus/internal/transfer, chorus/internal/roles, chorus/internal/sched, chorus/internal/resumable, chorus/cluster, chorus/internal/train, chorus/internal/monitor]
+          allow: [chorus/gpu, chorus/messages, chorus/internal/disk, chorus/internal/private, chorus/ps, chorus/internal/nmt, chorus/internal/corpus, chorus/internal/model, chorus/internal/run, chorus/internal/transfer, chorus/internal/roles, chorus/internal/sched, chorus/internal/resumable, chorus/cluster, chorus/internal/train, chorus/internal/monitor, chorus/internal/summary]
           deny:
             - {pkg: chorus/, desc: imports point one way}
         actors:

@@ -148,7 +148,7 @@ type Fusion struct {
 	LogProbs Tensor  // [T, N], written: log softmax(Logits) of each pick
 }
 
-// A weighted Sampler makes TopK draw the second of its N = 2 picks. The tokens from
+// A Sampler makes TopK draw the second of its N = 2 picks. The tokens from
 // FirstRanked on, and token 0 if MayEnd, divide the range from 0 to 1 in the order
 // of their ids, in proportion to exp(score/Temperature). The winner's part holds
 // (random+½)/2³². Parts are added in float64, so that a long tail keeps its share.
