@@ -100,6 +100,8 @@ type Info struct {
 	Memory int
 	// BFloat16 says that the operands which ops.go marks may have that kind.
 	BFloat16 bool
+	// EmulatesBFloat16 says that it lacks the instructions for that, so Float32 is faster.
+	EmulatesBFloat16 bool
 	// MaxHeadSize is the widest head of an Attention.
 	MaxHeadSize int
 	// LogitRows is how many rows of logits the device likes to hold at once, and

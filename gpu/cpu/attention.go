@@ -22,17 +22,24 @@ const (
 	slotScoreGrads
 	slotKeys
 	slotValues
+	slotQueries
+	slotOut
+	slotQueryGrads
+	slotKeyGrads
+	slotValueGrads
+	slots // no operation has more
 )
 
 // In an attentionJob an item is a group of heads of one span.
 type attentionJob struct {
-	query, key, value, logSumExp, out matrix
-	spans                             grid[int32]
-	keyRows                           []int32
-	causal                            bool
-	heads, headSize                   int
-	groupHeads, groups                int
-	scale                             float32
+	query, key, value, out working
+	logSumExp              matrix
+	spans                  grid[int32]
+	keyRows                []int32
+	causal                 bool
+	heads, headSize        int
+	groupHeads, groups     int
+	scale                  float32
 }
 
 // A span is the part of the operands that one item works on.
@@ -47,11 +54,11 @@ func (d *Device) attention(op *gpu.Attention) attentionJob {
 		panic(fmt.Sprintf("cpu: Attention cannot cut a width of %d into %d heads", width, op.Heads))
 	}
 	j := attentionJob{
-		query:     d.matrix("Attention.Query", op.Query, rows, width),
-		key:       d.matrix("Attention.Key", op.Key, op.Key.Rows, width),
-		value:     d.matrix("Attention.Value", op.Value, op.Key.Rows, width),
+		query:     d.working("Attention.Query", op.Query, rows, width),
+		key:       d.working("Attention.Key", op.Key, op.Key.Rows, width),
+		value:     d.working("Attention.Value", op.Value, op.Key.Rows, width),
 		logSumExp: d.optional("Attention.LogSumExp", op.LogSumExp, rows, op.Heads),
-		out:       d.matrix("Attention.Out", op.Out, rows, width),
+		out:       d.working("Attention.Out", op.Out, rows, width),
 		spans:     d.ints("Attention.Spans", op.Spans, op.Spans.Rows, 4),
 		causal:    op.Causal,
 		heads:     op.Heads,
@@ -93,23 +100,26 @@ func (j *attentionJob) visible(s *span, query int) int {
 	return s.keys
 }
 
-// keysOf returns the span's part of Key or Value, gathered into a slot if need be.
-func (j *attentionJob) keysOf(m *matrix, s *span, slot int, t *thread) matrix {
+// parts returns the span's rectangles of the queries and of the keys.
+func (j *attentionJob) parts(s *span) (queries, keys part) {
 	col, cols := s.firstHead*j.headSize, s.heads*j.headSize
-	if j.keyRows == nil {
-		return matrix{m.from(s.firstKey, col), s.keys, cols, m.stride}
-	}
-	gathered := matrix{t.floats(slot, s.keys*cols), s.keys, cols, cols}
-	for i, row := range j.keyRows[s.firstKey:][:s.keys] {
-		copy(gathered.row(i), m.from(checkIndex("Attention.KeyRows", row, m.rows), col))
-	}
-	return gathered
+	return part{s.firstQuery, col, s.queries, cols}, part{s.firstKey, col, s.keys, cols}
 }
 
-// scratchMatrix returns a matrix whose rows start on cache lines.
-func (t *thread) scratchMatrix(slot, rows, cols int) matrix {
-	stride := roundUp(cols, cacheLine/4)
-	return matrix{t.floats(slot, rows*stride), rows, cols, stride}
+// keysOf returns a part of Key or Value, gathered into a slot if need be.
+func (j *attentionJob) keysOf(w *working, p part, slot int, t *thread) matrix {
+	if j.keyRows == nil {
+		return t.load(slot, w, p)
+	}
+	gathered := matrix{t.floats(slot, p.rows*p.cols), p.rows, p.cols, p.cols}
+	for i, place := range j.keyRows[p.row:][:p.rows] {
+		if row := checkIndex("Attention.KeyRows", place, w.rows); w.narrow() {
+			t.widen(gathered.row(i), w.halvesFrom(row, p.col), 0, 0, 1, p.cols)
+		} else {
+			copy(gathered.row(i), w.from(row, p.col))
+		}
+	}
+	return gathered
 }
 
 func (t *thread) transposed(slot int, m *matrix) matrix {
@@ -131,17 +141,19 @@ func (d *Device) Attention(op gpu.Attention) {
 
 func (j *attentionJob) do(item int, t *thread) {
 	s := j.span(item)
-	keys, values := j.keysOf(&j.key, &s, slotKeys, t), j.keysOf(&j.value, &s, slotValues, t)
+	ofQueries, ofKeys := j.parts(&s)
+	keys, values := j.keysOf(&j.key, ofKeys, slotKeys, t), j.keysOf(&j.value, ofKeys, slotValues, t)
+	queries, outs := t.load(slotQueries, &j.query, ofQueries), t.room(slotOut, &j.out, ofQueries)
 	keysT := t.transposed(slotKeysT, &keys)
 	scores := t.scratchMatrix(slotScores, queryRows, s.keys)
 	for h := range s.heads {
-		head := s.firstHead + h
+		head, col := s.firstHead+h, h*j.headSize
 		for first := 0; first < s.queries; first += queryRows {
 			rows, row := min(queryRows, s.queries-first), s.firstQuery+first
 			t.multiply(block{
 				rows: rows, cols: j.visible(&s, first+rows-1), depth: j.headSize,
-				a: j.query.from(row, head*j.headSize), aRow: j.query.stride, aDepth: 1,
-				b: keysT.from(h*j.headSize, 0), bDepth: keysT.stride, bPanel: t.panel,
+				a: queries.from(first, col), aRow: queries.stride, aDepth: 1,
+				b: keysT.from(col, 0), bDepth: keysT.stride, bPanel: t.panel,
 				c: scores.data, cRow: scores.stride,
 			})
 			// Each pass goes over all rows, so that their short chains overlap.
@@ -154,9 +166,9 @@ func (j *attentionJob) do(item int, t *thread) {
 				p := scores.row(r)[:j.visible(&s, first+r)]
 				sums[r] = t.exp(p, p, j.scale, shifts[r])
 			}
-			j.mixValues(&s, first, rows, &scores, values.from(0, h*j.headSize), values.stride, j.out.from(row, head*j.headSize), t)
+			j.mixValues(&s, first, rows, &scores, values.from(0, col), values.stride, outs.from(first, col), outs.stride, t)
 			for r := range rows {
-				out := j.out.from(row+r, head*j.headSize)[:j.headSize]
+				out := outs.from(first+r, col)[:j.headSize]
 				t.affine(out, out, 1/sums[r], 0)
 				if j.logSumExp.present() {
 					j.logSumExp.row(row + r)[head] = shifts[r] + log32(sums[r])
@@ -164,18 +176,19 @@ func (j *attentionJob) do(item int, t *thread) {
 			}
 		}
 	}
+	t.store(&j.out, ofQueries, &outs)
 }
 
 // mixValues sets out = weights·values for some of a span's queries. Hidden
 // values are never read: even at weight zero, a NaN among them would spread.
-func (j *attentionJob) mixValues(s *span, first, rows int, weights *matrix, values []float32, stride int, out []float32, t *thread) {
+func (j *attentionJob) mixValues(s *span, first, rows int, weights *matrix, values []float32, stride int, out []float32, outStride int, t *thread) {
 	for top := 0; top < rows; top += tileRows {
 		shared := j.visible(s, first+top)
 		m := block{
 			rows: min(tileRows, rows-top), cols: j.headSize, depth: shared,
 			a: weights.from(top, 0), aRow: weights.stride, aDepth: 1,
 			b: values, bDepth: stride, bPanel: t.panel,
-			c: out[top*j.out.stride:], cRow: j.out.stride,
+			c: out[top*outStride:], cRow: outStride,
 		}
 		t.multiply(m)
 		if shared == s.keys {
@@ -184,7 +197,7 @@ func (j *attentionJob) mixValues(s *span, first, rows int, weights *matrix, valu
 		bottom := top + m.rows
 		m.rows, m.b = 1, values[shared*stride:]
 		for r := top + 1; r < bottom; r++ {
-			m.depth, m.a, m.c = j.visible(s, first+r)-shared, weights.from(r, shared), out[r*j.out.stride:]
+			m.depth, m.a, m.c = j.visible(s, first+r)-shared, weights.from(r, shared), out[r*outStride:]
 			m.start = m.c
 			t.multiply(m)
 		}
@@ -193,7 +206,7 @@ func (j *attentionJob) mixValues(s *span, first, rows int, weights *matrix, valu
 
 type attentionBackwardJob struct {
 	attentionJob
-	dOut, dQuery, dKey, dValue matrix
+	dOut, dQuery, dKey, dValue working
 }
 
 // AttentionBackward computes the gradients of gpu.Attention.
@@ -209,36 +222,38 @@ func (d *Device) AttentionBackward(op gpu.Attention, grad gpu.AttentionGrad) {
 	j := &d.jobs.attentionBackward
 	*j = attentionBackwardJob{
 		attentionJob: d.attention(&op),
-		dOut:         d.matrix("AttentionGrad.Out", grad.Out, rows, width),
-		dQuery:       d.matrix("AttentionGrad.Query", grad.Query, rows, width),
-		dKey:         d.matrix("AttentionGrad.Key", grad.Key, keys, width),
-		dValue:       d.matrix("AttentionGrad.Value", grad.Value, keys, width),
+		dOut:         d.working("AttentionGrad.Out", grad.Out, rows, width),
+		dQuery:       d.working("AttentionGrad.Query", grad.Query, rows, width),
+		dKey:         d.working("AttentionGrad.Key", grad.Key, keys, width),
+		dValue:       d.working("AttentionGrad.Value", grad.Value, keys, width),
 	}
 	d.pool.run(j, j.spans.rows*j.groups)
 }
 
 func (j *attentionBackwardJob) do(item int, t *thread) {
 	s := j.span(item)
-	keys, values := j.keysOf(&j.key, &s, slotKeys, t), j.keysOf(&j.value, &s, slotValues, t)
+	ofQueries, ofKeys := j.parts(&s)
+	keys, values := j.keysOf(&j.key, ofKeys, slotKeys, t), j.keysOf(&j.value, ofKeys, slotValues, t)
 	keysT, valuesT := t.transposed(slotKeysT, &keys), t.transposed(slotValuesT, &values)
 	p, dScores := t.scratchMatrix(slotScores, queryRows, s.keys), t.scratchMatrix(slotScoreGrads, queryRows, s.keys)
-	for r := s.firstKey; r < s.firstKey+s.keys; r++ {
-		clear(j.dKey.from(r, s.firstHead*j.headSize)[:keys.cols])
-		clear(j.dValue.from(r, s.firstHead*j.headSize)[:keys.cols])
+	queries, dOuts, dQueries := t.load(slotQueries, &j.query, ofQueries), t.load(slotOut, &j.dOut, ofQueries), t.room(slotQueryGrads, &j.dQuery, ofQueries)
+	dKeys, dValues := t.room(slotKeyGrads, &j.dKey, ofKeys), t.room(slotValueGrads, &j.dValue, ofKeys)
+	for r := range s.keys {
+		clear(dKeys.row(r))
+		clear(dValues.row(r))
 	}
 	for h := range s.heads {
-		head := s.firstHead + h
-		col := head * j.headSize
+		head, col := s.firstHead+h, h*j.headSize
 		for first := 0; first < s.queries; first += queryRows {
 			rows, row := min(queryRows, s.queries-first), s.firstQuery+first
 			seen := j.visible(&s, first+rows-1)
-			query, dOut := j.query.from(row, col), j.dOut.from(row, col)
+			query, dOut := queries.from(first, col), dOuts.from(first, col)
 
 			// The scores again, and the gradient of the probabilities.
 			m := block{rows: rows, cols: seen, depth: j.headSize, aDepth: 1, bDepth: keysT.stride, bPanel: t.panel, cRow: p.stride}
-			m.a, m.aRow, m.b, m.c = query, j.query.stride, keysT.from(h*j.headSize, 0), p.data
+			m.a, m.aRow, m.b, m.c = query, queries.stride, keysT.from(col, 0), p.data
 			t.multiply(m)
-			m.a, m.aRow, m.b, m.c = dOut, j.dOut.stride, valuesT.from(h*j.headSize, 0), dScores.data
+			m.a, m.aRow, m.b, m.c = dOut, dOuts.stride, valuesT.from(col, 0), dScores.data
 			t.multiply(m)
 			for r := range rows {
 				visible := j.visible(&s, first+r)
@@ -255,17 +270,20 @@ func (j *attentionBackwardJob) do(item int, t *thread) {
 			t.multiply(block{
 				rows: rows, cols: j.headSize, depth: seen,
 				a: dScores.data, aRow: dScores.stride, aDepth: 1,
-				b: keys.from(0, h*j.headSize), bDepth: keys.stride, bPanel: t.panel,
-				c: j.dQuery.from(row, col), cRow: j.dQuery.stride,
+				b: keys.from(0, col), bDepth: keys.stride, bPanel: t.panel,
+				c: dQueries.from(first, col), cRow: dQueries.stride,
 			})
 			// dKey += dScoresᵀ·Query and dValue += pᵀ·dOut
 			m = block{rows: seen, cols: j.headSize, depth: rows, aRow: 1, aDepth: p.stride, bPanel: t.panel}
-			m.a, m.b, m.bDepth, m.c, m.cRow = dScores.data, query, j.query.stride, j.dKey.from(s.firstKey, col), j.dKey.stride
+			m.a, m.b, m.bDepth, m.c, m.cRow = dScores.data, query, queries.stride, dKeys.from(0, col), dKeys.stride
 			m.start, m.startRow = m.c, m.cRow
 			t.multiply(m)
-			m.a, m.b, m.bDepth, m.c, m.cRow = p.data, dOut, j.dOut.stride, j.dValue.from(s.firstKey, col), j.dValue.stride
+			m.a, m.b, m.bDepth, m.c, m.cRow = p.data, dOut, dOuts.stride, dValues.from(0, col), dValues.stride
 			m.start, m.startRow = m.c, m.cRow
 			t.multiply(m)
 		}
 	}
+	t.store(&j.dQuery, ofQueries, &dQueries)
+	t.store(&j.dKey, ofKeys, &dKeys)
+	t.store(&j.dValue, ofKeys, &dValues)
 }

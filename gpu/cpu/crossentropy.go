@@ -16,7 +16,7 @@ func (n normaliser) logProb(logit float32) float32 { return logit - n.largest - 
 
 type crossEntropyJob struct {
 	rowRuns
-	logits                    matrix
+	logits                    working
 	targets                   []int32
 	weights, logProbs, losses []float32
 	smoothing                 float32
@@ -32,7 +32,7 @@ func (d *Device) CrossEntropy(op gpu.CrossEntropy) {
 	j := &d.jobs.crossEntropy
 	*j = crossEntropyJob{
 		rowRuns:   cutRows(rows, vocabulary),
-		logits:    d.matrix("CrossEntropy.Logits", op.Logits, rows, vocabulary),
+		logits:    d.working("CrossEntropy.Logits", op.Logits, rows, vocabulary),
 		targets:   d.ints("CrossEntropy.Targets", op.Targets, 1, rows).data,
 		weights:   d.optional("CrossEntropy.Weights", op.Weights, 1, rows).data,
 		logProbs:  d.matrix("CrossEntropy.LogProbs", op.LogProbs, 1, rows).data,
@@ -45,7 +45,9 @@ func (d *Device) CrossEntropy(op gpu.CrossEntropy) {
 func (j *crossEntropyJob) do(item int, t *thread) {
 	vocabulary := float32(j.logits.cols)
 	for r, last := j.run(item); r < last; r++ {
-		x := j.logits.row(r)
+		row := j.logits.rowRange(r, r+1)
+		logits := t.load(0, &j.logits, row)
+		x := logits.row(0)
 		target := checkIndex("CrossEntropy.Targets", j.targets[r], len(x))
 		logit := x[target]
 		largest, total := t.maxAndSum(x)
@@ -63,6 +65,7 @@ func (j *crossEntropyJob) do(item int, t *thread) {
 			weight := j.weights[r]
 			t.affine(x, x, weight/sum, -weight*j.smoothing/vocabulary)
 			x[target] -= weight * (1 - j.smoothing)
+			t.store(&j.logits, row, &logits)
 		}
 	}
 }

@@ -6,6 +6,9 @@
 // best that the processor has is used, unless CHORUS_CPU=portable|avx2|avx512|neon
 // sets a lower cap. NEON has run only under emulation, so its speed is unmeasured.
 //
+// Every set works in bfloat16 too. Only AVX-512 BF16 makes that faster than float32. The
+// other processors emulate it, and those with AVX-512 get the same bits.
+//
 // Beyond what gpu.Device promises, a row's result in a forward operation does
 // not depend on the other rows of the call, so batching never changes a bit.
 package cpu
@@ -48,7 +51,7 @@ type Device struct {
 		embed             embedJob
 		embedBackward     embedBackwardJob
 		product           productJob
-		narrow            narrowJob
+		int8s             int8Job
 		activation        activationBackwardJob
 		norm              normJob
 		normBackward      normBackwardJob
@@ -84,6 +87,7 @@ func New(threads int) *Device {
 	return &Device{
 		info: gpu.Info{
 			Name: name, Arithmetic: arithmetic, Memory: ram(), MaxHeadSize: math.MaxInt,
+			BFloat16: true, EmulatesBFloat16: !set.hasBFloat16,
 			LogitRows: logitRows, MicroBatchTokens: microBatchTokens,
 		},
 		failure: err,

@@ -4,10 +4,11 @@ import "chorus/gpu"
 
 type embedJob struct {
 	rowRuns
-	table, sinusoids, out matrix
-	ids, positions        []int32
-	scale                 float32
-	dropout               dropout
+	table, sinusoids matrix
+	out              working
+	ids, positions   []int32
+	scale            float32
+	dropout          dropout
 }
 
 // Embed runs gpu.Embed.
@@ -22,7 +23,7 @@ func (d *Device) Embed(op gpu.Embed) {
 		rowRuns:   cutRows(rows, width),
 		table:     d.matrix("Embed.Table", op.Table, op.Table.Rows, width),
 		sinusoids: d.matrix("Embed.Sinusoids", op.Sinusoids, op.Sinusoids.Rows, width),
-		out:       d.matrix("Embed.Out", op.Out, rows, width),
+		out:       d.working("Embed.Out", op.Out, rows, width),
 		ids:       d.ints("Embed.IDs", op.IDs, 1, rows).data,
 		positions: d.ints("Embed.Positions", op.Positions, 1, rows).data,
 		scale:     op.Scale,
@@ -32,8 +33,11 @@ func (d *Device) Embed(op gpu.Embed) {
 }
 
 func (j *embedJob) do(item int, t *thread) {
-	for r, last := j.run(item); r < last; r++ {
-		out := j.out.row(r)
+	first, last := j.run(item)
+	rows := j.out.rowRange(first, last)
+	outs := t.room(0, &j.out, rows)
+	for r := first; r < last; r++ {
+		out := outs.row(r - first)
 		position := j.sinusoids.row(checkIndex("Embed.Positions", j.positions[r], j.sinusoids.rows))
 		if id := j.ids[r]; id < 0 {
 			copy(out, position)
@@ -42,16 +46,18 @@ func (j *embedJob) do(item int, t *thread) {
 		}
 		j.dropout.apply(out, out, r, t)
 	}
+	t.store(&j.out, rows, &outs)
 }
 
 // An embedBackwardJob gives each item the ids of one remainder, so a row of the
 // table gets its terms from one thread, in the order of the tokens.
 type embedBackwardJob struct {
-	items        int
-	dOut, dTable matrix
-	ids          []int32
-	scale        float32
-	dropout      dropout
+	items   int
+	dOut    working
+	dTable  matrix
+	ids     []int32
+	scale   float32
+	dropout dropout
 }
 
 // EmbedBackward computes the gradient of gpu.Embed.
@@ -64,7 +70,7 @@ func (d *Device) EmbedBackward(op gpu.Embed, grad gpu.EmbedGrad) {
 	j := &d.jobs.embedBackward
 	*j = embedBackwardJob{
 		items:   min(len(d.pool.threads), cutRows(rows, width).count),
-		dOut:    d.matrix("EmbedGrad.Out", grad.Out, rows, width),
+		dOut:    d.working("EmbedGrad.Out", grad.Out, rows, width),
 		dTable:  d.matrix("EmbedGrad.Table", grad.Table, op.Table.Rows, width),
 		ids:     d.ints("Embed.IDs", op.IDs, 1, rows).data,
 		scale:   op.Scale,
@@ -78,7 +84,8 @@ func (j *embedBackwardJob) do(item int, t *thread) {
 	for r, id := range j.ids {
 		if id >= 0 && int(id)%j.items == item {
 			dst := j.dTable.row(checkIndex("Embed.IDs", id, j.dTable.rows))
-			t.addScaled(dst, dst, j.dropout.apply(dropped, j.dOut.row(r), r, t), j.scale)
+			dOut := t.load(1, &j.dOut, j.dOut.rowRange(r, r+1))
+			t.addScaled(dst, dst, j.dropout.apply(dropped, dOut.row(0), r, t), j.scale)
 		}
 	}
 }

@@ -108,13 +108,22 @@ func adamAVX512(weights []float32, gradient []float32, mean []float32, variance 
 func transposeStripAVX2(dst *float32, src *float32, dstStride int, srcStride int, rows int, cols int)
 
 //go:noescape
-func bfloat16TileAVX512(c *float32, bias *float32, a *float32, panel *float32, rows int, cols int, words int, cRow int, aRow int, relu bool)
+func widenAVX512(dst []float32, src []uint16, dstStride int, srcStride int, rows int, cols int)
+
+//go:noescape
+func roundAVX512(dst []uint16, src []float32, dstStride int, srcStride int, rows int, cols int)
+
+//go:noescape
+func pairRowsAVX512(dst []float32, src []uint16, dstStride int, srcStride int, rows int, cols int)
+
+//go:noescape
+func pairTileAVX512(c *byte, start *float32, a *float32, b *float32, rows int, cols int, depth int, cRow int, startRow int, aRow int, aDepth int, bDepth int, relu bool, narrow bool)
+
+//go:noescape
+func emulatedPairTileAVX512(c *byte, start *float32, a *float32, b *float32, rows int, cols int, depth int, cRow int, startRow int, aRow int, aDepth int, bDepth int, relu bool, narrow bool)
 
 //go:noescape
 func int8TileAVX512(c *float32, bias *float32, a *float32, panel *float32, rows int, cols int, words int, cRow int, aRow int, relu bool)
-
-//go:noescape
-func roundRowAVX512(dst []float32, x []float32, flip uint32) (offset int32)
 
 //go:noescape
 func quantiseRowAVX512(dst []float32, x []float32, flip uint32) (offset int32)

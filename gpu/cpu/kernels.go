@@ -5,8 +5,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"chorus/gpu"
 )
 
 const (
@@ -48,13 +46,22 @@ type kernels struct {
 	panel int // the columns of a product that are computed together
 
 	multiply func(block)
-	// narrow has the kinds beside Float32 that a packed weight may be multiplied in.
-	narrow map[gpu.Kind]*narrowKernels
+	// pairTile multiplies in bfloat16. Without it, multiply is given widened operands.
+	pairTile pairTile
+	// hasBFloat16 says that pairTile has instructions of its own, and is no emulation.
+	hasBFloat16 bool
+	int8s       *int8Kernels // nil without the instructions
+
 	// copyRows copies a rows×cols matrix.
 	copyRows func(dst, src []float32, dstStride, srcStride, rows, cols int)
 	// transpose writes the transpose of the rows×cols matrix src. It may
 	// overwrite each row of dst up to the next multiple of transposeRows.
 	transpose func(dst, src []float32, dstStride, srcStride, rows, cols int)
+	// widen and round are copyRows from and to bfloat16, as gpu.ToBFloat16 makes it.
+	widen func(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)
+	round func(dst []uint16, src []float32, dstStride, srcStride, rows, cols int)
+	// pairRows makes a row of words of every two rows. An odd one out is paired with zeros.
+	pairRows func(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)
 
 	// addScaled sets dst = x + scale·y.
 	addScaled func(dst, x, y []float32, scale float32)

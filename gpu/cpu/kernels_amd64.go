@@ -1,10 +1,6 @@
 package cpu
 
-import (
-	"golang.org/x/sys/cpu"
-
-	"chorus/gpu"
-)
+import "golang.org/x/sys/cpu"
 
 func supportedKernels() []*kernels {
 	sets := []*kernels{&portable}
@@ -17,15 +13,15 @@ func supportedKernels() []*kernels {
 	return sets
 }
 
-func narrowAVX512() map[gpu.Kind]*narrowKernels {
-	narrow := map[gpu.Kind]*narrowKernels{}
-	if cpu.X86.HasAVX512BF16 {
-		narrow[gpu.BFloat16] = &narrowKernels{2, roundRowAVX512, bfloat16TileAVX512}
+// withExtensions adds the kernels that only some processors with AVX-512 can run.
+func withExtensions(set kernels) kernels {
+	if cpu.X86.HasAVX512BF16 && cpu.X86.HasAVX512BW {
+		set.pairTile, set.hasBFloat16 = pairTileAVX512, true
 	}
 	if cpu.X86.HasAVX512VNNI {
-		narrow[gpu.Int8] = &narrowKernels{4, quantiseRowAVX512, int8TileAVX512}
+		set.int8s = &int8Kernels{quantiseRowAVX512, int8TileAVX512}
 	}
-	return narrow
+	return set
 }
 
 var avx2 = kernels{
@@ -34,6 +30,9 @@ var avx2 = kernels{
 	multiply:        func(m block) { multiplyTiles(&m, 16, tileAVX2) },
 	transpose:       transposeStrips(transposeStripAVX2),
 	copyRows:        copyRowsAVX2,
+	widen:           widenGo,
+	round:           roundGo,
+	pairRows:        pairRowsGo,
 	addScaled:       addScaledAVX2,
 	affine:          affineAVX2,
 	dropout:         dropoutAVX2,
@@ -51,13 +50,16 @@ var avx2 = kernels{
 	adam:            adamAVX2,
 }
 
-var avx512 = kernels{
+var avx512 = withExtensions(kernels{
 	name:            "avx512",
 	panel:           64,
-	narrow:          narrowAVX512(),
+	pairTile:        emulatedPairTileAVX512,
 	multiply:        func(m block) { multiplyTiles(&m, 64, tileAVX512) },
 	transpose:       transposeStrips(transposeStripAVX2),
 	copyRows:        copyRowsAVX512,
+	widen:           widenAVX512,
+	round:           roundAVX512,
+	pairRows:        pairRowsAVX512,
 	addScaled:       addScaledAVX512,
 	affine:          affineAVX512,
 	dropout:         dropoutAVX512,
@@ -73,4 +75,4 @@ var avx512 = kernels{
 	firstAbove:      firstAboveAVX512,
 	squareSum:       squareSumAVX512,
 	adam:            adamAVX512,
-}
+})

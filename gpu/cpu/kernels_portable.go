@@ -14,6 +14,9 @@ var portable = kernels{
 	multiply:        multiplyGo,
 	copyRows:        copyRowsGo,
 	transpose:       transposeGo,
+	widen:           widenGo,
+	round:           roundGo,
+	pairRows:        pairRowsGo,
 	addScaled:       addScaledGo,
 	affine:          affineGo,
 	dropout:         dropoutGo,
@@ -86,6 +89,34 @@ func transposeGo(dst, src []float32, dstStride, srcStride, rows, cols int) {
 	for r := range rows {
 		for c, x := range src[r*srcStride:][:cols] {
 			dst[c*dstStride+r] = x
+		}
+	}
+}
+
+func widenGo(dst []float32, src []uint16, dstStride, srcStride, rows, cols int) {
+	for r := range rows {
+		for c, x := range src[r*srcStride:][:cols] {
+			dst[r*dstStride+c] = gpu.FromBFloat16(x)
+		}
+	}
+}
+
+func roundGo(dst []uint16, src []float32, dstStride, srcStride, rows, cols int) {
+	for r := range rows {
+		for c, x := range src[r*srcStride:][:cols] {
+			dst[r*dstStride+c] = gpu.ToBFloat16(x)
+		}
+	}
+}
+
+func pairRowsGo(dst []float32, src []uint16, dstStride, srcStride, rows, cols int) {
+	for r := 0; r < rows; r += 2 {
+		for c, lower := range src[r*srcStride:][:cols] {
+			word := uint32(lower)
+			if r+1 < rows {
+				word |= uint32(src[(r+1)*srcStride+c]) << 16
+			}
+			dst[r/2*dstStride+c] = math.Float32frombits(word)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // linearOperands checks the operands that both directions read.
-func (d *Device) linearOperands(op *gpu.Linear) (in, weight matrix, outputs int) {
+func (d *Device) linearOperands(op *gpu.Linear) (in, weight working, outputs int) {
 	rows, cols := op.In.Cols, op.Weight.Cols
 	outputs = cols
 	if op.Packed {
@@ -19,11 +19,18 @@ func (d *Device) linearOperands(op *gpu.Linear) (in, weight matrix, outputs int)
 	if rows == 0 || cols == 0 || op.Activation > gpu.Swish {
 		panic(fmt.Sprintf("cpu: Linear cannot have %d inputs, %d outputs and activation %d", op.In.Cols, outputs, op.Activation))
 	}
-	in = d.matrix("Linear.In", op.In, op.In.Rows, op.In.Cols)
+	in = d.working("Linear.In", op.In, op.In.Rows, op.In.Cols)
 	if op.Packed {
-		return in, d.packed("Linear.Weight", op.Weight, in.cols, outputs), outputs
+		op.In.MustBe("Linear.In", in.rows, in.cols, gpu.Float32)
+		return in, working{matrix: d.packed("Linear.Weight", op.Weight, in.cols, outputs)}, outputs
 	}
-	return in, d.matrix("Linear.Weight", op.Weight, rows, cols), outputs
+	return in, d.like("Linear.Weight", op.Weight, rows, cols, op.In.Kind), outputs
+}
+
+// like is for an operand that must have the kind of another.
+func (d *Device) like(name string, t gpu.Tensor, rows, cols int, kind gpu.Kind) working {
+	t.MustBe(name, rows, cols, kind)
+	return d.working(name, t, rows, cols)
 }
 
 // Linear runs gpu.Linear. Bias may be left out.
@@ -33,19 +40,25 @@ func (d *Device) Linear(op gpu.Linear) {
 	}
 	defer d.end()
 	in, weight, outputs := d.linearOperands(&op)
-	bias := d.optional("Linear.Bias", op.Bias, 1, outputs)
+	op.Out.MustBe("Linear.Out", in.rows, outputs, gpu.Float32, op.In.Kind)
+	bias := d.optionalWorking("Linear.Bias", op.Bias, 1, outputs)
 	bias.stride = 0
-	p := product{
-		a: in, b: weight, transposeB: op.Transposed && !op.Packed, packedB: op.Packed, start: bias, activation: op.Activation,
-		raw: d.optional("Linear.Raw", op.Raw, in.rows, outputs),
-		out: d.matrix("Linear.Out", op.Out, in.rows, outputs),
+	kind := op.In.Kind
+	if op.Packed {
+		kind = d.packedKind(op.PackedKind, in.cols)
 	}
-	if narrow := d.narrowFor(op.PackedKind, in.cols); narrow == nil {
+	p := product{
+		a: in, b: weight, pairs: kind == gpu.BFloat16, transposeB: op.Transposed && !op.Packed, packedB: op.Packed,
+		start: bias, activation: op.Activation,
+		raw: d.optionalWorking("Linear.Raw", op.Raw, in.rows, outputs),
+		out: d.working("Linear.Out", op.Out, in.rows, outputs),
+	}
+	if kind != gpu.Int8 {
 		d.multiply(p)
-	} else if !op.Packed || !bias.present() || p.raw.present() {
-		panic("cpu: a narrow Linear needs a packed weight and a bias, and takes no Raw")
+	} else if bias.data == nil || p.raw.present() {
+		panic("cpu: a Linear in int8 needs a bias in float32, and takes no Raw")
 	} else {
-		d.multiplyNarrow(narrow, p)
+		d.multiplyInt8(p)
 	}
 }
 
@@ -59,9 +72,9 @@ func (d *Device) LinearBackward(op gpu.Linear, grad gpu.LinearGrad) {
 		panic("cpu: LinearBackward cannot have a packed weight")
 	}
 	in, weight, outputs := d.linearOperands(&op)
-	dOut := d.matrix("LinearGrad.Out", grad.Out, in.rows, outputs)
-	dIn := d.matrix("LinearGrad.In", grad.In, in.rows, in.cols)
-	dWeight := d.matrix("LinearGrad.Weight", grad.Weight, weight.rows, weight.cols)
+	dOut := d.like("LinearGrad.Out", grad.Out, in.rows, outputs, op.In.Kind)
+	dIn := d.like("LinearGrad.In", grad.In, in.rows, in.cols, op.In.Kind)
+	dWeight := d.like("LinearGrad.Weight", grad.Weight, weight.rows, weight.cols, gpu.Float32)
 	dBias := d.optional("LinearGrad.Bias", grad.Bias, 1, outputs).data
 	if in.rows == 0 {
 		return
@@ -69,18 +82,19 @@ func (d *Device) LinearBackward(op gpu.Linear, grad gpu.LinearGrad) {
 
 	switch set := d.pool.threads[0]; op.Activation {
 	case gpu.ReLU:
-		d.activationBackward(set.reluBackward, dOut, d.matrix("Linear.Out", op.Out, in.rows, outputs))
+		d.activationBackward(set.reluBackward, dOut, d.working("Linear.Out", op.Out, in.rows, outputs))
 	case gpu.Swish:
-		d.activationBackward(set.swishBackward, dOut, d.matrix("Linear.Raw", op.Raw, in.rows, outputs))
+		d.activationBackward(set.swishBackward, dOut, d.working("Linear.Raw", op.Raw, in.rows, outputs))
 	}
 
+	pairs := in.narrow()
 	if op.Transposed {
-		d.multiply(product{a: dOut, transposeA: true, b: in, start: dWeight, out: dWeight, sumA: dBias})
+		d.multiply(product{pairs: pairs, a: dOut, transposeA: true, b: in, start: dWeight, out: dWeight, sumA: dBias})
 	} else {
-		d.multiply(product{a: in, transposeA: true, b: dOut, start: dWeight, out: dWeight, sumB: dBias})
+		d.multiply(product{pairs: pairs, a: in, transposeA: true, b: dOut, start: dWeight, out: dWeight, sumB: dBias})
 	}
 
-	toIn := product{a: dOut, b: weight, transposeB: !op.Transposed, out: dIn}
+	toIn := product{pairs: pairs, a: dOut, b: weight, transposeB: !op.Transposed, out: dIn}
 	if grad.AddToIn {
 		toIn.start = dIn
 	}
@@ -90,19 +104,21 @@ func (d *Device) LinearBackward(op gpu.Linear, grad gpu.LinearGrad) {
 type activationBackwardJob struct {
 	pieces
 	kernel  func(grad, x []float32)
-	grad, x matrix
+	grad, x working
 }
 
-func (d *Device) activationBackward(kernel func(grad, x []float32), grad, x matrix) {
+func (d *Device) activationBackward(kernel func(grad, x []float32), grad, x working) {
 	j := &d.jobs.activation
 	j.kernel, j.grad, j.x = kernel, grad, x
-	j.pieces = cut(&j.grad, &j.x)
+	j.pieces = cut(&j.grad.matrix, &j.x.matrix)
 	d.pool.run(j, j.count)
 }
 
-func (j *activationBackwardJob) do(item int, _ *thread) {
-	first, last, from, to := j.piece(item)
-	for r := first; r < last; r++ {
-		j.kernel(j.grad.row(r)[from:to], j.x.row(r)[from:to])
+func (j *activationBackwardJob) do(item int, t *thread) {
+	p := j.piece(item)
+	grad, x := t.load(0, &j.grad, p), t.load(1, &j.x, p)
+	for r := range p.rows {
+		j.kernel(grad.row(r), x.row(r))
 	}
+	t.store(&j.grad, p, &grad)
 }

@@ -67,64 +67,85 @@ func (d *Device) Free(memory gpu.Buffer) {
 
 type copyJob struct {
 	pieces
-	dst, src matrix
+	dst, src working
 }
 
-// Copy copies between tensors of one shape and kind, which must not overlap.
+// Copy copies between tensors of one shape and kind, which must not overlap. Within
+// the device it also rounds to bfloat16.
 func (d *Device) Copy(dst, src gpu.Tensor) {
 	if !d.begin() {
 		return
 	}
 	defer d.end()
-	src.MustBe("Copy's src", dst.Rows, dst.Cols, dst.Kind)
-	j := &d.jobs.copy
-	defer func() { *j = copyJob{} }() // let go of host memory
-	if host, ok := dst.Buffer.(gpu.HostBuffer); ok {
-		j.dst = view[float32]("Copy's dst", host, dst)
-	} else {
-		j.dst = view[float32]("Copy's dst", d.own("Copy's dst", dst.Buffer).bytes, dst)
+	kind := dst.Kind
+	if kind == gpu.BFloat16 && src.Kind == gpu.Float32 && src.Present() && src.Buffer.Device() == d && dst.Buffer.Device() == d {
+		kind = gpu.Float32
 	}
+	src.MustBe("Copy's src", dst.Rows, dst.Cols, kind)
+	to, isHost := dst.Buffer.(gpu.HostBuffer)
+	if !isHost {
+		to = d.own("Copy's dst", dst.Buffer).bytes
+	}
+	var from []byte
 	switch b := src.Buffer.(type) {
 	case gpu.HostBuffer:
-		j.src = view[float32]("Copy's src", b, src)
+		from = b
 	case *buffer:
 		b.mapped.RLock()
 		defer b.mapped.RUnlock()
-		j.src = view[float32]("Copy's src", b.bytes, src)
+		from = b.bytes
 	default:
 		panic("cpu: Copy's src is on another sort of device")
 	}
-	j.pieces = cut(&j.dst, &j.src)
+	d.copy(viewWorking("Copy's dst", to, dst), viewWorking("Copy's src", from, src))
+}
+
+func (d *Device) copy(dst, src working) {
+	j := &d.jobs.copy
+	defer func() { *j = copyJob{} }() // let go of host memory
+	j.dst, j.src = dst, src
+	j.pieces = cut(&j.dst.matrix, &j.src.matrix)
 	d.pool.run(j, j.count)
 }
 
-func (j *copyJob) do(item int, _ *thread) {
-	first, last, from, to := j.piece(item)
-	for r := first; r < last; r++ {
-		copy(j.dst.row(r)[from:to], j.src.row(r)[from:to])
+func (j *copyJob) do(item int, t *thread) {
+	p, dst, src := j.piece(item), &j.dst, &j.src
+	for r := range p.rows {
+		switch {
+		case src.narrow():
+			copy(rowOf(dst.halves, dst.stride, p, r), rowOf(src.halves, src.stride, p, r))
+		case dst.narrow():
+			t.round(rowOf(dst.halves, dst.stride, p, r), rowOf(src.data, src.stride, p, r), 0, 0, 1, p.cols)
+		default:
+			copy(rowOf(dst.data, dst.stride, p, r), rowOf(src.data, src.stride, p, r))
+		}
 	}
 }
 
 type zeroJob struct {
 	pieces
-	dst matrix
+	dst working
 }
 
-// Zero clears a tensor of either kind.
+// Zero clears a tensor of any kind.
 func (d *Device) Zero(t gpu.Tensor) {
 	if !d.begin() {
 		return
 	}
 	defer d.end()
 	j := &d.jobs.zero
-	j.dst = view[float32]("Zero's tensor", d.own("Zero's tensor", t.Buffer).bytes, t)
-	j.pieces = cut(&j.dst)
+	j.dst = viewWorking("Zero's tensor", d.own("Zero's tensor", t.Buffer).bytes, t)
+	j.pieces = cut(&j.dst.matrix)
 	d.pool.run(j, j.count)
 }
 
 func (j *zeroJob) do(item int, _ *thread) {
-	first, last, from, to := j.piece(item)
-	for r := first; r < last; r++ {
-		clear(j.dst.row(r)[from:to])
+	p := j.piece(item)
+	for r := range p.rows {
+		if j.dst.narrow() {
+			clear(rowOf(j.dst.halves, j.dst.stride, p, r))
+		} else {
+			clear(rowOf(j.dst.data, j.dst.stride, p, r))
+		}
 	}
 }

@@ -8,9 +8,10 @@ import (
 
 type normJob struct {
 	rowRuns
-	residual, branch, sum, moments, out matrix
-	gain, bias                          []float32
-	dropout                             dropout
+	residual, branch, sum, out working
+	moments                    matrix
+	gain, bias                 []float32
+	dropout                    dropout
 }
 
 // AddNorm runs gpu.AddNorm.
@@ -23,33 +24,38 @@ func (d *Device) AddNorm(op gpu.AddNorm) {
 	j := &d.jobs.norm
 	*j = normJob{
 		rowRuns:  cutRows(rows, width),
-		residual: d.matrix("AddNorm.Residual", op.Residual, rows, width),
-		branch:   d.optional("AddNorm.Branch", op.Branch, rows, width),
+		residual: d.working("AddNorm.Residual", op.Residual, rows, width),
+		branch:   d.optionalWorking("AddNorm.Branch", op.Branch, rows, width),
 		moments:  d.matrix("AddNorm.Moments", op.Moments, rows, 2),
-		out:      d.matrix("AddNorm.Out", op.Out, rows, width),
+		out:      d.working("AddNorm.Out", op.Out, rows, width),
 		gain:     d.matrix("AddNorm.Gain", op.Gain, 1, width).data,
 		bias:     d.matrix("AddNorm.Bias", op.Bias, 1, width).data,
 	}
 	j.sum = j.residual
 	if j.branch.present() {
-		j.sum = d.matrix("AddNorm.Sum", op.Sum, rows, width)
+		j.sum = d.working("AddNorm.Sum", op.Sum, rows, width)
 		j.dropout = d.dropout(op.Dropout, rows)
 	}
 	d.pool.run(j, j.count)
 }
 
 func (j *normJob) do(item int, t *thread) {
-	first, last := j.run(item)
+	rows := j.out.rowRange(j.run(item))
 	if j.branch.present() {
 		dropped := t.floats(0, j.out.cols)
-		for r := first; r < last; r++ {
-			t.addScaled(j.sum.row(r), j.residual.row(r), j.dropout.apply(dropped, j.branch.row(r), r, t), 1)
+		residual, branch, sum := t.load(1, &j.residual, rows), t.load(2, &j.branch, rows), t.room(1, &j.sum, rows)
+		for r := range rows.rows {
+			t.addScaled(sum.row(r), residual.row(r), j.dropout.apply(dropped, branch.row(r), rows.row+r, t), 1)
 		}
+		t.store(&j.sum, rows, &sum)
 	}
-	for r := first; r < last; r++ {
-		moments := j.moments.row(r)
-		moments[0], moments[1] = t.norm(j.out.row(r), j.sum.row(r), j.gain, j.bias, gpu.NormEpsilon)
+	// The sum is normalised as it was stored, since the backward pass has no other.
+	sum, out := t.load(1, &j.sum, rows), t.room(1, &j.out, rows)
+	for r := range rows.rows {
+		moments := j.moments.row(rows.row + r)
+		moments[0], moments[1] = t.norm(out.row(r), sum.row(r), j.gain, j.bias, gpu.NormEpsilon)
 	}
+	t.store(&j.out, rows, &out)
 }
 
 // normRunRows is how many rows add to one partial sum of the gradients of gain
@@ -58,11 +64,11 @@ const normRunRows = 32
 
 type normBackwardJob struct {
 	rowRuns
-	sum, moments                   matrix
-	dOut, dSum, dResidual, dBranch matrix
-	gain                           []float32
-	dropout                        dropout
-	partials                       []float32 // for each item, a row for the gain, the bias and the branch's bias
+	moments                             matrix
+	sum, dOut, dSum, dResidual, dBranch working
+	gain                                []float32
+	dropout                             dropout
+	partials                            []float32 // for each item, a row for the gain, the bias and the branch's bias
 }
 
 // AddNormBackward computes the gradients of gpu.AddNorm.
@@ -78,17 +84,17 @@ func (d *Device) AddNormBackward(op gpu.AddNorm, grad gpu.AddNormGrad) {
 		rowRuns:   rowRuns{rows, normRunRows, items},
 		moments:   d.matrix("AddNorm.Moments", op.Moments, rows, 2),
 		gain:      d.matrix("AddNorm.Gain", op.Gain, 1, width).data,
-		dOut:      d.matrix("AddNormGrad.Out", grad.Out, rows, width),
-		dSum:      d.optional("AddNormGrad.Sum", grad.Sum, rows, width),
-		dResidual: d.matrix("AddNormGrad.Residual", grad.Residual, rows, width),
+		dOut:      d.working("AddNormGrad.Out", grad.Out, rows, width),
+		dSum:      d.optionalWorking("AddNormGrad.Sum", grad.Sum, rows, width),
+		dResidual: d.working("AddNormGrad.Residual", grad.Residual, rows, width),
 		partials:  slices.Grow(j.partials[:0], items*3*width)[:items*3*width],
 	}
 	if op.Branch.Present() {
-		j.sum = d.matrix("AddNorm.Sum", op.Sum, rows, width)
-		j.dBranch = d.matrix("AddNormGrad.Branch", grad.Branch, rows, width)
+		j.sum = d.working("AddNorm.Sum", op.Sum, rows, width)
+		j.dBranch = d.working("AddNormGrad.Branch", grad.Branch, rows, width)
 		j.dropout = d.dropout(op.Dropout, rows)
 	} else {
-		j.sum = d.matrix("AddNorm.Residual", op.Residual, rows, width)
+		j.sum = d.working("AddNorm.Residual", op.Residual, rows, width)
 	}
 	dGain := d.matrix("AddNormGrad.Gain", grad.Gain, 1, width).data
 	dBias := d.matrix("AddNormGrad.Bias", grad.Bias, 1, width).data
@@ -109,22 +115,30 @@ func (j *normBackwardJob) do(item int, t *thread) {
 	width := j.sum.cols
 	scratch := t.floats(0, 4*width)
 	clear(scratch)
-	dGain, dBias, dBranchBias, around := scratch[:width], scratch[width:2*width], scratch[2*width:3*width], scratch[3*width:]
-	for r, last := j.run(item); r < last; r++ {
-		if j.dSum.present() {
-			around = j.dSum.row(r)
-		}
-		dx, moments := j.dResidual.row(r), j.moments.row(r)
-		t.normBackward(dx, j.dOut.row(r), around, j.sum.row(r), j.gain, dGain, dBias, moments[0], moments[1])
+	dGain, dBias, dBranchBias, zeros := scratch[:width], scratch[width:2*width], scratch[2*width:3*width], scratch[3*width:]
+	rows := j.sum.rowRange(j.run(item))
+	dOut, sum, dResidual := t.load(1, &j.dOut, rows), t.load(2, &j.sum, rows), t.room(1, &j.dResidual, rows)
+	around, dBranch := matrix{zeros, rows.rows, width, 0}, matrix{}
+	if j.dSum.present() {
+		around = t.load(3, &j.dSum, rows)
+	}
+	if j.dBranch.present() {
+		dBranch = t.room(2, &j.dBranch, rows)
+	}
+	for r := range rows.rows {
+		dx, moments := dResidual.row(r), j.moments.row(rows.row+r)
+		t.normBackward(dx, dOut.row(r), around.row(r), sum.row(r), j.gain, dGain, dBias, moments[0], moments[1])
 		switch {
 		case j.dropout.Rate > 0:
-			j.dropout.apply(j.dBranch.row(r), dx, r, t)
-		case j.dBranch.present():
-			copy(j.dBranch.row(r), dx)
+			j.dropout.apply(dBranch.row(r), dx, rows.row+r, t)
+		case dBranch.present():
+			copy(dBranch.row(r), dx)
 		default:
 			continue
 		}
-		t.addScaled(dBranchBias, dBranchBias, j.dBranch.row(r), 1)
+		t.addScaled(dBranchBias, dBranchBias, dBranch.row(r), 1)
 	}
+	t.store(&j.dResidual, rows, &dResidual)
+	t.store(&j.dBranch, rows, &dBranch)
 	copy(j.partials[item*3*width:], scratch[:3*width])
 }

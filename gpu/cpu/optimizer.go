@@ -24,10 +24,10 @@ func (d *Device) Add(dst, src gpu.Tensor) {
 }
 
 func (j *addJob) do(item int, t *thread) {
-	first, last, from, to := j.piece(item)
-	for r := first; r < last; r++ {
-		dst := j.dst.row(r)[from:to]
-		t.addScaled(dst, dst, j.src.row(r)[from:to], 1)
+	p := j.piece(item)
+	for r := range p.rows {
+		dst := rowOf(j.dst.data, j.dst.stride, p, r)
+		t.addScaled(dst, dst, rowOf(j.src.data, j.src.stride, p, r), 1)
 	}
 }
 
@@ -45,11 +45,11 @@ func (d *Device) Round(t gpu.Tensor) {
 	d.pool.run(&d.jobs.round, ceilDiv(t.Cols, pieceSize))
 }
 
-func (j *roundJob) do(item int, _ *thread) {
+func (j *roundJob) do(item int, t *thread) {
 	values := j.values[item*pieceSize : min((item+1)*pieceSize, len(j.values))]
-	for i, x := range values {
-		values[i] = gpu.FromBFloat16(gpu.ToBFloat16(x))
-	}
+	halves := halvesOf(t.floats(0, pieceSize/2))
+	t.round(halves, values, 0, 0, 1, len(values))
+	t.widen(values, halves, 0, 0, 1, len(values))
 }
 
 type squareSumsJob struct {

@@ -1,6 +1,10 @@
 package cpu
 
-import "chorus/gpu"
+import (
+	"fmt"
+
+	"chorus/gpu"
+)
 
 var _ gpu.Packer = (*Device)(nil)
 
@@ -9,7 +13,19 @@ func (d *Device) PackedCols(outputs int) int { return roundUp(outputs, d.pool.th
 
 // Packs reports whether the processor has instructions for products in a kind.
 func (d *Device) Packs(kind gpu.Kind) bool {
-	return kind == gpu.Float32 || d.pool.threads[0].narrow[kind] != nil
+	set := d.pool.threads[0]
+	return kind == gpu.Float32 || (kind == gpu.BFloat16 && set.hasBFloat16) || (kind == gpu.Int8 && set.int8s != nil)
+}
+
+// packedKind is Float32 where so few inputs would leave a weight in Int8 no room.
+func (d *Device) packedKind(kind gpu.Kind, depth int) gpu.Kind {
+	if !d.Packs(kind) {
+		panic(fmt.Sprintf("cpu: %s cannot multiply in kind %d", d.info.Name, kind))
+	}
+	if kind == gpu.Int8 && int8Height(depth) > depth {
+		return gpu.Float32
+	}
+	return kind
 }
 
 // Pack lays a weight out as a product reads it: one panel after another.
@@ -18,35 +34,51 @@ func (d *Device) Pack(dst, weight gpu.Tensor, transposed bool, kind gpu.Kind) {
 		return
 	}
 	defer d.end()
-	b := d.matrix("Pack's weight", weight, weight.Rows, weight.Cols)
+	b := working{matrix: d.matrix("Pack's weight", weight, weight.Rows, weight.Cols)}
 	depth, cols := b.rows, b.cols
 	if transposed {
 		depth, cols = cols, depth
 	}
 	t, packed := d.pool.threads[0], d.packed("Pack's dst", dst, depth, cols).data
-	if narrow := d.narrowFor(kind, depth); narrow != nil {
-		narrow.pack(t, packed, b, transposed, depth, cols)
-	} else {
-		t.pack(packed, b.data, b.stride, transposed, depth, cols)
+	switch d.packedKind(kind, depth) {
+	case gpu.Int8:
+		t.packInt8(packed, b.matrix, transposed, depth, cols)
+		return
+	case gpu.BFloat16:
+		var spare []uint16
+		if depth = ceilDiv(depth, 2); transposed {
+			b = d.asWords(b, &spare)
+		} else {
+			b = d.evenHalves(b, &spare)
+		}
 	}
+	t.pack(packed, &b, transposed, part{0, 0, depth, cols})
 }
 
 func (d *Device) packed(name string, t gpu.Tensor, depth, cols int) matrix {
 	return d.matrix(name, t.Reshape(t.Rows, t.Cols), depth, d.PackedCols(cols)) // Reshape refuses gaps
 }
 
-// pack writes depth×cols of a product's right side in panels.
-func (k *kernels) pack(dst, b []float32, stride int, transposed bool, depth, cols int) {
+// pack writes a part of a product's right side in panels. Its rows run along the depth.
+func (k *kernels) pack(dst []float32, b *working, transposed bool, p part) {
 	if transposed {
-		for n := 0; n < cols; n += k.panel {
-			k.transpose(dst[n*depth:], b[n*stride:], k.panel, stride, min(k.panel, cols-n), depth)
+		for n := 0; n < p.cols; n += k.panel {
+			k.transpose(dst[n*p.rows:], b.from(p.col+n, p.row), k.panel, b.stride, min(k.panel, p.cols-n), p.rows)
 		}
 		return
 	}
-	for i := 0; i < depth; i += streamDepth {
-		rows := min(streamDepth, depth-i)
-		for n := 0; n < cols; n += k.panel {
-			k.copyRows(dst[n*depth+i*k.panel:], b[i*stride+n:], k.panel, stride, rows, min(k.panel, cols-n))
+	for i := 0; i < p.rows; i += streamDepth {
+		for n := 0; n < p.cols; n += k.panel {
+			k.packRows(dst[n*p.rows+i*k.panel:], k.panel, b, part{p.row + i, p.col + n, min(streamDepth, p.rows-i), min(k.panel, p.cols-n)})
 		}
+	}
+}
+
+// packRows copies a part of an operand. In bfloat16 its rows are pairs of the operand's.
+func (k *kernels) packRows(dst []float32, stride int, src *working, p part) {
+	if src.narrow() {
+		k.pairRows(dst, src.halvesFrom(2*p.row, p.col), stride, src.stride, min(2*p.rows, src.rows-2*p.row), p.cols)
+	} else {
+		k.copyRows(dst, src.from(p.row, p.col), stride, src.stride, p.rows, p.cols)
 	}
 }

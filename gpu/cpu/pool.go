@@ -27,7 +27,7 @@ type job interface {
 // A thread is what one goroutine of the pool works with.
 type thread struct {
 	*kernels
-	scratch     [6][]float32
+	scratch     [slots][]float32
 	picks       []pick
 	normalisers []normaliser
 	fused       normaliser

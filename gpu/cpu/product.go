@@ -27,17 +27,22 @@ const (
 const (
 	slotPackedB = iota
 	slotPackedA
+	slotSums
+	slotStart
+	slotWideA
+	slotWideB
 )
 
 // A product is out = activation(start + a·b).
 type product struct {
-	a, b                   matrix
+	a, b                   working
+	pairs                  bool // in bfloat16. A plain a may be in float32, and is then rounded
 	transposeA, transposeB bool
-	packedB                bool   // b is whole panels, one after another
-	start                  matrix // optional; out itself, or one row with stride 0
+	packedB                bool    // b is whole panels, one after another
+	start                  working // optional; out itself, or one row with stride 0
 	activation             gpu.Activation
-	raw                    matrix // optional: out before the activation
-	out                    matrix
+	raw                    working // optional: out before the activation
+	out                    working
 	// The sums over depth of a transposed a and of a plain b are added to these,
 	// if given, while the operands are in the cache anyway.
 	sumA, sumB []float32
@@ -48,9 +53,10 @@ type blockID struct{ product, col, k int }
 
 type productJob struct {
 	product
-	serial int
-	depth  int
-	packB  bool
+	serial         int
+	depth          int // in words, for pairs
+	packB          bool
+	spareA, spareB []uint16
 	// An item is blockRows×blockCols of out. Items go down the columns, so that
 	// neighbours share their block of b.
 	blockRows, blockCols, blockDepth int
@@ -68,6 +74,15 @@ func (d *Device) multiply(p product) {
 	if p.transposeA {
 		j.depth = p.a.rows
 	}
+	if p.pairs {
+		j.depth = ceilDiv(j.depth, 2)
+		if !p.transposeA {
+			j.a = d.asWords(p.a, &j.spareA)
+		}
+		if p.transposeB {
+			j.b = d.asWords(p.b, &j.spareB)
+		}
+	}
 	j.serial++
 	j.plan(len(d.pool.threads), d.pool.threads[0].panel)
 	d.pool.run(j, j.rowBlocks*ceilDiv(p.out.cols, j.blockCols))
@@ -80,7 +95,7 @@ func (j *productJob) plan(threads, panel int) {
 	rows, cols := j.out.rows, j.out.cols
 	threads = max(min(threads, max(rows, tileRows)*cols*j.depth/leastShare), 1)
 	wide := !j.transposeB && !j.packedB && j.b.stride > narrowStride
-	j.packB = j.transposeB || (wide && rows > fewRows)
+	j.packB = j.transposeB || j.b.narrow() || (wide && rows > fewRows)
 
 	depthLimit := maxDepth
 	switch {
@@ -117,41 +132,62 @@ func (j *productJob) plan(threads, panel int) {
 
 func (j *productJob) do(item int, t *thread) {
 	firstRow, col := item%j.rowBlocks*j.blockRows, item/j.rowBlocks*j.blockCols
-	lastRow := min(firstRow+j.blockRows, j.out.rows)
-	sums := &j.out
+	whole := part{firstRow, col, min(j.blockRows, j.out.rows-firstRow), min(j.blockCols, j.out.cols-col)}
+	summed := &j.out
 	if j.raw.present() {
-		sums = &j.raw
+		summed = &j.raw
 	}
+	sums := t.room(slotSums, summed, whole) // nothing is rounded until its sum is complete
 	fused := !j.raw.present() && j.activation != gpu.Swish
 
-	m := block{cols: min(j.blockCols, j.out.cols-col), cRow: sums.stride}
+	m := block{cols: whole.cols, cRow: sums.stride}
 	for k := 0; k < j.depth; k += j.blockDepth {
 		m.depth = min(j.blockDepth, j.depth-k)
 		last := k+m.depth == j.depth
 		m.relu = last && fused && j.activation == gpu.ReLU
 		j.loadB(&m, k, col, t)
 		if j.sumB != nil && firstRow == 0 {
-			t.addRows(j.sumB[col:][:m.cols], m.b, m.bDepth, m.bPanel, m.depth)
+			j.addRows(j.sumB[col:][:m.cols], m.b, m.bDepth, m.bPanel, m.depth, t)
 		}
-		for row := firstRow; row < lastRow; row += stripRows {
-			m.rows = min(stripRows, lastRow-row)
-			j.loadA(&m, row, k, t)
+		for r := 0; r < whole.rows; r += stripRows {
+			strip := part{firstRow + r, col, min(stripRows, whole.rows-r), m.cols}
+			m.rows, m.c = strip.rows, sums.from(r, 0)
+			j.loadA(&m, strip.row, k, t)
 			if j.sumA != nil && col == 0 {
-				t.addRows(j.sumA[row:][:m.rows], m.a, m.aDepth, t.panel, m.depth)
+				j.addRows(j.sumA[strip.row:][:m.rows], m.a, m.aDepth, t.panel, m.depth, t)
 			}
-			m.c = sums.from(row, col)
-			if k > 0 {
-				m.start, m.startRow = m.c, m.cRow
-			} else if j.start.present() {
-				m.start, m.startRow = j.start.from(row, col), j.start.stride
+			j.loadStart(&m, strip, k, t)
+			switch {
+			case !j.pairs:
+				t.multiply(m)
+			case last && fused && j.out.narrow():
+				t.multiplyPairs(&m, j.out.halvesFrom(strip.row, col), j.out.stride)
+			default:
+				t.multiplyPairs(&m, nil, 0)
 			}
-			t.multiply(m)
 			if last && !fused {
+				raw, out := matrix{m.c, m.rows, m.cols, m.cRow}, t.room(slotStart, &j.out, strip)
+				t.store(&j.raw, strip, &raw)
 				for r := range m.rows {
-					t.activate(j.activation, j.out.from(row+r, col)[:m.cols], m.c[r*m.cRow:])
+					t.activate(j.activation, out.row(r), raw.row(r))
 				}
+				t.store(&j.out, strip, &out)
 			}
 		}
+	}
+}
+
+func (j *productJob) loadStart(m *block, strip part, k int, t *thread) {
+	switch {
+	case k > 0:
+		m.start, m.startRow = m.c, m.cRow
+	case !j.start.present():
+	case j.start.stride == 0:
+		strip.rows = 1
+		m.start, m.startRow = t.load(slotStart, &j.start, strip).data, 0
+	default:
+		start := t.load(slotStart, &j.start, strip)
+		m.start, m.startRow = start.data, start.stride
 	}
 }
 
@@ -160,8 +196,9 @@ func (j *productJob) loadA(m *block, row, k int, t *thread) {
 		m.a, m.aRow, m.aDepth = j.a.from(row, k), j.a.stride, 1
 		return
 	}
-	m.a, m.aRow, m.aDepth = t.floats(slotPackedA, m.depth*stripRows), 1, stripRows
-	t.copyRows(m.a, j.a.from(k, row), stripRows, j.a.stride, m.depth, m.rows)
+	// addRows may read a whole panel of the last row.
+	m.a, m.aRow, m.aDepth = t.floats(slotPackedA, m.depth*stripRows+t.panel), 1, stripRows
+	t.packRows(m.a, stripRows, &j.a, part{k, row, m.depth, m.rows})
 }
 
 func (j *productJob) loadB(m *block, k, col int, t *thread) {
@@ -174,15 +211,18 @@ func (j *productJob) loadB(m *block, k, col int, t *thread) {
 		return
 	}
 	m.b, m.bDepth, m.bPanel = t.floats(slotPackedB, m.depth*roundUp(m.cols, t.panel)), t.panel, m.depth*t.panel
-	id := blockID{j.serial, col, k}
-	if t.packed == id {
+	if id := (blockID{j.serial, col, k}); t.packed != id {
+		t.packed = id
+		t.pack(m.b, &j.b, j.transposeB, part{k, col, m.depth, m.cols})
+	}
+}
+
+func (j *productJob) addRows(dst, b []float32, stride, panelStride, rows int, t *thread) {
+	if !j.pairs {
+		t.addRows(dst, b, stride, panelStride, rows)
 		return
 	}
-	t.packed = id
-	if j.transposeB {
-		k, col = col, k
-	}
-	t.pack(m.b, j.b.from(k, col), j.b.stride, j.transposeB, m.depth, m.cols)
+	t.multiplyPairs(&block{rows: 1, cols: len(dst), depth: rows, a: pairOfOnes, b: b, bDepth: stride, bPanel: panelStride, start: dst, c: dst}, nil, 0)
 }
 
 // addRows adds rows, laid out as a block's b, to dst in order.

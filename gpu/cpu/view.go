@@ -9,7 +9,7 @@ import (
 
 // A grid is a tensor whose shape and bounds have been checked, so that assembly
 // may trust them. The zero grid is an operand that was left out.
-type grid[T float32 | int32] struct {
+type grid[T float32 | int32 | uint16] struct {
 	data               []T
 	rows, cols, stride int
 }
@@ -26,13 +26,10 @@ func (g *grid[T]) row(r int) []T {
 // from returns the elements that start at a row and column.
 func (g *grid[T]) from(r, c int) []T { return g.data[r*g.stride+c:] }
 
-func view[T float32 | int32](name string, bytes []byte, t gpu.Tensor) grid[T] {
+func view[T float32 | int32 | uint16](name string, bytes []byte, t gpu.Tensor) grid[T] {
 	t.MustFit(name, len(bytes)) // a buffer that has been freed has no bytes
 	if t.Len() == 0 {
 		return grid[T]{data: []T{}, rows: t.Rows, cols: t.Cols}
-	}
-	if t.Kind == gpu.BFloat16 {
-		panic(fmt.Sprintf("cpu: %s holds bfloat16", name))
 	}
 	if t.Rows == 1 {
 		t.Stride = t.Cols
@@ -101,7 +98,7 @@ func cut(matrices ...*matrix) pieces {
 	}
 	if dense {
 		for _, m := range matrices {
-			*m = matrix{m.data, 1, len(m.data), len(m.data)}
+			*m = matrix{m.data, 1, m.rows * m.cols, m.rows * m.cols}
 		}
 	}
 	m := matrices[0]
@@ -109,10 +106,15 @@ func cut(matrices ...*matrix) pieces {
 	return pieces{runs, m.cols, perRow, runs.count * perRow}
 }
 
-func (p *pieces) piece(item int) (firstRow, lastRow, from, to int) {
-	firstRow, lastRow = p.runs.run(item / p.perRow)
-	from = item % p.perRow * pieceSize
-	return firstRow, lastRow, from, min(from+pieceSize, p.cols)
+func (p *pieces) piece(item int) part {
+	first, last := p.runs.run(item / p.perRow)
+	col := item % p.perRow * pieceSize
+	return part{first, col, last - first, min(pieceSize, p.cols-col)}
+}
+
+// rowOf returns a row of a part.
+func rowOf[T any](data []T, stride int, p part, r int) []T {
+	return data[(p.row+r)*stride+p.col:][:p.cols]
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

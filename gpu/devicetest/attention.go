@@ -33,6 +33,15 @@ func addScaled(dst []float64, scale float64, x []float64) {
 	}
 }
 
+func distance(a, b matrix) (sum float64) {
+	for r, row := range a {
+		for col, x := range row {
+			sum += math.Abs(x - b[r][col])
+		}
+	}
+	return sum
+}
+
 // An attention is the reference for both directions.
 type attention struct {
 	op                       gpu.Attention // the tensors are set by run
@@ -157,14 +166,20 @@ func checkAttentionUsualHeads(c *trial) {
 }
 
 func (a *attention) forwardAndBackward(c *trial) {
-	if out := a.forward(c, true); out.Kind == gpu.BFloat16 {
-		a.roundedOut = c.read(out)
-		a.compute()
-	}
+	out := a.forward(c, true)
 	dQuery, dKey, dValue := c.workingOutput(a.queries, a.columns), c.workingOutput(a.places, a.columns), c.workingOutput(a.places, a.columns)
 	c.device.AttentionBackward(a.op, gpu.AttentionGrad{
 		Out: c.workingInput(a.dOut).Tensor, Query: dQuery.Tensor, Key: dKey.Tensor, Value: dValue.Tensor, Scratch: c.output(a.queries, a.op.Heads).Tensor,
 	})
+	if out.Kind == gpu.BFloat16 {
+		// A backward pass may read Out as it was stored, or do without it. All three
+		// gradients must then agree with one reference: that to which the first is nearer.
+		fromStored, got := *a, c.read(dQuery)
+		fromStored.roundedOut = c.read(out)
+		if fromStored.compute(); distance(got, fromStored.dQuery) < distance(got, a.dQuery) {
+			a = &fromStored
+		}
+	}
 	c.expect("the gradient of Query", dQuery, a.dQuery)
 	c.expect("the gradient of Key", dKey, a.dKey)
 	c.expect("the gradient of Value", dValue, a.dValue)

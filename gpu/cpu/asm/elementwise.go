@@ -14,7 +14,7 @@ const (
 )
 
 // atLeast raises v to floor. VMAXPS returns its first operand if either is NaN.
-func atLeast(v, floor vector) { x86.VMAXPS(v, floor, v) }
+func atLeast(v, floor reg.Register) { x86.VMAXPS(v, floor, v) }
 
 func (w width) addScaled() {
 	w.function("addScaled", "(dst, x, y []float32, scale float32)")

@@ -28,9 +28,12 @@ func main() {
 		w.adam()
 	}
 	transpose()
-	narrowTile("bfloat16Tile", false)
-	narrowTile("int8Tile", true)
-	roundRow()
+	widen()
+	round()
+	pairRows()
+	pairTile("pairTile", false)
+	pairTile("emulatedPairTile", true)
+	int8Tile()
 	quantiseRow()
 	x86.Generate()
 }

@@ -9,36 +9,82 @@ import (
 // tileRows times tileVectors sums, a row of b and an element of a fill the registers.
 const tileRows = 6
 
+// forEachHeight branches to the code for so many rows, which must not fall through.
+func forEachHeight(rows reg.Register, emit func(height int)) {
+	for height := tileRows; height > 1; height-- {
+		lower := newLabel("lower")
+		x86.CMPQ(rows, operand.I8(height))
+		x86.JLT(lower)
+		emit(height)
+		place(lower)
+	}
+	emit(1)
+}
+
+// rowsOfA points to the rows of a tile's left side. One pointer reaches three.
+type rowsOfA struct {
+	thirds []reg.Register
+	stride reg.Register
+}
+
+func newRowsOfA(rows int) rowsOfA {
+	a := rowsOfA{[]reg.Register{integer("a")}, stride("aRow")}
+	if rows > 3 {
+		a.thirds = append(a.thirds, x86.GP64())
+		x86.LEAQ(operand.Mem{Base: a.thirds[0], Index: a.stride, Scale: 2}, a.thirds[1])
+		x86.ADDQ(a.stride, a.thirds[1])
+	}
+	return a
+}
+
+func (a rowsOfA) element(r int) operand.Mem {
+	m := operand.Mem{Base: a.thirds[r/3]}
+	if r%3 > 0 {
+		m.Index, m.Scale = a.stride, uint8(r%3)
+	}
+	return m
+}
+
+func (a rowsOfA) advance(bytes operand.Op) {
+	for _, third := range a.thirds {
+		x86.ADDQ(bytes, third)
+	}
+}
+
+func reluIfAsked[V reg.Register](sums []V, zero reg.Register) {
+	activated := newLabel("activated")
+	x86.CMPB(address(x86.Param("relu")), operand.U8(0))
+	x86.JEQ(activated)
+	x86.VXORPS(zero, zero, zero)
+	for _, sum := range sums {
+		atLeast(sum, zero)
+	}
+	place(activated)
+}
+
 // tile computes up to tileRows rows of one panel of a block. It branches to a
 // loop of its own for each shape.
 func (w width) tile() {
 	w.function("tile", "(c, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu bool)")
 	rows, cols := integer("rows"), integer("cols")
-	forEachHeight := func(vectors int, mask reg.Register) {
-		for height := tileRows; height > 1; height-- {
-			lower := newLabel("lower")
-			x86.CMPQ(rows, operand.I8(height))
-			x86.JLT(lower)
-			w.tileOfShape(height, vectors, mask)
-			place(lower)
-		}
-		w.tileOfShape(1, vectors, mask)
+	ofWidth := func(vectors int, mask reg.Register) {
+		forEachHeight(rows, func(height int) { w.tileOfShape(height, vectors, mask) })
 	}
 
 	partial := newLabel("partial")
 	x86.CMPQ(cols, operand.I8(w.tileVectors*w.lanes))
 	x86.JLT(partial)
-	forEachHeight(w.tileVectors, nil)
+	ofWidth(w.tileVectors, nil)
 	place(partial)
 	for vectors := 1; vectors < w.tileVectors; vectors++ {
 		wider := newLabel("wider")
 		x86.CMPQ(cols, operand.I8(w.lanes))
 		x86.JGT(wider)
-		forEachHeight(vectors, w.firstLanes(cols))
+		ofWidth(vectors, w.firstLanes(cols))
 		place(wider)
 		x86.SUBQ(operand.I8(w.lanes), cols)
 	}
-	forEachHeight(w.tileVectors, w.firstLanes(cols))
+	ofWidth(w.tileVectors, w.firstLanes(cols))
 }
 
 func (w width) tileOfShape(rows, vectors int, lastMask reg.Register) {
@@ -65,15 +111,8 @@ func (w width) tileOfShape(rows, vectors int, lastMask reg.Register) {
 	walk(start, stride("startRow"), func(sum vector, element operand.Mem, mask reg.Register) { w.load(element, sum, mask) })
 	place(started)
 
-	a, b, depth := integer("a"), integer("b"), integer("depth")
-	aRow, aDepth, bDepth := stride("aRow"), stride("aDepth"), stride("bDepth")
-	// One pointer reaches three rows of a.
-	thirds := []reg.Register{a}
-	if rows > 3 {
-		thirds = append(thirds, x86.GP64())
-		x86.LEAQ(operand.Mem{Base: a, Index: aRow, Scale: 2}, thirds[1])
-		x86.ADDQ(aRow, thirds[1])
-	}
+	a, b, depth := newRowsOfA(rows), integer("b"), integer("depth")
+	aDepth, bDepth := stride("aDepth"), stride("bDepth")
 	again := newLabel("depth")
 	place(again)
 	bs := make([]vector, vectors)
@@ -82,41 +121,34 @@ func (w width) tileOfShape(rows, vectors int, lastMask reg.Register) {
 		w.load(at(b, v), bs[v], masks[v])
 	}
 	for r := range rows {
-		element, x := operand.Mem{Base: thirds[r/3]}, w.vector()
-		if r%3 > 0 {
-			element.Index, element.Scale = aRow, uint8(r%3)
-		}
-		x86.VBROADCASTSS(element, x)
+		x := w.vector()
+		x86.VBROADCASTSS(a.element(r), x)
 		for v := range bs {
 			x86.VFMADD231PS(bs[v], x, sums[r*vectors+v])
 		}
 	}
-	for _, third := range thirds {
-		x86.ADDQ(aDepth, third)
-	}
+	a.advance(aDepth)
 	x86.ADDQ(bDepth, b)
 	x86.DECQ(depth)
 	x86.JNZ(again)
 
-	activated := newLabel("activated")
-	x86.CMPB(address(x86.Param("relu")), operand.U8(0))
-	x86.JEQ(activated)
-	zero := w.zero()
-	for _, sum := range sums {
-		atLeast(sum, zero)
-	}
-	place(activated)
+	reluIfAsked(sums, w.vector())
 	walk(integer("c"), stride("cRow"), w.store)
 	finish()
 }
 
 func (w width) copyRows() {
 	w.function("copyRows", "(dst, src []float32, dstStride, srcStride, rows, cols int)")
-	dst, src, dstStride, srcStride := base("dst"), base("src"), stride("dstStride"), stride("srcStride")
+	w.eachRow(4, 4, func(s step, dst, src reg.Register) { s.write(dst, s.read(src)) })
+}
+
+// eachRow is the whole of a kernel that maps a matrix to another, with elements of these sizes.
+func (w width) eachRow(dstSize, srcSize int, body func(s step, dst, src reg.Register)) {
+	dst, src, dstStride, srcStride := base("dst"), base("src"), strideOf("dstStride", dstSize), strideOf("srcStride", srcSize)
 	rows, cols := integer("rows"), w.loop(integer("cols"))
 	again := newLabel("row")
 	place(again)
-	cols.each(func(s step) { s.write(dst, s.read(src)) })
+	cols.each(func(s step) { body(s, dst, src) })
 	x86.ADDQ(dstStride, dst)
 	x86.ADDQ(srcStride, src)
 	x86.DECQ(rows)

@@ -26,6 +26,7 @@ type vector = reg.VecVirtual
 
 // Predicates of VCMPPS. The negated ones hold for NaN.
 const (
+	ordered        = operand.U8(0x07)
 	notLess        = operand.U8(0x15)
 	notLessOrEqual = operand.U8(0x16)
 	greater        = operand.U8(0x1e)
@@ -62,10 +63,13 @@ func integer(name string) reg.Register { return x86.Load(x86.Param(name), x86.GP
 
 func base(slice string) reg.Register { return x86.Load(x86.Param(slice).Base(), x86.GP64()) }
 
-// stride loads a count of elements as one of bytes.
-func stride(name string) reg.Register {
+// stride loads a count of 4-byte elements as one of bytes.
+func stride(name string) reg.Register { return strideOf(name, 4) }
+
+// strideOf does so for elements of 2 or 4 bytes.
+func strideOf(name string, size int) reg.Register {
 	r := integer(name)
-	x86.SHLQ(operand.U8(2), r)
+	x86.SHLQ(operand.U8(size/2), r)
 	return r
 }
 

@@ -3,12 +3,14 @@ package transformer
 import "chorus/gpu"
 
 // Freeze rearranges a component's weights for a device that then reads them faster.
-// In Float32 no result changes. Afterwards only this runner can use them, and not to train.
+// In Float32 no result changes. Any other kind is from then on only that of the products
+// by them. Afterwards only this runner can use them, and not to train.
 func (r *Runner) Freeze(weights gpu.Tensor) error {
 	packer, packs := r.device.(gpu.Packer)
-	if !packs || r.plan.kind != weights.Kind || r.outputs[weights.Buffer].Present() {
+	if !packs || !packer.Packs(r.packedKind) || r.outputs[weights.Buffer].Present() {
 		return nil
 	}
+	r.plan.kind, r.plan.word = gpu.Float32, 1
 	largest := 0
 	for _, p := range r.model.matrices {
 		largest = max(largest, p.Rows*p.Cols)

@@ -77,7 +77,7 @@ func newRig(t *testing.T, shape Shape, microTokens, logitRows int) *rig {
 	return &rig{t, device, model, runner}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -25,10 +25,10 @@ type Runner struct {
 // NewRunner returns a runner that cuts its work into micro-batches of at most
 // microTokens tokens on each side, or of one pair where that is longer. Its
 // layers work in a kind that the device has; weights are always given in Float32.
-// On a gpu.Packer the kind is only that of the products by frozen weights.
+// Int8 is only for the products by weights that Freeze has packed.
 func NewRunner(model *Model, device gpu.Device, kind gpu.Kind, microTokens int) *Runner {
 	packedKind := kind
-	if _, packs := device.(gpu.Packer); packs {
+	if kind == gpu.Int8 {
 		kind = gpu.Float32
 	}
 	return &Runner{

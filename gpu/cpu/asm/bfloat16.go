@@ -1,0 +1,200 @@
+package main
+
+import (
+	x86 "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// The kernels of bfloat16, for AVX-512. Go's assembler lacks the instructions of
+// AVX-512 BF16, so those are spelt in bytes, and their registers chosen here.
+
+// The opcodes, under EVEX.512.F3.0F38.W0.
+const (
+	vdpbf16ps     = 0x52
+	vcvtneps2bf16 = 0x72 // it has no first source, which is then given as 0
+)
+
+func evex(opcode, dst, first, second int) {
+	inverted := func(register, bit, place int) int { return (^register >> bit & 1) << place }
+	prefix := 0x62 |
+		(inverted(dst, 3, 7)|inverted(second, 4, 6)|inverted(second, 3, 5)|inverted(dst, 4, 4)|0b10)<<8 |
+		((^first&15)<<3|0b110)<<16 |
+		(0b10<<5|inverted(first, 4, 3))<<24
+	x86.Instruction(&ir.Instruction{Opcode: "LONG", Operands: []operand.Op{operand.U32(prefix)}})
+	x86.Instruction(&ir.Instruction{Opcode: "WORD", Operands: []operand.Op{operand.U16(opcode | (0b11<<6|(dst&7)<<3|second&7)<<8)}})
+}
+
+// roundLanes leaves gpu.ToBFloat16 of each lane in its lower half. Unlike the
+// instruction for that, it keeps denormal numbers.
+func roundLanes(v, spare, numbers reg.Register) {
+	x86.VCMPPS(ordered, v, v, numbers)
+	x86.VPSRLD(operand.U8(16), v, spare)
+	x86.VPANDD(repeated(1), spare, spare)
+	x86.VPADDD(repeated(0x7fff), spare, spare)
+	x86.VPADDD(v, spare, spare)
+	x86.VPORD(repeated(0x400000), v, v)
+	x86.VMOVAPS(spare, numbers, v)
+	x86.VPSRLD(operand.U8(16), v, v)
+}
+
+func (s step) halves(slice reg.Register) operand.Mem {
+	return operand.Mem{Base: slice, Index: s.index, Scale: 2}
+}
+
+// readHalves puts a bfloat16 in the lower half of each lane.
+func (s step) readHalves(slice reg.Register) vector {
+	v := s.vector()
+	if s.mask == nil {
+		x86.VPMOVZXWD(s.halves(slice), v)
+	} else {
+		x86.VPMOVZXWD_Z(s.halves(slice), s.mask, v)
+	}
+	return v
+}
+
+func (s step) readUpperHalves(slice reg.Register) vector {
+	v := s.readHalves(slice)
+	x86.VPSLLD(operand.U8(16), v, v)
+	return v
+}
+
+func widen() {
+	avx512.function("widen", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)")
+	avx512.eachRow(4, 2, func(s step, dst, src reg.Register) { s.write(dst, s.readUpperHalves(src)) })
+}
+
+func round() {
+	avx512.function("round", "(dst []uint16, src []float32, dstStride, srcStride, rows, cols int)")
+	avx512.eachRow(2, 4, func(s step, dst, src reg.Register) {
+		v := s.read(src)
+		roundLanes(v, s.vector(), x86.K())
+		if s.mask == nil {
+			x86.VPMOVDW(v, s.halves(dst))
+		} else {
+			x86.VPMOVDW(v, s.mask, s.halves(dst))
+		}
+	})
+}
+
+func pairRows() {
+	avx512.function("pairRows", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)")
+	dst, lower, dstStride, srcStride := base("dst"), base("src"), stride("dstStride"), strideOf("srcStride", 2)
+	rows, cols, upper := integer("rows"), avx512.loop(integer("cols")), x86.GP64()
+	again, odd, done := newLabel("pair"), newLabel("odd"), newLabel("done")
+	place(again)
+	x86.SUBQ(operand.I8(1), rows)
+	x86.JEQ(odd)
+	x86.LEAQ(operand.Mem{Base: lower, Index: srcStride, Scale: 1}, upper)
+	cols.each(func(s step) {
+		v := s.readUpperHalves(upper)
+		x86.VPORD(s.readHalves(lower), v, v)
+		s.write(dst, v)
+	})
+	x86.ADDQ(dstStride, dst)
+	x86.LEAQ(operand.Mem{Base: upper, Index: srcStride, Scale: 1}, lower)
+	x86.DECQ(rows)
+	x86.JNZ(again)
+	x86.JMP(done)
+	place(odd)
+	cols.each(func(s step) { s.write(dst, s.readHalves(lower)) })
+	place(done)
+	finish()
+}
+
+// pairTile computes up to tileRows rows of one panel. The emulated one gives the same
+// bits without AVX-512 BF16: two multiply-adds for each word, with denormals flushed.
+func pairTile(name string, emulated bool) {
+	avx512.function(name, "(c *byte, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu, narrow bool)")
+	var usual operand.Mem
+	if emulated {
+		const flushing = 0x9fc0 // the usual MXCSR, with FTZ and DAZ
+		usual = x86.AllocLocal(8)
+		x86.VSTMXCSR(usual)
+		x86.VLDMXCSR(repeated(flushing))
+	}
+	masks, done := panelMasks(), newLabel("done")
+	forEachHeight(integer("rows"), func(rows int) {
+		pairTileOfHeight(rows, masks, emulated)
+		x86.JMP(done)
+	})
+	place(done)
+	if emulated {
+		x86.VLDMXCSR(usual)
+	}
+	finish()
+}
+
+func pairTileOfHeight(rows int, masks [panelVectors]reg.Register, emulated bool) {
+	x86.Commentf("%d rows", rows)
+	sums := zmm[:rows*panelVectors]
+	walk := func(row, stride reg.Register, size int, visit func(i int, element operand.Mem, mask reg.Register)) {
+		for i := range sums {
+			v := i % panelVectors
+			if i > 0 && v == 0 {
+				x86.ADDQ(stride, row)
+			}
+			visit(i, operand.Mem{Base: row, Disp: 16 * size * v}, masks[v])
+		}
+	}
+
+	fromZero, started, start := newLabel("fromZero"), newLabel("started"), integer("start")
+	x86.TESTQ(start, start)
+	x86.JZ(fromZero)
+	walk(start, stride("startRow"), 4, func(i int, element operand.Mem, mask reg.Register) { x86.VMOVUPS_Z(element, mask, sums[i]) })
+	x86.JMP(started)
+	place(fromZero)
+	for _, sum := range sums {
+		x86.VXORPS(sum, sum, sum)
+	}
+	place(started)
+
+	a, aDepth := newRowsOfA(rows), stride("aDepth")
+	b, bDepth, depth := integer("b"), stride("bDepth"), integer("depth")
+	// multiply loads the words of one step, and lets take keep a half of each.
+	multiply := func(take func(v reg.Register), add func(sum, x, y int)) {
+		for v := range panelVectors {
+			x86.VMOVUPS(operand.Mem{Base: b, Disp: 64 * v}, zmm[firstB+v])
+			take(zmm[firstB+v])
+		}
+		for r := range rows {
+			x86.VBROADCASTSS(a.element(r), zmm[firstA+r%2])
+			take(zmm[firstA+r%2])
+			for v := range panelVectors {
+				add(r*panelVectors+v, firstA+r%2, firstB+v)
+			}
+		}
+	}
+	again := newLabel("depth")
+	place(again)
+	if emulated {
+		add := func(sum, x, y int) { x86.VFMADD231PS(zmm[y], zmm[x], zmm[sum]) }
+		multiply(func(v reg.Register) { x86.VPANDD(repeated(0xffff0000), v, v) }, add)
+		multiply(func(v reg.Register) { x86.VPSLLD(operand.U8(16), v, v) }, add)
+	} else {
+		multiply(func(reg.Register) {}, func(sum, x, y int) { evex(vdpbf16ps, sum, x, y) })
+	}
+	a.advance(aDepth)
+	x86.ADDQ(bDepth, b)
+	x86.DECQ(depth)
+	x86.JNZ(again)
+	reluIfAsked(sums, zmm[firstA])
+
+	narrow, stored, c := newLabel("narrow"), newLabel("stored"), integer("c")
+	x86.CMPB(address(x86.Param("narrow")), operand.U8(0))
+	x86.JNE(narrow)
+	walk(c, stride("cRow"), 4, func(i int, element operand.Mem, mask reg.Register) { x86.VMOVUPS(sums[i], mask, element) })
+	x86.JMP(stored)
+	place(narrow)
+	walk(c, strideOf("cRow", 2), 2, func(i int, element operand.Mem, mask reg.Register) {
+		if emulated {
+			roundLanes(sums[i], zmm[firstA], reg.K5)
+			x86.VPMOVDW(sums[i], mask, element)
+		} else {
+			evex(vcvtneps2bf16, i, 0, i)
+			x86.VMOVDQU16(sums[i].AsY(), mask, element)
+		}
+	})
+	place(stored)
+}

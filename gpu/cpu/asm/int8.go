@@ -1,0 +1,143 @@
+package main
+
+import (
+	"math"
+
+	x86 "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// The kernels of products in int8, for AVX-512, and the registers that they share with those in bfloat16.
+
+var zmm = [32]reg.VecPhysical{
+	reg.Z0, reg.Z1, reg.Z2, reg.Z3, reg.Z4, reg.Z5, reg.Z6, reg.Z7, reg.Z8, reg.Z9, reg.Z10, reg.Z11, reg.Z12, reg.Z13, reg.Z14, reg.Z15,
+	reg.Z16, reg.Z17, reg.Z18, reg.Z19, reg.Z20, reg.Z21, reg.Z22, reg.Z23, reg.Z24, reg.Z25, reg.Z26, reg.Z27, reg.Z28, reg.Z29, reg.Z30, reg.Z31,
+}
+
+// A tile's sums come first in zmm, then a row of its panel, then two elements of a.
+const panelVectors, firstB, firstA = 4, 4 * tileRows, 4*tileRows + 4
+
+// panelMasks returns the masks of a panel's first cols columns.
+func panelMasks() [panelVectors]reg.Register {
+	lanes, masks := x86.GP64(), [...]reg.Register{reg.K1, reg.K2, reg.K3, reg.K4}
+	x86.MOVQ(operand.I32(-1), lanes)
+	x86.BZHIQ(integer("cols"), lanes, lanes)
+	for _, mask := range masks {
+		x86.KMOVW(lanes.As32(), mask)
+		x86.SHRQ(operand.U8(16), lanes)
+	}
+	return masks
+}
+
+// int8Tile computes up to tileRows rows of one panel.
+func int8Tile() {
+	avx512.function("int8Tile", "(c, bias, a, panel *float32, rows, cols, words, cRow, aRow int, relu bool)")
+	forEachHeight(integer("rows"), int8TileOfHeight)
+}
+
+func int8TileOfHeight(rows int) {
+	x86.Commentf("%d rows", rows)
+	at := func(base reg.Register, row, v int) operand.Mem {
+		return operand.Mem{Base: base, Disp: 64 * (panelVectors*row + v)}
+	}
+	sums, panel, words := zmm[:rows*panelVectors], integer("panel"), integer("words")
+	for i, sum := range sums {
+		x86.VMOVUPS(at(panel, 0, i%panelVectors), sum)
+	}
+
+	a, b, again := newRowsOfA(rows), clone(panel), newLabel("depth")
+	place(again)
+	for v := range panelVectors {
+		x86.VMOVUPS(at(b, 2, v), zmm[firstB+v])
+	}
+	for r := range rows {
+		x86.VPBROADCASTD(a.element(r).Offset(4), zmm[firstA+r%2])
+		for v := range panelVectors {
+			x86.VPDPBUSD(zmm[firstB+v], zmm[firstA+r%2], sums[r*panelVectors+v])
+		}
+	}
+	a.advance(operand.I8(4))
+	x86.ADDQ(operand.I32(64*panelVectors), b)
+	x86.DECQ(words)
+	x86.JNZ(again)
+
+	bias, masks, scales := integer("bias"), panelMasks(), newRowsOfA(rows)
+	for v, mask := range masks {
+		x86.VMOVUPS_Z(at(bias, 0, v), mask, zmm[firstB+v])
+	}
+	for i, sum := range sums {
+		x86.VCVTDQ2PS(sum, sum)
+		x86.VMULPS_BCST(scales.element(i/panelVectors), sum, sum)
+		x86.VFMADD132PS(at(panel, 1, i%panelVectors), zmm[firstB+i%panelVectors], sum)
+	}
+	reluIfAsked(sums, zmm[firstA])
+	c, cRow := integer("c"), stride("cRow")
+	for i, sum := range sums {
+		v := i % panelVectors
+		if x86.VMOVUPS(sum, masks[v], at(c, 0, v)); v == panelVectors-1 {
+			x86.ADDQ(cRow, c)
+		}
+	}
+	finish()
+}
+
+// eachVector loads the vectors of x into a register, with zeros after its end.
+func eachVector(into reg.VecPhysical, visit func()) {
+	x, left, count, lanes := base("x"), x86.Load(x86.Param("x").Len(), x86.GP64()), x86.GP64(), x86.GP64()
+	again := newLabel("vector")
+	place(again)
+	x86.MOVQ(operand.I32(16), count)
+	x86.CMPQ(left, count)
+	x86.CMOVQLT(left, count)
+	x86.MOVQ(operand.I32(-1), lanes)
+	x86.BZHIQ(count, lanes, lanes)
+	x86.KMOVW(lanes.As32(), reg.K1)
+	x86.VMOVUPS_Z(operand.Mem{Base: x}, reg.K1, into)
+	visit()
+	x86.ADDQ(operand.I8(64), x)
+	x86.SUBQ(operand.I8(16), left)
+	x86.JGT(again)
+}
+
+// allLanes combines the lanes of Z1, and leaves the result in each.
+func allLanes(combine func(...operand.Op)) {
+	for _, order := range []operand.U8{0x4e, 0xb1} {
+		x86.VSHUFI32X4(order, reg.Z1, reg.Z1, reg.Z0)
+		combine(reg.Z0, reg.Z1, reg.Z1)
+		x86.VPSHUFD(order, reg.Z1, reg.Z0)
+		combine(reg.Z0, reg.Z1, reg.Z1)
+	}
+}
+
+func quantiseRow() {
+	avx512.function("quantiseRow", "(dst, x []float32, flip uint32) (offset int32)")
+	// Compared as integers, a NaN is the largest size, and so spoils the scale.
+	x86.VPXORD(reg.Z1, reg.Z1, reg.Z1)
+	eachVector(reg.Z0, func() {
+		x86.VPANDD(repeated(0x7fffffff), reg.Z0, reg.Z0)
+		x86.VPMAXUD(reg.Z0, reg.Z1, reg.Z1)
+	})
+	allLanes(x86.VPMAXUD)
+	x86.VPMAXUD(repeated(math.Float32bits(1e-30)), reg.Z1, reg.Z1) // so that a row of zeros has a finite inverse
+	x86.VMOVUPS(repeated(math.Float32bits(127)), reg.Z2)
+	x86.VDIVPS(reg.Z2, reg.Z1, reg.Z3)
+	x86.VDIVPS(reg.Z1, reg.Z2, reg.Z2)
+	dst := base("dst")
+	x86.VMOVSS(reg.X3, operand.Mem{Base: dst})
+
+	x86.VBROADCASTSS(address(x86.Param("flip")), reg.Z3)
+	x86.VPXORD(reg.Z1, reg.Z1, reg.Z1)
+	eachVector(reg.Z0, func() {
+		x86.VMULPS(reg.Z2, reg.Z0, reg.Z0)
+		x86.VCVTPS2DQ(reg.Z0, reg.Z0)
+		x86.VPSUBD(reg.Z0, reg.Z1, reg.Z1)
+		x86.VPXORD(reg.Z3, reg.Z0, reg.Z0)
+		x86.VPMOVDB(reg.Z0, operand.Mem{Base: dst, Disp: 4})
+		x86.ADDQ(operand.I8(16), dst)
+	})
+	allLanes(x86.VPADDD)
+	x86.VPSLLD(operand.U8(7), reg.Z1, reg.Z1)
+	x86.VMOVSS(reg.X1, address(x86.Return("offset")))
+	finish()
+}

@@ -1,0 +1,84 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"chorus/gpu"
+)
+
+// A working operand holds float32 or bfloat16. An operation widens the part that it is
+// at into scratch, computes in float32, and rounds what it keeps. In float32 these steps
+// cost nothing, since the part itself is used.
+type working struct {
+	matrix          // has the shape, and the data unless there are halves
+	halves []uint16 // in bfloat16
+}
+
+func viewWorking(name string, bytes []byte, t gpu.Tensor) working {
+	if t.Kind != gpu.BFloat16 {
+		return working{matrix: view[float32](name, bytes, t)}
+	}
+	g := view[uint16](name, bytes, t)
+	return working{matrix{nil, g.rows, g.cols, g.stride}, g.data}
+}
+
+func (d *Device) working(name string, t gpu.Tensor, rows, cols int) working {
+	t.MustBe(name, rows, cols, gpu.Float32, gpu.BFloat16)
+	return viewWorking(name, d.own(name, t.Buffer).bytes, t)
+}
+
+func (d *Device) optionalWorking(name string, t gpu.Tensor, rows, cols int) working {
+	if !t.Present() {
+		return working{}
+	}
+	return d.working(name, t, rows, cols)
+}
+
+func (w *working) narrow() bool { return w.halves != nil }
+
+func (w *working) present() bool { return w.data != nil || w.narrow() }
+
+func (w *working) halvesFrom(r, c int) []uint16 { return w.halves[r*w.stride+c:] }
+
+// A part is a rectangle of an operand, and is not empty.
+type part struct{ row, col, rows, cols int }
+
+func (w *working) rowRange(first, last int) part { return part{first, 0, last - first, w.cols} }
+
+// room returns where to compute a part: in place, or else in a scratch slot.
+func (t *thread) room(slot int, w *working, p part) matrix {
+	if w.narrow() {
+		return t.scratchMatrix(slot, p.rows, p.cols)
+	}
+	return matrix{w.from(p.row, p.col), p.rows, p.cols, w.stride}
+}
+
+// load returns the room of a part, with its values.
+func (t *thread) load(slot int, w *working, p part) matrix {
+	m := t.room(slot, w, p)
+	if w.narrow() {
+		t.widen(m.data, w.halvesFrom(p.row, p.col), m.stride, w.stride, p.rows, p.cols)
+	}
+	return m
+}
+
+// store keeps what was computed in the room of a part.
+func (t *thread) store(w *working, p part, m *matrix) {
+	if w.narrow() {
+		t.round(w.halvesFrom(p.row, p.col), m.data, w.stride, m.stride, p.rows, p.cols)
+	}
+}
+
+// scratchMatrix returns a matrix whose rows start on cache lines.
+func (t *thread) scratchMatrix(slot, rows, cols int) matrix {
+	stride := roundUp(cols, cacheLine/4)
+	return matrix{t.floats(slot, rows*stride), rows, cols, stride}
+}
+
+func wordsOf(halves []uint16) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Pointer(&halves[0])), len(halves)/2)
+}
+
+func halvesOf(words []float32) []uint16 {
+	return unsafe.Slice((*uint16)(unsafe.Pointer(&words[0])), 2*len(words))
+}
