@@ -114,6 +114,12 @@ func widenAVX512(dst []float32, src []uint16, dstStride int, srcStride int, rows
 func roundAVX512(dst []uint16, src []float32, dstStride int, srcStride int, rows int, cols int)
 
 //go:noescape
+func emulatedRoundAVX512(dst []uint16, src []float32, dstStride int, srcStride int, rows int, cols int)
+
+//go:noescape
+func reluBackwardHalvesAVX512(grad []uint16, x []uint16)
+
+//go:noescape
 func pairRowsAVX512(dst []float32, src []uint16, dstStride int, srcStride int, rows int, cols int)
 
 //go:noescape

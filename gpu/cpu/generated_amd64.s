@@ -6933,7 +6933,7 @@ done319:
 	RET
 
 // func roundAVX512(dst []uint16, src []float32, dstStride int, srcStride int, rows int, cols int)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·roundAVX512(SB), NOSPLIT, $0-80
 	MOVQ  dst_base+0(FP), AX
 	MOVQ  src_base+24(FP), CX
@@ -6957,7 +6957,17 @@ row320:
 	JZ    tail322
 
 loop321:
-	VMOVUPS (CX)(R9*4), Z0
+	VMOVUPS     (CX)(R9*4), Z0
+	VMOVAPS     Z0, Z0
+	VFPCLASSPSZ $0x20, Z0, K2
+	KORTESTW    K2, K2
+	JNZ         slowly325
+	LONG        $0x487ef262
+	WORD        $0xc072
+	VMOVDQU16   Y0, (AX)(R9*2)
+	JMP         rounded324
+
+slowly325:
 	VCMPPS  $0x07, Z0, Z0, K2
 	VPSRLD  $0x10, Z0, Z1
 	VPANDD  all00000001<>+0(SB), Z1, Z1
@@ -6967,24 +6977,37 @@ loop321:
 	VMOVAPS Z1, K2, Z0
 	VPSRLD  $0x10, Z0, Z0
 	VPMOVDW Z0, (AX)(R9*2)
-	ADDQ    $+16, R9
-	CMPQ    R9, R8
-	JLT     loop321
+
+rounded324:
+	ADDQ $+16, R9
+	CMPQ R9, R8
+	JLT  loop321
 
 tail322:
-	CMPQ      R9, DI
-	JEQ       done323
-	VMOVUPS.Z (CX)(R9*4), K1, Z0
-	VCMPPS    $0x07, Z0, Z0, K2
-	VPSRLD    $0x10, Z0, Z1
-	VPANDD    all00000001<>+0(SB), Z1, Z1
-	VPADDD    all00007fff<>+0(SB), Z1, Z1
-	VPADDD    Z0, Z1, Z1
-	VPORD     all00400000<>+0(SB), Z0, Z0
-	VMOVAPS   Z1, K2, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, K1, (AX)(R9*2)
+	CMPQ        R9, DI
+	JEQ         done323
+	VMOVUPS.Z   (CX)(R9*4), K1, Z0
+	VMOVAPS     Z0, Z0
+	VFPCLASSPSZ $0x20, Z0, K2
+	KORTESTW    K2, K2
+	JNZ         slowly327
+	LONG        $0x487ef262
+	WORD        $0xc072
+	VMOVDQU16   Y0, K1, (AX)(R9*2)
+	JMP         rounded326
 
+slowly327:
+	VCMPPS  $0x07, Z0, Z0, K2
+	VPSRLD  $0x10, Z0, Z1
+	VPANDD  all00000001<>+0(SB), Z1, Z1
+	VPADDD  all00007fff<>+0(SB), Z1, Z1
+	VPADDD  Z0, Z1, Z1
+	VPORD   all00400000<>+0(SB), Z0, Z0
+	VMOVAPS Z1, K2, Z0
+	VPSRLD  $0x10, Z0, Z0
+	VPMOVDW Z0, K1, (AX)(R9*2)
+
+rounded326:
 done323:
 	ADDQ DX, AX
 	ADDQ BX, CX
@@ -7013,8 +7036,114 @@ DATA all00400000<>+48(SB)/8, $0x0040000000400000
 DATA all00400000<>+56(SB)/8, $0x0040000000400000
 GLOBL all00400000<>(SB), RODATA|NOPTR, $64
 
-// func pairRowsAVX512(dst []float32, src []uint16, dstStride int, srcStride int, rows int, cols int)
+// func emulatedRoundAVX512(dst []uint16, src []float32, dstStride int, srcStride int, rows int, cols int)
 // Requires: AVX, AVX512F, BMI2
+TEXT ·emulatedRoundAVX512(SB), NOSPLIT, $0-80
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  src_base+24(FP), CX
+	MOVQ  dstStride+48(FP), DX
+	SHLQ  $0x01, DX
+	MOVQ  srcStride+56(FP), BX
+	SHLQ  $0x02, BX
+	MOVQ  rows+64(FP), SI
+	MOVQ  cols+72(FP), DI
+	MOVQ  DI, R8
+	MOVQ  DI, R9
+	ANDQ  $-16, R8
+	SUBQ  R8, R9
+	MOVQ  $-1, R10
+	BZHIQ R9, R10, R10
+	KMOVW R10, K1
+
+row328:
+	XORQ  R9, R9
+	TESTQ R8, R8
+	JZ    tail330
+
+loop329:
+	VMOVUPS (CX)(R9*4), Z0
+	VMOVAPS Z0, Z0
+	VCMPPS  $0x07, Z0, Z0, K2
+	VPSRLD  $0x10, Z0, Z1
+	VPANDD  all00000001<>+0(SB), Z1, Z1
+	VPADDD  all00007fff<>+0(SB), Z1, Z1
+	VPADDD  Z0, Z1, Z1
+	VPORD   all00400000<>+0(SB), Z0, Z0
+	VMOVAPS Z1, K2, Z0
+	VPSRLD  $0x10, Z0, Z0
+	VPMOVDW Z0, (AX)(R9*2)
+	ADDQ    $+16, R9
+	CMPQ    R9, R8
+	JLT     loop329
+
+tail330:
+	CMPQ      R9, DI
+	JEQ       done331
+	VMOVUPS.Z (CX)(R9*4), K1, Z0
+	VMOVAPS   Z0, Z0
+	VCMPPS    $0x07, Z0, Z0, K2
+	VPSRLD    $0x10, Z0, Z1
+	VPANDD    all00000001<>+0(SB), Z1, Z1
+	VPADDD    all00007fff<>+0(SB), Z1, Z1
+	VPADDD    Z0, Z1, Z1
+	VPORD     all00400000<>+0(SB), Z0, Z0
+	VMOVAPS   Z1, K2, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, K1, (AX)(R9*2)
+
+done331:
+	ADDQ DX, AX
+	ADDQ BX, CX
+	DECQ SI
+	JNZ  row328
+	VZEROUPPER
+	RET
+
+// func reluBackwardHalvesAVX512(grad []uint16, x []uint16)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·reluBackwardHalvesAVX512(SB), NOSPLIT, $0-48
+	MOVQ   grad_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	VXORPS Z0, Z0, Z0
+	MOVQ   grad_len+8(FP), DX
+	MOVQ   DX, BX
+	MOVQ   DX, SI
+	ANDQ   $-16, BX
+	SUBQ   BX, SI
+	MOVQ   $-1, DI
+	BZHIQ  SI, DI, DI
+	KMOVW  DI, K1
+	XORQ   SI, SI
+	TESTQ  BX, BX
+	JZ     tail335
+
+loop334:
+	VPMOVZXWD (AX)(SI*2), Z1
+	VPMOVZXWD (CX)(SI*2), Z2
+	VPSLLD    $0x10, Z2, Z2
+	VCMPPS    $0x16, Z0, Z2, K2
+	VMOVAPS.Z Z1, K2, Z1
+	VPMOVDW   Z1, (AX)(SI*2)
+	ADDQ      $+16, SI
+	CMPQ      SI, BX
+	JLT       loop334
+
+tail335:
+	CMPQ        SI, DX
+	JEQ         done336
+	VPMOVZXWD.Z (AX)(SI*2), K1, Z1
+	VPMOVZXWD.Z (CX)(SI*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	VCMPPS      $0x16, Z0, Z2, K2
+	VMOVAPS.Z   Z1, K2, Z1
+	VPMOVDW     Z1, K1, (AX)(SI*2)
+
+done336:
+	VZEROUPPER
+	RET
+
+// func pairRowsAVX512(dst []float32, src []uint16, dstStride int, srcStride int, rows int, cols int)
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·pairRowsAVX512(SB), NOSPLIT, $0-80
 	MOVQ  dst_base+0(FP), AX
 	MOVQ  src_base+24(FP), CX
@@ -7032,15 +7161,19 @@ TEXT ·pairRowsAVX512(SB), NOSPLIT, $0-80
 	BZHIQ R9, R10, R10
 	KMOVW R10, K1
 
-pair324:
-	SUBQ  $+1, SI
-	JEQ   odd325
-	LEAQ  (CX)(BX*1), R9
-	XORQ  R10, R10
-	TESTQ R8, R8
-	JZ    tail328
+pair337:
+	SUBQ       $+1, SI
+	JEQ        odd338
+	LEAQ       (CX)(BX*1), R9
+	PREFETCHT1 63(CX)(DI*2)
+	PREFETCHT1 127(CX)(DI*2)
+	PREFETCHT1 63(R9)(DI*2)
+	PREFETCHT1 127(R9)(DI*2)
+	XORQ       R10, R10
+	TESTQ      R8, R8
+	JZ         tail341
 
-loop327:
+loop340:
 	VPMOVZXWD (R9)(R10*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 	VPMOVZXWD (CX)(R10*2), Z1
@@ -7048,49 +7181,49 @@ loop327:
 	VMOVUPS   Z0, (AX)(R10*4)
 	ADDQ      $+16, R10
 	CMPQ      R10, R8
-	JLT       loop327
+	JLT       loop340
 
-tail328:
+tail341:
 	CMPQ        R10, DI
-	JEQ         done329
+	JEQ         done342
 	VPMOVZXWD.Z (R9)(R10*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 	VPMOVZXWD.Z (CX)(R10*2), K1, Z1
 	VPORD       Z1, Z0, Z0
 	VMOVUPS     Z0, K1, (AX)(R10*4)
 
-done329:
+done342:
 	ADDQ DX, AX
 	LEAQ (R9)(BX*1), CX
 	DECQ SI
-	JNZ  pair324
-	JMP  done326
+	JNZ  pair337
+	JMP  done339
 
-odd325:
+odd338:
 	XORQ  DX, DX
 	TESTQ R8, R8
-	JZ    tail331
+	JZ    tail344
 
-loop330:
+loop343:
 	VPMOVZXWD (CX)(DX*2), Z0
 	VMOVUPS   Z0, (AX)(DX*4)
 	ADDQ      $+16, DX
 	CMPQ      DX, R8
-	JLT       loop330
+	JLT       loop343
 
-tail331:
+tail344:
 	CMPQ        DX, DI
-	JEQ         done332
+	JEQ         done345
 	VPMOVZXWD.Z (CX)(DX*2), K1, Z0
 	VMOVUPS     Z0, K1, (AX)(DX*4)
 
-done332:
-done326:
+done345:
+done339:
 	VZEROUPPER
 	RET
 
 // func pairTileAVX512(c *byte, start *float32, a *float32, b *float32, rows int, cols int, depth int, cRow int, startRow int, aRow int, aDepth int, bDepth int, relu bool, narrow bool)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·pairTileAVX512(SB), NOSPLIT, $0-98
 	MOVQ  $-1, AX
 	MOVQ  cols+40(FP), CX
@@ -7105,46 +7238,70 @@ TEXT ·pairTileAVX512(SB), NOSPLIT, $0-98
 	SHRQ  $0x10, AX
 	MOVQ  rows+32(FP), AX
 	CMPQ  AX, $+6
-	JLT   lower334
+	JLT   lower347
 
 	// 6 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero335
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z8
-	VMOVUPS.Z 64(AX), K2, Z9
-	VMOVUPS.Z 128(AX), K3, Z10
-	VMOVUPS.Z 192(AX), K4, Z11
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z12
-	VMOVUPS.Z 64(AX), K2, Z13
-	VMOVUPS.Z 128(AX), K3, Z14
-	VMOVUPS.Z 192(AX), K4, Z15
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z16
-	VMOVUPS.Z 64(AX), K2, Z17
-	VMOVUPS.Z 128(AX), K3, Z18
-	VMOVUPS.Z 192(AX), K4, Z19
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z20
-	VMOVUPS.Z 64(AX), K2, Z21
-	VMOVUPS.Z 128(AX), K3, Z22
-	VMOVUPS.Z 192(AX), K4, Z23
-	JMP       started336
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero348
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z8
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z9
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z10
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z11
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z12
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z13
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z14
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z15
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z16
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z17
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z18
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z19
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z20
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z21
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z22
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z23
+	PREFETCHT1 448(AX)
+	JMP        started349
 
-fromZero335:
+fromZero348:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7170,7 +7327,7 @@ fromZero335:
 	VXORPS Z22, Z22, Z22
 	VXORPS Z23, Z23, Z23
 
-started336:
+started349:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -7183,7 +7340,7 @@ started336:
 	SHLQ $0x02, DI
 	MOVQ depth+48(FP), R8
 
-depth337:
+depth350:
 	VMOVUPS      (SI), Z24
 	VMOVUPS      64(SI), Z25
 	VMOVUPS      128(SI), Z26
@@ -7246,9 +7403,9 @@ depth337:
 	ADDQ         BX, DX
 	ADDQ         DI, SI
 	DECQ         R8
-	JNZ          depth337
+	JNZ          depth350
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated338
+	JEQ          activated351
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -7275,10 +7432,10 @@ depth337:
 	VMAXPS       Z22, Z28, Z22
 	VMAXPS       Z23, Z28, Z23
 
-activated338:
+activated351:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow339
+	JNE     narrow352
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -7310,9 +7467,9 @@ activated338:
 	VMOVUPS Z21, K2, 64(AX)
 	VMOVUPS Z22, K3, 128(AX)
 	VMOVUPS Z23, K4, 192(AX)
-	JMP     stored340
+	JMP     stored353
 
-narrow339:
+narrow352:
 	MOVQ      cRow+56(FP), CX
 	SHLQ      $0x01, CX
 	LONG      $0x487ef262
@@ -7393,46 +7550,66 @@ narrow339:
 	WORD      $0xff72
 	VMOVDQU16 Y23, K4, 96(AX)
 
-stored340:
-	JMP done333
+stored353:
+	JMP done346
 
-lower334:
+lower347:
 	CMPQ AX, $+5
-	JLT  lower341
+	JLT  lower354
 
 	// 5 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero342
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z8
-	VMOVUPS.Z 64(AX), K2, Z9
-	VMOVUPS.Z 128(AX), K3, Z10
-	VMOVUPS.Z 192(AX), K4, Z11
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z12
-	VMOVUPS.Z 64(AX), K2, Z13
-	VMOVUPS.Z 128(AX), K3, Z14
-	VMOVUPS.Z 192(AX), K4, Z15
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z16
-	VMOVUPS.Z 64(AX), K2, Z17
-	VMOVUPS.Z 128(AX), K3, Z18
-	VMOVUPS.Z 192(AX), K4, Z19
-	JMP       started343
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero355
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z8
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z9
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z10
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z11
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z12
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z13
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z14
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z15
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z16
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z17
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z18
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z19
+	PREFETCHT1 448(AX)
+	JMP        started356
 
-fromZero342:
+fromZero355:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7454,7 +7631,7 @@ fromZero342:
 	VXORPS Z18, Z18, Z18
 	VXORPS Z19, Z19, Z19
 
-started343:
+started356:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -7467,7 +7644,7 @@ started343:
 	SHLQ $0x02, DI
 	MOVQ depth+48(FP), R8
 
-depth344:
+depth357:
 	VMOVUPS      (SI), Z24
 	VMOVUPS      64(SI), Z25
 	VMOVUPS      128(SI), Z26
@@ -7521,9 +7698,9 @@ depth344:
 	ADDQ         BX, DX
 	ADDQ         DI, SI
 	DECQ         R8
-	JNZ          depth344
+	JNZ          depth357
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated345
+	JEQ          activated358
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -7546,10 +7723,10 @@ depth344:
 	VMAXPS       Z18, Z28, Z18
 	VMAXPS       Z19, Z28, Z19
 
-activated345:
+activated358:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow346
+	JNE     narrow359
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -7576,9 +7753,9 @@ activated345:
 	VMOVUPS Z17, K2, 64(AX)
 	VMOVUPS Z18, K3, 128(AX)
 	VMOVUPS Z19, K4, 192(AX)
-	JMP     stored347
+	JMP     stored360
 
-narrow346:
+narrow359:
 	MOVQ      cRow+56(FP), CX
 	SHLQ      $0x01, CX
 	LONG      $0x487ef262
@@ -7646,41 +7823,57 @@ narrow346:
 	WORD      $0xdb72
 	VMOVDQU16 Y19, K4, 96(AX)
 
-stored347:
-	JMP done333
+stored360:
+	JMP done346
 
-lower341:
+lower354:
 	CMPQ AX, $+4
-	JLT  lower348
+	JLT  lower361
 
 	// 4 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero349
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z8
-	VMOVUPS.Z 64(AX), K2, Z9
-	VMOVUPS.Z 128(AX), K3, Z10
-	VMOVUPS.Z 192(AX), K4, Z11
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z12
-	VMOVUPS.Z 64(AX), K2, Z13
-	VMOVUPS.Z 128(AX), K3, Z14
-	VMOVUPS.Z 192(AX), K4, Z15
-	JMP       started350
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero362
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z8
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z9
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z10
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z11
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z12
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z13
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z14
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z15
+	PREFETCHT1 448(AX)
+	JMP        started363
 
-fromZero349:
+fromZero362:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7698,7 +7891,7 @@ fromZero349:
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
 
-started350:
+started363:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -7711,7 +7904,7 @@ started350:
 	SHLQ $0x02, DI
 	MOVQ depth+48(FP), R8
 
-depth351:
+depth364:
 	VMOVUPS      (SI), Z24
 	VMOVUPS      64(SI), Z25
 	VMOVUPS      128(SI), Z26
@@ -7756,9 +7949,9 @@ depth351:
 	ADDQ         BX, DX
 	ADDQ         DI, SI
 	DECQ         R8
-	JNZ          depth351
+	JNZ          depth364
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated352
+	JEQ          activated365
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -7777,10 +7970,10 @@ depth351:
 	VMAXPS       Z14, Z28, Z14
 	VMAXPS       Z15, Z28, Z15
 
-activated352:
+activated365:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow353
+	JNE     narrow366
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -7802,9 +7995,9 @@ activated352:
 	VMOVUPS Z13, K2, 64(AX)
 	VMOVUPS Z14, K3, 128(AX)
 	VMOVUPS Z15, K4, 192(AX)
-	JMP     stored354
+	JMP     stored367
 
-narrow353:
+narrow366:
 	MOVQ      cRow+56(FP), CX
 	SHLQ      $0x01, CX
 	LONG      $0x487ef262
@@ -7859,36 +8052,48 @@ narrow353:
 	WORD      $0xff72
 	VMOVDQU16 Y15, K4, 96(AX)
 
-stored354:
-	JMP done333
+stored367:
+	JMP done346
 
-lower348:
+lower361:
 	CMPQ AX, $+3
-	JLT  lower355
+	JLT  lower368
 
 	// 3 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero356
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z8
-	VMOVUPS.Z 64(AX), K2, Z9
-	VMOVUPS.Z 128(AX), K3, Z10
-	VMOVUPS.Z 192(AX), K4, Z11
-	JMP       started357
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero369
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z8
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z9
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z10
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z11
+	PREFETCHT1 448(AX)
+	JMP        started370
 
-fromZero356:
+fromZero369:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7902,7 +8107,7 @@ fromZero356:
 	VXORPS Z10, Z10, Z10
 	VXORPS Z11, Z11, Z11
 
-started357:
+started370:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -7913,7 +8118,7 @@ started357:
 	SHLQ $0x02, SI
 	MOVQ depth+48(FP), DI
 
-depth358:
+depth371:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -7948,9 +8153,9 @@ depth358:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         DI
-	JNZ          depth358
+	JNZ          depth371
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated359
+	JEQ          activated372
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -7965,10 +8170,10 @@ depth358:
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
 
-activated359:
+activated372:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow360
+	JNE     narrow373
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -7985,9 +8190,9 @@ activated359:
 	VMOVUPS Z9, K2, 64(AX)
 	VMOVUPS Z10, K3, 128(AX)
 	VMOVUPS Z11, K4, 192(AX)
-	JMP     stored361
+	JMP     stored374
 
-narrow360:
+narrow373:
 	MOVQ      cRow+56(FP), CX
 	SHLQ      $0x01, CX
 	LONG      $0x487ef262
@@ -8029,31 +8234,39 @@ narrow360:
 	WORD      $0xdb72
 	VMOVDQU16 Y11, K4, 96(AX)
 
-stored361:
-	JMP done333
+stored374:
+	JMP done346
 
-lower355:
+lower368:
 	CMPQ AX, $+2
-	JLT  lower362
+	JLT  lower375
 
 	// 2 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero363
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	JMP       started364
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero376
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	JMP        started377
 
-fromZero363:
+fromZero376:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8063,7 +8276,7 @@ fromZero363:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 
-started364:
+started377:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -8074,7 +8287,7 @@ started364:
 	SHLQ $0x02, SI
 	MOVQ depth+48(FP), DI
 
-depth365:
+depth378:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -8100,9 +8313,9 @@ depth365:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         DI
-	JNZ          depth365
+	JNZ          depth378
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated366
+	JEQ          activated379
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -8113,10 +8326,10 @@ depth365:
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
 
-activated366:
+activated379:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow367
+	JNE     narrow380
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -8128,9 +8341,9 @@ activated366:
 	VMOVUPS Z5, K2, 64(AX)
 	VMOVUPS Z6, K3, 128(AX)
 	VMOVUPS Z7, K4, 192(AX)
-	JMP     stored368
+	JMP     stored381
 
-narrow367:
+narrow380:
 	MOVQ      cRow+56(FP), CX
 	SHLQ      $0x01, CX
 	LONG      $0x487ef262
@@ -8159,29 +8372,33 @@ narrow367:
 	WORD      $0xff72
 	VMOVDQU16 Y7, K4, 96(AX)
 
-stored368:
-	JMP done333
+stored381:
+	JMP done346
 
-lower362:
+lower375:
 	// 1 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero369
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	JMP       started370
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero382
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	JMP        started383
 
-fromZero369:
+fromZero382:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 
-started370:
+started383:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -8192,7 +8409,7 @@ started370:
 	SHLQ $0x02, BX
 	MOVQ depth+48(FP), SI
 
-depth371:
+depth384:
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
 	VMOVUPS      128(DX), Z26
@@ -8209,28 +8426,28 @@ depth371:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         SI
-	JNZ          depth371
+	JNZ          depth384
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated372
+	JEQ          activated385
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	VMAXPS       Z2, Z28, Z2
 	VMAXPS       Z3, Z28, Z3
 
-activated372:
+activated385:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow373
+	JNE     narrow386
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
 	VMOVUPS Z1, K2, 64(AX)
 	VMOVUPS Z2, K3, 128(AX)
 	VMOVUPS Z3, K4, 192(AX)
-	JMP     stored374
+	JMP     stored387
 
-narrow373:
+narrow386:
 	MOVQ      cRow+56(FP), CX
 	SHLQ      $0x01, CX
 	LONG      $0x487ef262
@@ -8246,13 +8463,13 @@ narrow373:
 	WORD      $0xdb72
 	VMOVDQU16 Y3, K4, 96(AX)
 
-stored374:
-done333:
+stored387:
+done346:
 	VZEROUPPER
 	RET
 
 // func emulatedPairTileAVX512(c *byte, start *float32, a *float32, b *float32, rows int, cols int, depth int, cRow int, startRow int, aRow int, aDepth int, bDepth int, relu bool, narrow bool)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·emulatedPairTileAVX512(SB), NOSPLIT, $8-98
 	VSTMXCSR (SP)
 	VLDMXCSR all00009fc0<>+0(SB)
@@ -8269,46 +8486,70 @@ TEXT ·emulatedPairTileAVX512(SB), NOSPLIT, $8-98
 	SHRQ     $0x10, AX
 	MOVQ     rows+32(FP), AX
 	CMPQ     AX, $+6
-	JLT      lower376
+	JLT      lower389
 
 	// 6 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero377
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z8
-	VMOVUPS.Z 64(AX), K2, Z9
-	VMOVUPS.Z 128(AX), K3, Z10
-	VMOVUPS.Z 192(AX), K4, Z11
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z12
-	VMOVUPS.Z 64(AX), K2, Z13
-	VMOVUPS.Z 128(AX), K3, Z14
-	VMOVUPS.Z 192(AX), K4, Z15
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z16
-	VMOVUPS.Z 64(AX), K2, Z17
-	VMOVUPS.Z 128(AX), K3, Z18
-	VMOVUPS.Z 192(AX), K4, Z19
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z20
-	VMOVUPS.Z 64(AX), K2, Z21
-	VMOVUPS.Z 128(AX), K3, Z22
-	VMOVUPS.Z 192(AX), K4, Z23
-	JMP       started378
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero390
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z8
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z9
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z10
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z11
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z12
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z13
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z14
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z15
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z16
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z17
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z18
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z19
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z20
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z21
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z22
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z23
+	PREFETCHT1 448(AX)
+	JMP        started391
 
-fromZero377:
+fromZero390:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8334,7 +8575,7 @@ fromZero377:
 	VXORPS Z22, Z22, Z22
 	VXORPS Z23, Z23, Z23
 
-started378:
+started391:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -8347,7 +8588,7 @@ started378:
 	SHLQ $0x02, DI
 	MOVQ depth+48(FP), R8
 
-depth379:
+depth392:
 	VMOVUPS      (SI), Z24
 	VPANDD       allffff0000<>+0(SB), Z24, Z24
 	VMOVUPS      64(SI), Z25
@@ -8440,9 +8681,9 @@ depth379:
 	ADDQ         BX, DX
 	ADDQ         DI, SI
 	DECQ         R8
-	JNZ          depth379
+	JNZ          depth392
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated380
+	JEQ          activated393
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -8469,10 +8710,10 @@ depth379:
 	VMAXPS       Z22, Z28, Z22
 	VMAXPS       Z23, Z28, Z23
 
-activated380:
+activated393:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow381
+	JNE     narrow394
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -8504,9 +8745,9 @@ activated380:
 	VMOVUPS Z21, K2, 64(AX)
 	VMOVUPS Z22, K3, 128(AX)
 	VMOVUPS Z23, K4, 192(AX)
-	JMP     stored382
+	JMP     stored395
 
-narrow381:
+narrow394:
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x01, CX
 	VCMPPS  $0x07, Z0, Z0, K5
@@ -8731,46 +8972,66 @@ narrow381:
 	VPSRLD  $0x10, Z23, Z23
 	VPMOVDW Z23, K4, 96(AX)
 
-stored382:
-	JMP done375
+stored395:
+	JMP done388
 
-lower376:
+lower389:
 	CMPQ AX, $+5
-	JLT  lower383
+	JLT  lower396
 
 	// 5 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero384
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z8
-	VMOVUPS.Z 64(AX), K2, Z9
-	VMOVUPS.Z 128(AX), K3, Z10
-	VMOVUPS.Z 192(AX), K4, Z11
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z12
-	VMOVUPS.Z 64(AX), K2, Z13
-	VMOVUPS.Z 128(AX), K3, Z14
-	VMOVUPS.Z 192(AX), K4, Z15
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z16
-	VMOVUPS.Z 64(AX), K2, Z17
-	VMOVUPS.Z 128(AX), K3, Z18
-	VMOVUPS.Z 192(AX), K4, Z19
-	JMP       started385
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero397
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z8
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z9
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z10
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z11
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z12
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z13
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z14
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z15
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z16
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z17
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z18
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z19
+	PREFETCHT1 448(AX)
+	JMP        started398
 
-fromZero384:
+fromZero397:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8792,7 +9053,7 @@ fromZero384:
 	VXORPS Z18, Z18, Z18
 	VXORPS Z19, Z19, Z19
 
-started385:
+started398:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -8805,7 +9066,7 @@ started385:
 	SHLQ $0x02, DI
 	MOVQ depth+48(FP), R8
 
-depth386:
+depth399:
 	VMOVUPS      (SI), Z24
 	VPANDD       allffff0000<>+0(SB), Z24, Z24
 	VMOVUPS      64(SI), Z25
@@ -8886,9 +9147,9 @@ depth386:
 	ADDQ         BX, DX
 	ADDQ         DI, SI
 	DECQ         R8
-	JNZ          depth386
+	JNZ          depth399
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated387
+	JEQ          activated400
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -8911,10 +9172,10 @@ depth386:
 	VMAXPS       Z18, Z28, Z18
 	VMAXPS       Z19, Z28, Z19
 
-activated387:
+activated400:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow388
+	JNE     narrow401
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -8941,9 +9202,9 @@ activated387:
 	VMOVUPS Z17, K2, 64(AX)
 	VMOVUPS Z18, K3, 128(AX)
 	VMOVUPS Z19, K4, 192(AX)
-	JMP     stored389
+	JMP     stored402
 
-narrow388:
+narrow401:
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x01, CX
 	VCMPPS  $0x07, Z0, Z0, K5
@@ -9131,41 +9392,57 @@ narrow388:
 	VPSRLD  $0x10, Z19, Z19
 	VPMOVDW Z19, K4, 96(AX)
 
-stored389:
-	JMP done375
+stored402:
+	JMP done388
 
-lower383:
+lower396:
 	CMPQ AX, $+4
-	JLT  lower390
+	JLT  lower403
 
 	// 4 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero391
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z8
-	VMOVUPS.Z 64(AX), K2, Z9
-	VMOVUPS.Z 128(AX), K3, Z10
-	VMOVUPS.Z 192(AX), K4, Z11
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z12
-	VMOVUPS.Z 64(AX), K2, Z13
-	VMOVUPS.Z 128(AX), K3, Z14
-	VMOVUPS.Z 192(AX), K4, Z15
-	JMP       started392
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero404
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z8
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z9
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z10
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z11
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z12
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z13
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z14
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z15
+	PREFETCHT1 448(AX)
+	JMP        started405
 
-fromZero391:
+fromZero404:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9183,7 +9460,7 @@ fromZero391:
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
 
-started392:
+started405:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -9196,7 +9473,7 @@ started392:
 	SHLQ $0x02, DI
 	MOVQ depth+48(FP), R8
 
-depth393:
+depth406:
 	VMOVUPS      (SI), Z24
 	VPANDD       allffff0000<>+0(SB), Z24, Z24
 	VMOVUPS      64(SI), Z25
@@ -9265,9 +9542,9 @@ depth393:
 	ADDQ         BX, DX
 	ADDQ         DI, SI
 	DECQ         R8
-	JNZ          depth393
+	JNZ          depth406
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated394
+	JEQ          activated407
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -9286,10 +9563,10 @@ depth393:
 	VMAXPS       Z14, Z28, Z14
 	VMAXPS       Z15, Z28, Z15
 
-activated394:
+activated407:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow395
+	JNE     narrow408
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -9311,9 +9588,9 @@ activated394:
 	VMOVUPS Z13, K2, 64(AX)
 	VMOVUPS Z14, K3, 128(AX)
 	VMOVUPS Z15, K4, 192(AX)
-	JMP     stored396
+	JMP     stored409
 
-narrow395:
+narrow408:
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x01, CX
 	VCMPPS  $0x07, Z0, Z0, K5
@@ -9464,36 +9741,48 @@ narrow395:
 	VPSRLD  $0x10, Z15, Z15
 	VPMOVDW Z15, K4, 96(AX)
 
-stored396:
-	JMP done375
+stored409:
+	JMP done388
 
-lower390:
+lower403:
 	CMPQ AX, $+3
-	JLT  lower397
+	JLT  lower410
 
 	// 3 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero398
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z8
-	VMOVUPS.Z 64(AX), K2, Z9
-	VMOVUPS.Z 128(AX), K3, Z10
-	VMOVUPS.Z 192(AX), K4, Z11
-	JMP       started399
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero411
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z8
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z9
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z10
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z11
+	PREFETCHT1 448(AX)
+	JMP        started412
 
-fromZero398:
+fromZero411:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9507,7 +9796,7 @@ fromZero398:
 	VXORPS Z10, Z10, Z10
 	VXORPS Z11, Z11, Z11
 
-started399:
+started412:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -9518,7 +9807,7 @@ started399:
 	SHLQ $0x02, SI
 	MOVQ depth+48(FP), DI
 
-depth400:
+depth413:
 	VMOVUPS      (BX), Z24
 	VPANDD       allffff0000<>+0(SB), Z24, Z24
 	VMOVUPS      64(BX), Z25
@@ -9574,9 +9863,9 @@ depth400:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         DI
-	JNZ          depth400
+	JNZ          depth413
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated401
+	JEQ          activated414
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -9591,10 +9880,10 @@ depth400:
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
 
-activated401:
+activated414:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow402
+	JNE     narrow415
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -9611,9 +9900,9 @@ activated401:
 	VMOVUPS Z9, K2, 64(AX)
 	VMOVUPS Z10, K3, 128(AX)
 	VMOVUPS Z11, K4, 192(AX)
-	JMP     stored403
+	JMP     stored416
 
-narrow402:
+narrow415:
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x01, CX
 	VCMPPS  $0x07, Z0, Z0, K5
@@ -9727,31 +10016,39 @@ narrow402:
 	VPSRLD  $0x10, Z11, Z11
 	VPMOVDW Z11, K4, 96(AX)
 
-stored403:
-	JMP done375
+stored416:
+	JMP done388
 
-lower397:
+lower410:
 	CMPQ AX, $+2
-	JLT  lower404
+	JLT  lower417
 
 	// 2 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero405
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	ADDQ      CX, AX
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z 64(AX), K2, Z5
-	VMOVUPS.Z 128(AX), K3, Z6
-	VMOVUPS.Z 192(AX), K4, Z7
-	JMP       started406
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero418
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	ADDQ       CX, AX
+	VMOVUPS.Z  (AX), K1, Z4
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z5
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z6
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z7
+	PREFETCHT1 448(AX)
+	JMP        started419
 
-fromZero405:
+fromZero418:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9761,7 +10058,7 @@ fromZero405:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 
-started406:
+started419:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -9772,7 +10069,7 @@ started406:
 	SHLQ $0x02, SI
 	MOVQ depth+48(FP), DI
 
-depth407:
+depth420:
 	VMOVUPS      (BX), Z24
 	VPANDD       allffff0000<>+0(SB), Z24, Z24
 	VMOVUPS      64(BX), Z25
@@ -9816,9 +10113,9 @@ depth407:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         DI
-	JNZ          depth407
+	JNZ          depth420
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated408
+	JEQ          activated421
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -9829,10 +10126,10 @@ depth407:
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
 
-activated408:
+activated421:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow409
+	JNE     narrow422
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
@@ -9844,9 +10141,9 @@ activated408:
 	VMOVUPS Z5, K2, 64(AX)
 	VMOVUPS Z6, K3, 128(AX)
 	VMOVUPS Z7, K4, 192(AX)
-	JMP     stored410
+	JMP     stored423
 
-narrow409:
+narrow422:
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x01, CX
 	VCMPPS  $0x07, Z0, Z0, K5
@@ -9923,29 +10220,33 @@ narrow409:
 	VPSRLD  $0x10, Z7, Z7
 	VPMOVDW Z7, K4, 96(AX)
 
-stored410:
-	JMP done375
+stored423:
+	JMP done388
 
-lower404:
+lower417:
 	// 1 rows
-	MOVQ      start+8(FP), AX
-	TESTQ     AX, AX
-	JZ        fromZero411
-	MOVQ      startRow+64(FP), CX
-	SHLQ      $0x02, CX
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z 64(AX), K2, Z1
-	VMOVUPS.Z 128(AX), K3, Z2
-	VMOVUPS.Z 192(AX), K4, Z3
-	JMP       started412
+	MOVQ       start+8(FP), AX
+	TESTQ      AX, AX
+	JZ         fromZero424
+	MOVQ       startRow+64(FP), CX
+	SHLQ       $0x02, CX
+	VMOVUPS.Z  (AX), K1, Z0
+	PREFETCHT1 256(AX)
+	VMOVUPS.Z  64(AX), K2, Z1
+	PREFETCHT1 320(AX)
+	VMOVUPS.Z  128(AX), K3, Z2
+	PREFETCHT1 384(AX)
+	VMOVUPS.Z  192(AX), K4, Z3
+	PREFETCHT1 448(AX)
+	JMP        started425
 
-fromZero411:
+fromZero424:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 
-started412:
+started425:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+72(FP), CX
 	SHLQ $0x02, CX
@@ -9956,7 +10257,7 @@ started412:
 	SHLQ $0x02, BX
 	MOVQ depth+48(FP), SI
 
-depth413:
+depth426:
 	VMOVUPS      (DX), Z24
 	VPANDD       allffff0000<>+0(SB), Z24, Z24
 	VMOVUPS      64(DX), Z25
@@ -9988,28 +10289,28 @@ depth413:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         SI
-	JNZ          depth413
+	JNZ          depth426
 	CMPB         relu+96(FP), $0x00
-	JEQ          activated414
+	JEQ          activated427
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	VMAXPS       Z2, Z28, Z2
 	VMAXPS       Z3, Z28, Z3
 
-activated414:
+activated427:
 	MOVQ    c+0(FP), AX
 	CMPB    narrow+97(FP), $0x00
-	JNE     narrow415
+	JNE     narrow428
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
 	VMOVUPS Z0, K1, (AX)
 	VMOVUPS Z1, K2, 64(AX)
 	VMOVUPS Z2, K3, 128(AX)
 	VMOVUPS Z3, K4, 192(AX)
-	JMP     stored416
+	JMP     stored429
 
-narrow415:
+narrow428:
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x01, CX
 	VCMPPS  $0x07, Z0, Z0, K5
@@ -10049,8 +10350,8 @@ narrow415:
 	VPSRLD  $0x10, Z3, Z3
 	VPMOVDW Z3, K4, 96(AX)
 
-stored416:
-done375:
+stored429:
+done388:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -10080,7 +10381,7 @@ GLOBL allffff0000<>(SB), RODATA|NOPTR, $64
 TEXT ·int8TileAVX512(SB), NOSPLIT, $0-73
 	MOVQ rows+32(FP), AX
 	CMPQ AX, $+6
-	JLT  lower417
+	JLT  lower430
 
 	// 6 rows
 	MOVQ    panel+24(FP), AX
@@ -10116,7 +10417,7 @@ TEXT ·int8TileAVX512(SB), NOSPLIT, $0-73
 	ADDQ    BX, SI
 	MOVQ    AX, DI
 
-depth418:
+depth431:
 	VMOVUPS      512(DI), Z24
 	VMOVUPS      576(DI), Z25
 	VMOVUPS      640(DI), Z26
@@ -10155,7 +10456,7 @@ depth418:
 	ADDQ         $+4, SI
 	ADDQ         $+256, DI
 	DECQ         CX
-	JNZ          depth418
+	JNZ          depth431
 	MOVQ         bias+8(FP), CX
 	MOVQ         $-1, DX
 	MOVQ         cols+40(FP), BX
@@ -10250,7 +10551,7 @@ depth418:
 	VMULPS.BCST  (SI)(BX*2), Z23, Z23
 	VFMADD132PS  448(AX), Z27, Z23
 	CMPB         relu+72(FP), $0x00
-	JEQ          activated419
+	JEQ          activated432
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -10277,7 +10578,7 @@ depth418:
 	VMAXPS       Z22, Z28, Z22
 	VMAXPS       Z23, Z28, Z23
 
-activated419:
+activated432:
 	MOVQ    c+0(FP), AX
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
@@ -10314,9 +10615,9 @@ activated419:
 	VZEROUPPER
 	RET
 
-lower417:
+lower430:
 	CMPQ AX, $+5
-	JLT  lower420
+	JLT  lower433
 
 	// 5 rows
 	MOVQ    panel+24(FP), AX
@@ -10348,7 +10649,7 @@ lower417:
 	ADDQ    BX, SI
 	MOVQ    AX, DI
 
-depth421:
+depth434:
 	VMOVUPS      512(DI), Z24
 	VMOVUPS      576(DI), Z25
 	VMOVUPS      640(DI), Z26
@@ -10382,7 +10683,7 @@ depth421:
 	ADDQ         $+4, SI
 	ADDQ         $+256, DI
 	DECQ         CX
-	JNZ          depth421
+	JNZ          depth434
 	MOVQ         bias+8(FP), CX
 	MOVQ         $-1, DX
 	MOVQ         cols+40(FP), BX
@@ -10465,7 +10766,7 @@ depth421:
 	VMULPS.BCST  (SI)(BX*1), Z19, Z19
 	VFMADD132PS  448(AX), Z27, Z19
 	CMPB         relu+72(FP), $0x00
-	JEQ          activated422
+	JEQ          activated435
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -10488,7 +10789,7 @@ depth421:
 	VMAXPS       Z18, Z28, Z18
 	VMAXPS       Z19, Z28, Z19
 
-activated422:
+activated435:
 	MOVQ    c+0(FP), AX
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
@@ -10520,9 +10821,9 @@ activated422:
 	VZEROUPPER
 	RET
 
-lower420:
+lower433:
 	CMPQ AX, $+4
-	JLT  lower423
+	JLT  lower436
 
 	// 4 rows
 	MOVQ    panel+24(FP), AX
@@ -10550,7 +10851,7 @@ lower420:
 	ADDQ    BX, SI
 	MOVQ    AX, DI
 
-depth424:
+depth437:
 	VMOVUPS      512(DI), Z24
 	VMOVUPS      576(DI), Z25
 	VMOVUPS      640(DI), Z26
@@ -10579,7 +10880,7 @@ depth424:
 	ADDQ         $+4, SI
 	ADDQ         $+256, DI
 	DECQ         CX
-	JNZ          depth424
+	JNZ          depth437
 	MOVQ         bias+8(FP), CX
 	MOVQ         $-1, DX
 	MOVQ         cols+40(FP), BX
@@ -10650,7 +10951,7 @@ depth424:
 	VMULPS.BCST  (SI), Z15, Z15
 	VFMADD132PS  448(AX), Z27, Z15
 	CMPB         relu+72(FP), $0x00
-	JEQ          activated425
+	JEQ          activated438
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -10669,7 +10970,7 @@ depth424:
 	VMAXPS       Z14, Z28, Z14
 	VMAXPS       Z15, Z28, Z15
 
-activated425:
+activated438:
 	MOVQ    c+0(FP), AX
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
@@ -10696,9 +10997,9 @@ activated425:
 	VZEROUPPER
 	RET
 
-lower423:
+lower436:
 	CMPQ AX, $+3
-	JLT  lower426
+	JLT  lower439
 
 	// 3 rows
 	MOVQ    panel+24(FP), AX
@@ -10720,7 +11021,7 @@ lower423:
 	SHLQ    $0x02, BX
 	MOVQ    AX, SI
 
-depth427:
+depth440:
 	VMOVUPS      512(SI), Z24
 	VMOVUPS      576(SI), Z25
 	VMOVUPS      640(SI), Z26
@@ -10743,7 +11044,7 @@ depth427:
 	ADDQ         $+4, DX
 	ADDQ         $+256, SI
 	DECQ         CX
-	JNZ          depth427
+	JNZ          depth440
 	MOVQ         bias+8(FP), CX
 	MOVQ         $-1, DX
 	MOVQ         cols+40(FP), BX
@@ -10800,7 +11101,7 @@ depth427:
 	VMULPS.BCST  (DX)(BX*2), Z11, Z11
 	VFMADD132PS  448(AX), Z27, Z11
 	CMPB         relu+72(FP), $0x00
-	JEQ          activated428
+	JEQ          activated441
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -10815,7 +11116,7 @@ depth427:
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
 
-activated428:
+activated441:
 	MOVQ    c+0(FP), AX
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
@@ -10837,9 +11138,9 @@ activated428:
 	VZEROUPPER
 	RET
 
-lower426:
+lower439:
 	CMPQ AX, $+2
-	JLT  lower429
+	JLT  lower442
 
 	// 2 rows
 	MOVQ    panel+24(FP), AX
@@ -10857,7 +11158,7 @@ lower426:
 	SHLQ    $0x02, BX
 	MOVQ    AX, SI
 
-depth430:
+depth443:
 	VMOVUPS      512(SI), Z24
 	VMOVUPS      576(SI), Z25
 	VMOVUPS      640(SI), Z26
@@ -10875,7 +11176,7 @@ depth430:
 	ADDQ         $+4, DX
 	ADDQ         $+256, SI
 	DECQ         CX
-	JNZ          depth430
+	JNZ          depth443
 	MOVQ         bias+8(FP), CX
 	MOVQ         $-1, DX
 	MOVQ         cols+40(FP), BX
@@ -10920,7 +11221,7 @@ depth430:
 	VMULPS.BCST  (DX)(BX*1), Z7, Z7
 	VFMADD132PS  448(AX), Z27, Z7
 	CMPB         relu+72(FP), $0x00
-	JEQ          activated431
+	JEQ          activated444
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -10931,7 +11232,7 @@ depth430:
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
 
-activated431:
+activated444:
 	MOVQ    c+0(FP), AX
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
@@ -10948,7 +11249,7 @@ activated431:
 	VZEROUPPER
 	RET
 
-lower429:
+lower442:
 	// 1 rows
 	MOVQ    panel+24(FP), AX
 	MOVQ    words+48(FP), CX
@@ -10961,7 +11262,7 @@ lower429:
 	SHLQ    $0x02, BX
 	MOVQ    AX, BX
 
-depth432:
+depth445:
 	VMOVUPS      512(BX), Z24
 	VMOVUPS      576(BX), Z25
 	VMOVUPS      640(BX), Z26
@@ -10974,7 +11275,7 @@ depth432:
 	ADDQ         $+4, DX
 	ADDQ         $+256, BX
 	DECQ         CX
-	JNZ          depth432
+	JNZ          depth445
 	MOVQ         bias+8(FP), CX
 	MOVQ         $-1, DX
 	MOVQ         cols+40(FP), BX
@@ -11007,14 +11308,14 @@ depth432:
 	VMULPS.BCST  (DX), Z3, Z3
 	VFMADD132PS  448(AX), Z27, Z3
 	CMPB         relu+72(FP), $0x00
-	JEQ          activated433
+	JEQ          activated446
 	VXORPS       Z28, Z28, Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	VMAXPS       Z2, Z28, Z2
 	VMAXPS       Z3, Z28, Z3
 
-activated433:
+activated446:
 	MOVQ    c+0(FP), AX
 	MOVQ    cRow+56(FP), CX
 	SHLQ    $0x02, CX
@@ -11033,7 +11334,7 @@ TEXT ·quantiseRowAVX512(SB), NOSPLIT, $0-60
 	MOVQ   x_base+24(FP), AX
 	MOVQ   x_len+32(FP), CX
 
-vector434:
+vector447:
 	MOVQ         $+16, DX
 	CMPQ         CX, DX
 	CMOVQLT      CX, DX
@@ -11045,7 +11346,7 @@ vector434:
 	VPMAXUD      Z0, Z1, Z1
 	ADDQ         $+64, AX
 	SUBQ         $+16, CX
-	JGT          vector434
+	JGT          vector447
 	VSHUFI32X4   $0x4e, Z1, Z1, Z0
 	VPMAXUD      Z0, Z1, Z1
 	VPSHUFD      $0x4e, Z1, Z0
@@ -11065,7 +11366,7 @@ vector434:
 	MOVQ         x_base+24(FP), CX
 	MOVQ         x_len+32(FP), DX
 
-vector435:
+vector448:
 	MOVQ       $+16, BX
 	CMPQ       DX, BX
 	CMOVQLT    DX, BX
@@ -11081,7 +11382,7 @@ vector435:
 	ADDQ       $+16, AX
 	ADDQ       $+64, CX
 	SUBQ       $+16, DX
-	JGT        vector435
+	JGT        vector448
 	VSHUFI32X4 $0x4e, Z1, Z1, Z0
 	VPADDD     Z0, Z1, Z1
 	VPSHUFD    $0x4e, Z1, Z0

@@ -73,6 +73,8 @@ type kernels struct {
 	relu, swish func(dst, x []float32)
 	// These multiply grad by the activation's slope at x.
 	reluBackward, swishBackward func(grad, x []float32)
+	// reluBackwardHalves is optional, and spares widening and rounding.
+	reluBackwardHalves func(grad, x []uint16)
 
 	// norm sets dst = (x−mean)·scale·gain + bias, where scale is 1/deviation.
 	norm func(dst, x, gain, bias []float32, epsilon float32) (mean, scale float32)

@@ -16,7 +16,7 @@ func supportedKernels() []*kernels {
 // withExtensions adds the kernels that only some processors with AVX-512 can run.
 func withExtensions(set kernels) kernels {
 	if cpu.X86.HasAVX512BF16 && cpu.X86.HasAVX512BW {
-		set.pairTile, set.hasBFloat16 = pairTileAVX512, true
+		set.pairTile, set.round, set.hasBFloat16 = pairTileAVX512, roundAVX512, true
 	}
 	if cpu.X86.HasAVX512VNNI {
 		set.int8s = &int8Kernels{quantiseRowAVX512, int8TileAVX512}
@@ -51,28 +51,29 @@ var avx2 = kernels{
 }
 
 var avx512 = withExtensions(kernels{
-	name:            "avx512",
-	panel:           64,
-	pairTile:        emulatedPairTileAVX512,
-	multiply:        func(m block) { multiplyTiles(&m, 64, tileAVX512) },
-	transpose:       transposeStrips(transposeStripAVX2),
-	copyRows:        copyRowsAVX512,
-	widen:           widenAVX512,
-	round:           roundAVX512,
-	pairRows:        pairRowsAVX512,
-	addScaled:       addScaledAVX512,
-	affine:          affineAVX512,
-	dropout:         dropoutAVX512,
-	relu:            reluAVX512,
-	swish:           swishAVX512,
-	reluBackward:    reluBackwardAVX512,
-	swishBackward:   swishBackwardAVX512,
-	norm:            normAVX512,
-	normBackward:    normBackwardAVX512,
-	maxAndSum:       maxAndSumAVX512,
-	exp:             expAVX512,
-	softmaxBackward: softmaxBackwardAVX512,
-	firstAbove:      firstAboveAVX512,
-	squareSum:       squareSumAVX512,
-	adam:            adamAVX512,
+	name:               "avx512",
+	panel:              64,
+	pairTile:           emulatedPairTileAVX512,
+	multiply:           func(m block) { multiplyTiles(&m, 64, tileAVX512) },
+	transpose:          transposeStrips(transposeStripAVX2),
+	copyRows:           copyRowsAVX512,
+	widen:              widenAVX512,
+	round:              emulatedRoundAVX512,
+	reluBackwardHalves: reluBackwardHalvesAVX512,
+	pairRows:           pairRowsAVX512,
+	addScaled:          addScaledAVX512,
+	affine:             affineAVX512,
+	dropout:            dropoutAVX512,
+	relu:               reluAVX512,
+	swish:              swishAVX512,
+	reluBackward:       reluBackwardAVX512,
+	swishBackward:      swishBackwardAVX512,
+	norm:               normAVX512,
+	normBackward:       normBackwardAVX512,
+	maxAndSum:          maxAndSumAVX512,
+	exp:                expAVX512,
+	softmaxBackward:    softmaxBackwardAVX512,
+	firstAbove:         firstAboveAVX512,
+	squareSum:          squareSumAVX512,
+	adam:               adamAVX512,
 })

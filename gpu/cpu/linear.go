@@ -80,11 +80,11 @@ func (d *Device) LinearBackward(op gpu.Linear, grad gpu.LinearGrad) {
 		return
 	}
 
-	switch set := d.pool.threads[0]; op.Activation {
+	switch op.Activation {
 	case gpu.ReLU:
-		d.activationBackward(set.reluBackward, dOut, d.working("Linear.Out", op.Out, in.rows, outputs))
+		d.activationBackward(gpu.ReLU, dOut, d.like("Linear.Out", op.Out, in.rows, outputs, op.In.Kind))
 	case gpu.Swish:
-		d.activationBackward(set.swishBackward, dOut, d.working("Linear.Raw", op.Raw, in.rows, outputs))
+		d.activationBackward(gpu.Swish, dOut, d.like("Linear.Raw", op.Raw, in.rows, outputs, op.In.Kind))
 	}
 
 	pairs := in.narrow()
@@ -103,22 +103,30 @@ func (d *Device) LinearBackward(op gpu.Linear, grad gpu.LinearGrad) {
 
 type activationBackwardJob struct {
 	pieces
-	kernel  func(grad, x []float32)
-	grad, x working
+	activation gpu.Activation
+	grad, x    working
 }
 
-func (d *Device) activationBackward(kernel func(grad, x []float32), grad, x working) {
+func (d *Device) activationBackward(activation gpu.Activation, grad, x working) {
 	j := &d.jobs.activation
-	j.kernel, j.grad, j.x = kernel, grad, x
+	j.activation, j.grad, j.x = activation, grad, x
 	j.pieces = cut(&j.grad.matrix, &j.x.matrix)
 	d.pool.run(j, j.count)
 }
 
 func (j *activationBackwardJob) do(item int, t *thread) {
-	p := j.piece(item)
+	p, kernel := j.piece(item), t.reluBackward
+	if j.activation == gpu.Swish {
+		kernel = t.swishBackward
+	} else if j.grad.narrow() && t.reluBackwardHalves != nil {
+		for r := range p.rows {
+			t.reluBackwardHalves(rowOf(j.grad.halves, j.grad.stride, p, r), rowOf(j.x.halves, j.x.stride, p, r))
+		}
+		return
+	}
 	grad, x := t.load(0, &j.grad, p), t.load(1, &j.x, p)
 	for r := range p.rows {
-		j.kernel(grad.row(r), x.row(r))
+		kernel(grad.row(r), x.row(r))
 	}
 	t.store(&j.grad, p, &grad)
 }

@@ -65,17 +65,46 @@ func widen() {
 	avx512.eachRow(4, 2, func(s step, dst, src reg.Register) { s.write(dst, s.readUpperHalves(src)) })
 }
 
-func round() {
-	avx512.function("round", "(dst []uint16, src []float32, dstStride, srcStride, rows, cols int)")
+// round leaves to the instruction, if there is one, each vector that has no denormal number.
+func round(name string, emulated bool) {
+	avx512.function(name, "(dst []uint16, src []float32, dstStride, srcStride, rows, cols int)")
 	avx512.eachRow(2, 4, func(s step, dst, src reg.Register) {
-		v := s.read(src)
-		roundLanes(v, s.vector(), x86.K())
-		if s.mask == nil {
-			x86.VPMOVDW(v, s.halves(dst))
-		} else {
-			x86.VPMOVDW(v, s.mask, s.halves(dst))
+		v, lanes, done := reg.Z0, x86.K(), newLabel("rounded")
+		x86.VMOVAPS(s.read(src), v)
+		if !emulated {
+			const denormal = operand.U8(0x20)
+			slowly := newLabel("slowly")
+			x86.VFPCLASSPSZ(denormal, v, lanes)
+			x86.KORTESTW(lanes, lanes)
+			x86.JNZ(slowly)
+			evex(vcvtneps2bf16, 0, 0, 0)
+			x86.VMOVDQU16(masked(v.AsY(), s.mask, s.halves(dst))...)
+			x86.JMP(done)
+			place(slowly)
 		}
+		roundLanes(v, s.vector(), lanes)
+		x86.VPMOVDW(masked(v, s.mask, s.halves(dst))...)
+		place(done)
 	})
+}
+
+// masked lists the operands of a move. A nil mask is all lanes.
+func masked(from operand.Op, mask reg.Register, to operand.Op) []operand.Op {
+	if mask == nil {
+		return []operand.Op{from, to}
+	}
+	return []operand.Op{from, mask, to}
+}
+
+func reluBackwardHalves() {
+	avx512.function("reluBackwardHalves", "(grad, x []uint16)")
+	grad, x, zero := base("grad"), base("x"), avx512.zero()
+	avx512.loopOver("grad").each(func(s step) {
+		g := s.readHalves(grad)
+		s.keep(g, s.compare(s.readUpperHalves(x), notLessOrEqual, zero))
+		x86.VPMOVDW(masked(g, s.mask, s.halves(grad))...)
+	})
+	finish()
 }
 
 func pairRows() {
@@ -87,6 +116,12 @@ func pairRows() {
 	x86.SUBQ(operand.I8(1), rows)
 	x86.JEQ(odd)
 	x86.LEAQ(operand.Mem{Base: lower, Index: srcStride, Scale: 1}, upper)
+	// The next call takes the columns to the right. Rows are too far apart for the processor to foresee that.
+	for _, row := range []reg.Register{lower, upper} {
+		for _, ahead := range []int{63, 127} {
+			x86.PREFETCHT1(operand.Mem{Base: row, Index: cols.n, Scale: 2, Disp: ahead})
+		}
+	}
 	cols.each(func(s step) {
 		v := s.readUpperHalves(upper)
 		x86.VPORD(s.readHalves(lower), v, v)
@@ -142,7 +177,10 @@ func pairTileOfHeight(rows int, masks [panelVectors]reg.Register, emulated bool)
 	fromZero, started, start := newLabel("fromZero"), newLabel("started"), integer("start")
 	x86.TESTQ(start, start)
 	x86.JZ(fromZero)
-	walk(start, stride("startRow"), 4, func(i int, element operand.Mem, mask reg.Register) { x86.VMOVUPS_Z(element, mask, sums[i]) })
+	walk(start, stride("startRow"), 4, func(i int, element operand.Mem, mask reg.Register) {
+		x86.VMOVUPS_Z(element, mask, sums[i])
+		x86.PREFETCHT1(element.Offset(64 * panelVectors)) // for the next tile: a weight's gradient is in no cache
+	})
 	x86.JMP(started)
 	place(fromZero)
 	for _, sum := range sums {

@@ -29,7 +29,9 @@ func main() {
 	}
 	transpose()
 	widen()
-	round()
+	round("round", false)
+	round("emulatedRound", true)
+	reluBackwardHalves()
 	pairRows()
 	pairTile("pairTile", false)
 	pairTile("emulatedPairTile", true)
