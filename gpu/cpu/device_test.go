@@ -1,10 +1,12 @@
 package cpu
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,15 +28,31 @@ func forEachSet(t *testing.T, test func(t *testing.T)) {
 	}
 }
 
+// forEachSetAndKind gives a test rigs whose working operands have each kind in turn.
+func forEachSetAndKind(t *testing.T, test func(t *testing.T, open func(threads int) *rig)) {
+	forEachSet(t, func(t *testing.T) {
+		for name, kind := range map[string]gpu.Kind{"fp32": gpu.Float32, "bf16": gpu.BFloat16} {
+			t.Run(name, func(t *testing.T) {
+				test(t, func(threads int) *rig {
+					r := newRig(t, threads)
+					r.kind = kind
+					return r
+				})
+			})
+		}
+	})
+}
+
 // A rig makes seeded tensors on a device.
 type rig struct {
 	*Device
 	tb   testing.TB
 	rand *rand.Rand
+	kind gpu.Kind // of working operands
 }
 
 func newRig(tb testing.TB, threads int) *rig {
-	r := &rig{New(threads), tb, rand.New(rand.NewPCG(1, 2))}
+	r := &rig{New(threads), tb, rand.New(rand.NewPCG(1, 2)), gpu.Float32}
 	tb.Cleanup(func() {
 		if err := r.Close(); err != nil {
 			tb.Error(err)
@@ -61,6 +79,16 @@ func (r *rig) random(rows, cols int) gpu.Tensor {
 	return r.upload(gpu.Floats(values)).Reshape(rows, cols)
 }
 
+// inKind returns a copy in the rig's kind.
+func (r *rig) inKind(exact gpu.Tensor) gpu.Tensor {
+	t := r.upload(gpu.Floats(make([]float32, exact.Len()))).Reshape(exact.Rows, exact.Cols)
+	t.Kind = r.kind
+	r.Copy(t, exact)
+	return t
+}
+
+func (r *rig) operand(rows, cols int) gpu.Tensor { return r.inKind(r.random(rows, cols)) }
+
 func (r *rig) indices(n int, index func(i int) int) gpu.Tensor {
 	values := make([]int32, n)
 	for i := range values {
@@ -77,6 +105,14 @@ func (r *rig) below(n, limit int) gpu.Tensor {
 func (r *rig) bits(tensors ...gpu.Tensor) []int32 {
 	var all []int32
 	for _, t := range tensors {
+		if t.Kind == gpu.BFloat16 {
+			host := make(gpu.HostBuffer, 2*t.Len())
+			r.Copy(gpu.Tensor{Buffer: host, Kind: t.Kind, Rows: t.Rows, Cols: t.Cols, Stride: t.Cols}, t)
+			for half := range slices.Chunk(host, 2) {
+				all = append(all, int32(binary.NativeEndian.Uint16(half)))
+			}
+			continue
+		}
 		words := make([]int32, t.Len())
 		t.Kind = gpu.Int32
 		r.Copy(gpu.Ints(words).Reshape(t.Rows, t.Cols), t)

@@ -14,6 +14,8 @@ func (r *rig) everyOperation() []workload {
 		r.linear(300, 40, 150, false, gpu.ReLU),
 		r.linear(55, 530, 70, false, gpu.Swish),
 		r.linear(60, 33, 700, true, gpu.Identity),
+		r.linear(601, 21, 50, false, gpu.Identity),
+		r.linear(13, 1101, 70, true, gpu.ReLU),
 		r.linear(3, 200, 600, false, gpu.Identity),
 		r.linear(3, 200, 600, true, gpu.Identity),
 		r.embed(700, 48, 11),
@@ -35,10 +37,10 @@ func (w workload) run() {
 }
 
 func TestThreadsDoNotChangeBits(t *testing.T) {
-	forEachSet(t, func(t *testing.T) {
+	forEachSetAndKind(t, func(t *testing.T, open func(int) *rig) {
 		var want [][]int32
 		for _, threads := range []int{1, 2, 3, 8} {
-			r := newRig(t, threads)
+			r := open(threads)
 			for i, w := range r.everyOperation() {
 				w.run()
 				if got := r.bits(w.results...); threads == 1 {
@@ -52,8 +54,8 @@ func TestThreadsDoNotChangeBits(t *testing.T) {
 }
 
 func TestSteadyStateAllocatesNothing(t *testing.T) {
-	forEachSet(t, func(t *testing.T) {
-		r := newRig(t, 1)
+	forEachSetAndKind(t, func(t *testing.T, open func(int) *rig) {
+		r := open(1)
 		for i, w := range r.everyOperation() {
 			if n := testing.AllocsPerRun(2, w.run); n > 0 {
 				t.Errorf("workload %d allocates %v times", i, n)
@@ -81,14 +83,14 @@ func (r *rig) checkRowRanges(name string, rows int, run func(from, to int) []gpu
 }
 
 func TestOtherRowsDoNotChangeBits(t *testing.T) {
-	forEachSet(t, func(t *testing.T) {
+	forEachSetAndKind(t, func(_ *testing.T, open func(int) *rig) {
 		const rows = 61
-		r := newRig(t, 2)
+		r := open(2)
 		for i, shape := range [][2]int{{8, 48}, {48, 8}, {130, 131}, {530, 150}, {37, 1001}, {128, 128}} {
-			in, weight, bias := r.random(rows, shape[0]), r.random(shape[0], shape[1]), r.random(1, shape[1])
+			in, weight, bias := r.operand(rows, shape[0]), r.operand(shape[0], shape[1]), r.random(1, shape[1])
 			for transposed, weight := range map[bool]gpu.Tensor{false: weight, true: weight.Reshape(shape[1], shape[0])} {
 				r.checkRowRanges("Linear", rows, func(from, to int) []gpu.Tensor {
-					out := r.random(to-from, shape[1])
+					out := r.operand(to-from, shape[1])
 					r.Linear(gpu.Linear{In: in.RowRange(from, to), Weight: weight, Transposed: transposed, Bias: bias, Activation: gpu.Activation(i % 3), Out: out})
 					return []gpu.Tensor{out}
 				})
@@ -99,20 +101,20 @@ func TestOtherRowsDoNotChangeBits(t *testing.T) {
 		x, y, gain, ids := r.random(rows, width), r.random(rows, width), r.random(1, width), r.below(rows, rows)
 		dropout := func(from, to int) gpu.Dropout { return gpu.Dropout{Rate: 0.3, Keys: ids.ColRange(from, to)} }
 		r.checkRowRanges("Embed", rows, func(from, to int) []gpu.Tensor {
-			out, part := r.random(to-from, width), ids.ColRange(from, to)
+			out, part := r.operand(to-from, width), ids.ColRange(from, to)
 			r.Embed(gpu.Embed{Table: x, IDs: part, Sinusoids: y, Positions: part, Scale: 3, Dropout: dropout(from, to), Out: out})
 			return []gpu.Tensor{out}
 		})
 		r.checkRowRanges("AddNorm", rows, func(from, to int) []gpu.Tensor {
 			op := gpu.AddNorm{
-				Residual: x.RowRange(from, to), Branch: y.RowRange(from, to), Dropout: dropout(from, to), Gain: gain, Bias: gain,
-				Sum: r.random(to-from, width), Moments: r.random(to-from, 2), Out: r.random(to-from, width),
+				Residual: r.inKind(x.RowRange(from, to)), Branch: r.inKind(y.RowRange(from, to)), Dropout: dropout(from, to), Gain: gain, Bias: gain,
+				Sum: r.operand(to-from, width), Moments: r.random(to-from, 2), Out: r.operand(to-from, width),
 			}
 			r.AddNorm(op)
 			return []gpu.Tensor{op.Sum, op.Moments, op.Out}
 		})
 		r.checkRowRanges("CrossEntropy", rows, func(from, to int) []gpu.Tensor {
-			op := gpu.CrossEntropy{Logits: r.random(to-from, width), Targets: ids.ColRange(from, to), LogProbs: r.random(1, to-from)}
+			op := gpu.CrossEntropy{Logits: r.operand(to-from, width), Targets: ids.ColRange(from, to), LogProbs: r.random(1, to-from)}
 			r.Copy(op.Logits, x.RowRange(from, to))
 			r.CrossEntropy(op)
 			return []gpu.Tensor{op.LogProbs.Reshape(to-from, 1)}

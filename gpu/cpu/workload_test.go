@@ -20,17 +20,17 @@ func (r *rig) dropoutOf(rows int) gpu.Dropout {
 
 func (r *rig) linear(rows, inputs, outputs int, transposed bool, activation gpu.Activation) workload {
 	op := gpu.Linear{
-		In: r.random(rows, inputs), Weight: r.random(inputs, outputs), Transposed: transposed,
-		Bias: r.random(1, outputs), Activation: activation, Out: r.random(rows, outputs),
+		In: r.operand(rows, inputs), Weight: r.operand(inputs, outputs), Transposed: transposed,
+		Bias: r.random(1, outputs), Activation: activation, Out: r.operand(rows, outputs),
 	}
 	if transposed {
 		op.Weight = op.Weight.Reshape(outputs, inputs)
 	}
 	if activation == gpu.Swish {
-		op.Raw = r.random(rows, outputs)
+		op.Raw = r.operand(rows, outputs)
 	}
 	grad := gpu.LinearGrad{
-		Out: r.random(rows, outputs), In: r.random(rows, inputs),
+		Out: r.operand(rows, outputs), In: r.operand(rows, inputs),
 		Weight: r.random(op.Weight.Rows, op.Weight.Cols), Bias: r.random(1, outputs),
 	}
 	return workload{
@@ -42,14 +42,14 @@ func (r *rig) linear(rows, inputs, outputs int, transposed bool, activation gpu.
 func (r *rig) embed(rows, width, vocabulary int) workload {
 	op := gpu.Embed{
 		Table: r.random(vocabulary, width), IDs: r.below(rows, vocabulary), Sinusoids: r.random(20, width),
-		Positions: r.below(rows, 20), Scale: 3, Dropout: r.dropoutOf(rows), Out: r.random(rows, width),
+		Positions: r.below(rows, 20), Scale: 3, Dropout: r.dropoutOf(rows), Out: r.operand(rows, width),
 	}
-	grad := gpu.EmbedGrad{Out: r.random(rows, width), Table: r.random(vocabulary, width)}
+	grad := gpu.EmbedGrad{Out: r.operand(rows, width), Table: r.random(vocabulary, width)}
 	return workload{func() { r.Embed(op) }, func() { r.EmbedBackward(op, grad) }, []gpu.Tensor{op.Out, grad.Table}, 0}
 }
 
 func (r *rig) addNorm(rows, width int) workload {
-	matrix, vector := func() gpu.Tensor { return r.random(rows, width) }, func() gpu.Tensor { return r.random(1, width) }
+	matrix, vector := func() gpu.Tensor { return r.operand(rows, width) }, func() gpu.Tensor { return r.random(1, width) }
 	op := gpu.AddNorm{
 		Residual: matrix(), Branch: matrix(), Dropout: r.dropoutOf(rows), Gain: vector(), Bias: vector(),
 		Sum: matrix(), Moments: r.random(rows, 2), Out: matrix(),
@@ -62,7 +62,7 @@ func (r *rig) addNorm(rows, width int) workload {
 }
 
 func (r *rig) thirds(rows, width int) (query, key, value gpu.Tensor) {
-	all := r.random(rows, 3*width)
+	all := r.operand(rows, 3*width)
 	return all.ColRange(0, width), all.ColRange(width, 2*width), all.ColRange(2*width, 3*width)
 }
 
@@ -74,9 +74,9 @@ func (r *rig) selfAttention(spans, length, width, heads int, causal bool) worklo
 	rows := spans * length
 	op := gpu.Attention{
 		Spans: r.spansOf(spans, length, length), MaxQueries: length, MaxKeys: length, Heads: heads, Causal: causal,
-		LogSumExp: r.random(rows, heads), Out: r.random(rows, width),
+		LogSumExp: r.random(rows, heads), Out: r.operand(rows, width),
 	}
-	grad := gpu.AttentionGrad{Out: r.random(rows, width)}
+	grad := gpu.AttentionGrad{Out: r.operand(rows, width)}
 	op.Query, op.Key, op.Value = r.thirds(rows, width)
 	grad.Query, grad.Key, grad.Value = r.thirds(rows, width)
 	return workload{
@@ -87,16 +87,16 @@ func (r *rig) selfAttention(spans, length, width, heads int, causal bool) worklo
 
 func (r *rig) cachedAttention(rows, keys, width, heads int) workload {
 	op := gpu.Attention{
-		Query: r.random(rows, width), Key: r.random(rows*keys, width), Value: r.random(rows*keys, width),
+		Query: r.operand(rows, width), Key: r.operand(rows*keys, width), Value: r.operand(rows*keys, width),
 		Spans: r.spansOf(rows, 1, keys), KeyRows: r.below(rows*keys, rows*keys),
-		MaxQueries: 1, MaxKeys: keys, Heads: heads, Out: r.random(rows, width),
+		MaxQueries: 1, MaxKeys: keys, Heads: heads, Out: r.operand(rows, width),
 	}
 	return workload{func() { r.Attention(op) }, nil, []gpu.Tensor{op.Out}, 0}
 }
 
 func (r *rig) crossEntropy(rows, vocabulary int) workload {
 	op := gpu.CrossEntropy{
-		Logits: r.random(rows, vocabulary), Targets: r.below(rows, vocabulary), Weights: r.random(1, rows),
+		Logits: r.operand(rows, vocabulary), Targets: r.below(rows, vocabulary), Weights: r.random(1, rows),
 		Smoothing: 0.1, LogProbs: r.random(1, rows), Losses: r.random(1, rows),
 	}
 	return workload{func() { r.CrossEntropy(op) }, nil, []gpu.Tensor{op.Logits, op.LogProbs, op.Losses}, 0}
