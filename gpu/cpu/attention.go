@@ -150,7 +150,7 @@ func (j *attentionJob) do(item int, t *thread) {
 		head, col := s.firstHead+h, h*j.headSize
 		for first := 0; first < s.queries; first += queryRows {
 			rows, row := min(queryRows, s.queries-first), s.firstQuery+first
-			t.multiply(block{
+			t.multiply(&block{
 				rows: rows, cols: j.visible(&s, first+rows-1), depth: j.headSize,
 				a: queries.from(first, col), aRow: queries.stride, aDepth: 1,
 				b: keysT.from(col, 0), bDepth: keysT.stride, bPanel: t.panel,
@@ -190,7 +190,7 @@ func (j *attentionJob) mixValues(s *span, first, rows int, weights *matrix, valu
 			b: values, bDepth: stride, bPanel: t.panel,
 			c: out[top*outStride:], cRow: outStride,
 		}
-		t.multiply(m)
+		t.multiply(&m)
 		if shared == s.keys {
 			continue
 		}
@@ -199,7 +199,7 @@ func (j *attentionJob) mixValues(s *span, first, rows int, weights *matrix, valu
 		for r := top + 1; r < bottom; r++ {
 			m.depth, m.a, m.c = j.visible(s, first+r)-shared, weights.from(r, shared), out[r*outStride:]
 			m.start = m.c
-			t.multiply(m)
+			t.multiply(&m)
 		}
 	}
 }
@@ -252,9 +252,9 @@ func (j *attentionBackwardJob) do(item int, t *thread) {
 			// The scores again, and the gradient of the probabilities.
 			m := block{rows: rows, cols: seen, depth: j.headSize, aDepth: 1, bDepth: keysT.stride, bPanel: t.panel, cRow: p.stride}
 			m.a, m.aRow, m.b, m.c = query, queries.stride, keysT.from(col, 0), p.data
-			t.multiply(m)
+			t.multiply(&m)
 			m.a, m.aRow, m.b, m.c = dOut, dOuts.stride, valuesT.from(col, 0), dScores.data
-			t.multiply(m)
+			t.multiply(&m)
 			for r := range rows {
 				visible := j.visible(&s, first+r)
 				t.exp(p.row(r)[:visible], p.row(r), j.scale, j.logSumExp.row(row + r)[head])
@@ -267,7 +267,7 @@ func (j *attentionBackwardJob) do(item int, t *thread) {
 			}
 
 			// dQuery = dScores·Key
-			t.multiply(block{
+			t.multiply(&block{
 				rows: rows, cols: j.headSize, depth: seen,
 				a: dScores.data, aRow: dScores.stride, aDepth: 1,
 				b: keys.from(0, col), bDepth: keys.stride, bPanel: t.panel,
@@ -277,10 +277,10 @@ func (j *attentionBackwardJob) do(item int, t *thread) {
 			m = block{rows: seen, cols: j.headSize, depth: rows, aRow: 1, aDepth: p.stride, bPanel: t.panel}
 			m.a, m.b, m.bDepth, m.c, m.cRow = dScores.data, query, queries.stride, dKeys.from(0, col), dKeys.stride
 			m.start, m.startRow = m.c, m.cRow
-			t.multiply(m)
+			t.multiply(&m)
 			m.a, m.b, m.bDepth, m.c, m.cRow = p.data, dOut, dOuts.stride, dValues.from(0, col), dValues.stride
 			m.start, m.startRow = m.c, m.cRow
-			t.multiply(m)
+			t.multiply(&m)
 		}
 	}
 	t.store(&j.dQuery, ofQueries, &dQueries)

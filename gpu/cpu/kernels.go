@@ -38,6 +38,27 @@ type block struct {
 	relu bool
 }
 
+// A tileKernel computes up to tileRows rows of one panel of a block.
+type tileKernel func(c, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu bool)
+
+// multiply keeps a few rows of a in the L1 cache while all of b goes by.
+func (k *kernels) multiply(m *block) {
+	if k.tile == nil {
+		multiplyGo(m)
+		return
+	}
+	for r := 0; r < m.rows; r += tileRows {
+		for n, b := 0, 0; n < m.cols; n, b = n+k.panel, b+m.bPanel {
+			var start *float32
+			if m.start != nil {
+				start = &m.start[r*m.startRow+n]
+			}
+			k.tile(&m.c[r*m.cRow+n], start, &m.a[r*m.aRow], &m.b[b],
+				m.rows-r, m.cols-n, m.depth, m.cRow, m.startRow, m.aRow, m.aDepth, m.bDepth, m.relu)
+		}
+	}
+}
+
 // kernels are the inner loops of every operation. Assembly checks no bounds: the
 // first slice sets the length, and the others must be as long. An output may be
 // one of the inputs. NaN goes in, NaN comes out.
@@ -45,7 +66,7 @@ type kernels struct {
 	name  string
 	panel int // the columns of a product that are computed together
 
-	multiply func(block)
+	tile tileKernel // nil in the portable set
 	// pairTile multiplies in bfloat16. Without it, multiply is given widened operands.
 	pairTile pairTile
 	// hasBFloat16 says that pairTile has instructions of its own, and is no emulation.

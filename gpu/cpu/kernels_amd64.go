@@ -27,7 +27,7 @@ func withExtensions(set kernels) kernels {
 var avx2 = kernels{
 	name:            "avx2",
 	panel:           16,
-	multiply:        func(m block) { multiplyTiles(&m, 16, tileAVX2) },
+	tile:            tileAVX2,
 	transpose:       transposeStrips(transposeStripAVX2),
 	copyRows:        copyRowsAVX2,
 	widen:           widenGo,
@@ -54,7 +54,7 @@ var avx512 = withExtensions(kernels{
 	name:               "avx512",
 	panel:              64,
 	pairTile:           emulatedPairTileAVX512,
-	multiply:           func(m block) { multiplyTiles(&m, 64, tileAVX512) },
+	tile:               tileAVX512,
 	transpose:          transposeStrips(transposeStripAVX2),
 	copyRows:           copyRowsAVX512,
 	widen:              widenAVX512,

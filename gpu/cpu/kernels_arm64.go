@@ -8,7 +8,7 @@ const neonPanel = 16
 var neon = kernels{
 	name:            "neon",
 	panel:           neonPanel,
-	multiply:        func(m block) { multiplyTiles(&m, neonPanel, tileNEON) },
+	tile:            tileNEON,
 	transpose:       transposeStrips(transposeStripNEON),
 	copyRows:        copyRowsNEON,
 	widen:           widenGo,

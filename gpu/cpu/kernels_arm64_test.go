@@ -87,8 +87,8 @@ func TestEveryShapeOfTileIsOneFusedChain(t *testing.T) {
 				}
 				want := m
 				want.c = slices.Clone(m.c)
-				portable.multiply(want)
-				neon.multiply(m)
+				portable.multiply(&want)
+				neon.multiply(&m)
 				if !slices.EqualFunc(m.c, want.c, sameBits) {
 					t.Fatalf("%d×%d, variant %d:\ngot  %v\nwant %v", rows, cols, variant, m.c, want.c)
 				}

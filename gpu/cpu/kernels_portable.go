@@ -11,7 +11,6 @@ const portablePanel = 16
 var portable = kernels{
 	name:            "portable",
 	panel:           portablePanel,
-	multiply:        multiplyGo,
 	copyRows:        copyRowsGo,
 	transpose:       transposeGo,
 	widen:           widenGo,
@@ -34,7 +33,7 @@ var portable = kernels{
 	adam:            adamGo,
 }
 
-func multiplyGo(m block) {
+func multiplyGo(m *block) {
 	for r := range m.rows {
 		a, c := m.a[r*m.aRow:], m.c[r*m.cRow:][:m.cols]
 		if m.start == nil {

@@ -89,5 +89,5 @@ func (t *thread) multiplyWidened(m block) {
 	}
 	m.a, m.aRow, m.aDepth, m.depth = a, depth, 1, depth
 	m.b, m.bDepth, m.bPanel = b, t.panel, depth*t.panel
-	t.multiply(m)
+	t.multiply(&m)
 }

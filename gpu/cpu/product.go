@@ -159,7 +159,7 @@ func (j *productJob) do(item int, t *thread) {
 			j.loadStart(&m, strip, k, t)
 			switch {
 			case !j.pairs:
-				t.multiply(m)
+				t.multiply(&m)
 			case last && fused && j.out.narrow():
 				t.multiplyPairs(&m, j.out.halvesFrom(strip.row, col), j.out.stride)
 			default:
@@ -227,7 +227,7 @@ func (j *productJob) addRows(dst, b []float32, stride, panelStride, rows int, t 
 
 // addRows adds rows, laid out as a block's b, to dst in order.
 func (k *kernels) addRows(dst, b []float32, stride, panelStride, rows int) {
-	k.multiply(block{rows: 1, cols: len(dst), depth: rows, a: one, b: b, bDepth: stride, bPanel: panelStride, start: dst, c: dst})
+	k.multiply(&block{rows: 1, cols: len(dst), depth: rows, a: one, b: b, bDepth: stride, bPanel: panelStride, start: dst, c: dst})
 }
 
 func (k *kernels) activate(activation gpu.Activation, dst, x []float32) {

@@ -53,13 +53,16 @@ func (t *thread) room(slot int, w *working, p part) matrix {
 	return matrix{w.from(p.row, p.col), p.rows, p.cols, w.stride}
 }
 
-// load returns the room of a part, with its values.
+// load returns the room of a part, with its values. Attention calls it so often that
+// going through room would show.
 func (t *thread) load(slot int, w *working, p part) matrix {
-	m := t.room(slot, w, p)
-	if w.narrow() {
-		t.widen(m.data, w.halvesFrom(p.row, p.col), m.stride, w.stride, p.rows, p.cols)
+	if !w.narrow() {
+		return matrix{w.from(p.row, p.col), p.rows, p.cols, w.stride}
 	}
-	return m
+	stride := scratchStride(p.cols)
+	wide := t.floats(slot, p.rows*stride)
+	t.widen(wide, w.halvesFrom(p.row, p.col), stride, w.stride, p.rows, p.cols)
+	return matrix{wide, p.rows, p.cols, stride}
 }
 
 // store keeps what was computed in the room of a part.
@@ -69,9 +72,11 @@ func (t *thread) store(w *working, p part, m *matrix) {
 	}
 }
 
-// scratchMatrix returns a matrix whose rows start on cache lines.
+// scratchStride starts each row on a cache line.
+func scratchStride(cols int) int { return roundUp(cols, cacheLine/4) }
+
 func (t *thread) scratchMatrix(slot, rows, cols int) matrix {
-	stride := roundUp(cols, cacheLine/4)
+	stride := scratchStride(cols)
 	return matrix{t.floats(slot, rows*stride), rows, cols, stride}
 }
 
