@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"chorus/gpu"
 )
@@ -17,9 +18,9 @@ const (
 	ModelPrecisionUsage = PrecisionUsage + "; a CPU with AVX-512 VNNI also has int8, which is fastest"
 )
 
-// FastestPrecision is a device's default.
+// FastestPrecision is a device's default. That of every CPU is fp32.
 func FastestPrecision(info gpu.Info) string {
-	if info.BFloat16 {
+	if info.BFloat16 && !strings.HasPrefix(info.Arithmetic, "cpu/") {
 		return BF16
 	}
 	return FP32
@@ -45,7 +46,7 @@ func ModelKind(asked string, device gpu.Device) (gpu.Kind, error) {
 		return kind, nil
 	case asked == Int8:
 		return 0, fmt.Errorf("precision is %s, which %s lacks: it needs a CPU with AVX-512 VNNI", Int8, info.Name)
-	case asked == BF16 && !info.BFloat16:
+	case asked == BF16 && (!info.BFloat16 || info.EmulatesBFloat16):
 		return 0, fmt.Errorf("precision is %s, which %s lacks: it needs a GPU from Ampere on, or a CPU with AVX-512 BF16", BF16, info.Name)
 	case asked != "" && asked != BF16 && asked != FP32:
 		return 0, fmt.Errorf("precision is %q but must be %s, %s or %s", asked, BF16, FP32, Int8)
