@@ -5,8 +5,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"chorus/gpu"
 )
 
 const (
@@ -40,6 +38,27 @@ type block struct {
 	relu bool
 }
 
+// A tileKernel computes up to tileRows rows of one panel of a block.
+type tileKernel func(c, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu bool)
+
+// multiply keeps a few rows of a in the L1 cache while all of b goes by.
+func (k *kernels) multiply(m *block) {
+	if k.tile == nil {
+		multiplyGo(m)
+		return
+	}
+	for r := 0; r < m.rows; r += tileRows {
+		for n, b := 0, 0; n < m.cols; n, b = n+k.panel, b+m.bPanel {
+			var start *float32
+			if m.start != nil {
+				start = &m.start[r*m.startRow+n]
+			}
+			k.tile(&m.c[r*m.cRow+n], start, &m.a[r*m.aRow], &m.b[b],
+				m.rows-r, m.cols-n, m.depth, m.cRow, m.startRow, m.aRow, m.aDepth, m.bDepth, m.relu)
+		}
+	}
+}
+
 // kernels are the inner loops of every operation. Assembly checks no bounds: the
 // first slice sets the length, and the others must be as long. An output may be
 // one of the inputs. NaN goes in, NaN comes out.
@@ -47,14 +66,23 @@ type kernels struct {
 	name  string
 	panel int // the columns of a product that are computed together
 
-	multiply func(block)
-	// narrow has the kinds beside Float32 that a packed weight may be multiplied in.
-	narrow map[gpu.Kind]*narrowKernels
+	tile tileKernel // nil in the portable set
+	// pairTile multiplies in bfloat16. Without it, multiply is given widened operands.
+	pairTile pairTile
+	// hasBFloat16 says that pairTile has instructions of its own, and is no emulation.
+	hasBFloat16 bool
+	int8s       *int8Kernels // nil without the instructions
+
 	// copyRows copies a rows×cols matrix.
 	copyRows func(dst, src []float32, dstStride, srcStride, rows, cols int)
 	// transpose writes the transpose of the rows×cols matrix src. It may
 	// overwrite each row of dst up to the next multiple of transposeRows.
 	transpose func(dst, src []float32, dstStride, srcStride, rows, cols int)
+	// widen and round are copyRows from and to bfloat16, as gpu.ToBFloat16 makes it.
+	widen func(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)
+	round func(dst []uint16, src []float32, dstStride, srcStride, rows, cols int)
+	// pairRows makes a row of words of every two rows. An odd one out is paired with zeros.
+	pairRows func(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)
 
 	// addScaled sets dst = x + scale·y.
 	addScaled func(dst, x, y []float32, scale float32)
@@ -66,6 +94,8 @@ type kernels struct {
 	relu, swish func(dst, x []float32)
 	// These multiply grad by the activation's slope at x.
 	reluBackward, swishBackward func(grad, x []float32)
+	// reluBackwardHalves is optional, and spares widening and rounding.
+	reluBackwardHalves func(grad, x []uint16)
 
 	// norm sets dst = (x−mean)·scale·gain + bias, where scale is 1/deviation.
 	norm func(dst, x, gain, bias []float32, epsilon float32) (mean, scale float32)

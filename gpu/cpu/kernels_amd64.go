@@ -1,10 +1,6 @@
 package cpu
 
-import (
-	"golang.org/x/sys/cpu"
-
-	"chorus/gpu"
-)
+import "golang.org/x/sys/cpu"
 
 func supportedKernels() []*kernels {
 	sets := []*kernels{&portable}
@@ -17,23 +13,26 @@ func supportedKernels() []*kernels {
 	return sets
 }
 
-func narrowAVX512() map[gpu.Kind]*narrowKernels {
-	narrow := map[gpu.Kind]*narrowKernels{}
-	if cpu.X86.HasAVX512BF16 {
-		narrow[gpu.BFloat16] = &narrowKernels{2, roundRowAVX512, bfloat16TileAVX512}
+// withExtensions adds the kernels that only some processors with AVX-512 can run.
+func withExtensions(set kernels) kernels {
+	if cpu.X86.HasAVX512BF16 && cpu.X86.HasAVX512BW {
+		set.pairTile, set.round, set.hasBFloat16 = pairTileAVX512, roundAVX512, true
 	}
 	if cpu.X86.HasAVX512VNNI {
-		narrow[gpu.Int8] = &narrowKernels{4, quantiseRowAVX512, int8TileAVX512}
+		set.int8s = &int8Kernels{quantiseRowAVX512, int8TileAVX512}
 	}
-	return narrow
+	return set
 }
 
 var avx2 = kernels{
 	name:            "avx2",
 	panel:           16,
-	multiply:        func(m block) { multiplyTiles(&m, 16, tileAVX2) },
+	tile:            tileAVX2,
 	transpose:       transposeStrips(transposeStripAVX2),
 	copyRows:        copyRowsAVX2,
+	widen:           widenGo,
+	round:           roundGo,
+	pairRows:        pairRowsGo,
 	addScaled:       addScaledAVX2,
 	affine:          affineAVX2,
 	dropout:         dropoutAVX2,
@@ -51,26 +50,30 @@ var avx2 = kernels{
 	adam:            adamAVX2,
 }
 
-var avx512 = kernels{
-	name:            "avx512",
-	panel:           64,
-	narrow:          narrowAVX512(),
-	multiply:        func(m block) { multiplyTiles(&m, 64, tileAVX512) },
-	transpose:       transposeStrips(transposeStripAVX2),
-	copyRows:        copyRowsAVX512,
-	addScaled:       addScaledAVX512,
-	affine:          affineAVX512,
-	dropout:         dropoutAVX512,
-	relu:            reluAVX512,
-	swish:           swishAVX512,
-	reluBackward:    reluBackwardAVX512,
-	swishBackward:   swishBackwardAVX512,
-	norm:            normAVX512,
-	normBackward:    normBackwardAVX512,
-	maxAndSum:       maxAndSumAVX512,
-	exp:             expAVX512,
-	softmaxBackward: softmaxBackwardAVX512,
-	firstAbove:      firstAboveAVX512,
-	squareSum:       squareSumAVX512,
-	adam:            adamAVX512,
-}
+var avx512 = withExtensions(kernels{
+	name:               "avx512",
+	panel:              64,
+	pairTile:           emulatedPairTileAVX512,
+	tile:               tileAVX512,
+	transpose:          transposeStrips(transposeStripAVX2),
+	copyRows:           copyRowsAVX512,
+	widen:              widenAVX512,
+	round:              emulatedRoundAVX512,
+	reluBackwardHalves: reluBackwardHalvesAVX512,
+	pairRows:           pairRowsAVX512,
+	addScaled:          addScaledAVX512,
+	affine:             affineAVX512,
+	dropout:            dropoutAVX512,
+	relu:               reluAVX512,
+	swish:              swishAVX512,
+	reluBackward:       reluBackwardAVX512,
+	swishBackward:      swishBackwardAVX512,
+	norm:               normAVX512,
+	normBackward:       normBackwardAVX512,
+	maxAndSum:          maxAndSumAVX512,
+	exp:                expAVX512,
+	softmaxBackward:    softmaxBackwardAVX512,
+	firstAbove:         firstAboveAVX512,
+	squareSum:          squareSumAVX512,
+	adam:               adamAVX512,
+})

@@ -8,9 +8,12 @@ const neonPanel = 16
 var neon = kernels{
 	name:            "neon",
 	panel:           neonPanel,
-	multiply:        func(m block) { multiplyTiles(&m, neonPanel, tileNEON) },
+	tile:            tileNEON,
 	transpose:       transposeStrips(transposeStripNEON),
 	copyRows:        copyRowsNEON,
+	widen:           widenGo,
+	round:           roundGo,
+	pairRows:        pairRowsGo,
 	addScaled:       addScaledNEON,
 	affine:          affineNEON,
 	dropout:         dropoutNEON,

@@ -28,9 +28,14 @@ func main() {
 		w.adam()
 	}
 	transpose()
-	narrowTile("bfloat16Tile", false)
-	narrowTile("int8Tile", true)
-	roundRow()
+	widen()
+	round("round", false)
+	round("emulatedRound", true)
+	reluBackwardHalves()
+	pairRows()
+	pairTile("pairTile", false)
+	pairTile("emulatedPairTile", true)
+	int8Tile()
 	quantiseRow()
 	x86.Generate()
 }
