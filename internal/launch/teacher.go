@@ -54,7 +54,7 @@ func (d *Distillation) rehearse(ctx context.Context, job *Run) error {
 	if err := d.identifyData(ctx); err != nil {
 		return err
 	}
-	trial := d.Training
+	trial := *d.Training
 	trial.Pretrained, trial.Stored = d.teacher, nil
 	if _, err := trial.Resolve(job); err != nil {
 		return err
