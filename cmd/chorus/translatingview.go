@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"chorus/internal/launch"
@@ -18,7 +19,7 @@ func followTranslating(ctx context.Context, view *translatingView) launch.Follow
 		defer view.close()
 		reason, err := follow(ctx, session, view, translatingResumes)
 		if reason == messages.Finished_REASON_OUT_OF_TIME {
-			return stoppedError{fmt.Errorf("time is up after %d sentences: %s", view.done, translatingResumes), exitUnfinished}
+			return stoppedError{errors.New("time is up: " + translatingResumes), exitUnfinished}
 		}
 		return err
 	}
