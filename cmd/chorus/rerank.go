@@ -78,7 +78,7 @@ func (f *rerankFlags) apply(ctx context.Context) error {
 		var weights []float64
 		if !reader.Empty() {
 			names = reader.Names(f.models.all)
-			if weights, err = stored.For(f.models.languages, names); err != nil {
+			if weights, err = stored.For(f.models.languages, f.models.all, names); err != nil {
 				return fmt.Errorf("%s: %w", f.weights, err)
 			}
 		}
@@ -112,7 +112,7 @@ func (f *rerankFlags) tune(ctx context.Context) error {
 		}
 		tuning, names := rerank.Tune(all, references, tokenizer, f.seed), reader.Names(f.models.all)
 		denied := private.Of(f.weights, slices.Concat([]string{f.source, "-"}, f.references, f.models.paths)...)
-		if err := rerank.SaveWeights(f.weights, denied, f.models.languages, names, tuning.Weights); err != nil {
+		if err := rerank.SaveWeights(f.weights, denied, f.models.languages, f.models.all, names, tuning.Weights); err != nil {
 			return err
 		}
 		reportTuning(tuning, len(all))

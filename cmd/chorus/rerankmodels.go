@@ -34,7 +34,7 @@ func (m *rerankModels) register(flags *pflag.FlagSet) {
 	}
 }
 
-// describe reads each model's direction, and checks that they agree. It loads no weights.
+// describe reads each model's direction and hash, and checks that the directions agree. It loads nothing onto a device.
 func (m *rerankModels) describe() error {
 	m.paths = slices.Concat(m.forward, m.reverse)
 	var first string
@@ -43,11 +43,15 @@ func (m *rerankModels) describe() error {
 		if err != nil {
 			return err
 		}
+		hash, err := stored.WeightsSHA256()
 		stored.Close()
+		if err != nil {
+			return err
+		}
 		if stored.LongestSource == 0 {
 			return fmt.Errorf("%s is a language model, but rerank takes models that translate", path)
 		}
-		model := rerank.Model{Reverse: i >= len(m.forward), RightToLeft: stored.Shape.RightToLeft}
+		model := rerank.Model{Reverse: i >= len(m.forward), RightToLeft: stored.Shape.RightToLeft, Path: path, SHA256: hash}
 		own := rerank.Languages{From: stored.Vocabularies.From, To: stored.Vocabularies.To}
 		flag, reranks := "--model", own
 		if model.Reverse {

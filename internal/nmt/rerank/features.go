@@ -26,6 +26,8 @@ type Model struct {
 	Scorer
 	Mix                  mixture.Mix
 	Reverse, RightToLeft bool
+	Path                 string
+	SHA256               string // of its weights
 }
 
 // name is the paper's for the model's direction.

@@ -123,10 +123,10 @@ func TestNeverWorseThanTheFirstEntries(t *testing.T) {
 		first := bleuOf(lists, func(l List) string { return append(l.Entries, Entry{})[0].Text })
 
 		tuning := Tune(lists, references(lists), metrics.Tokenizer13a, trial)
-		must(t, SaveWeights(path, 0, Languages{}, names, tuning.Weights))
+		must(t, SaveWeights(path, 0, Languages{}, nil, names, tuning.Weights))
 		stored, err := LoadWeights(path)
 		must(t, err)
-		weights, err := stored.For(Languages{}, names)
+		weights, err := stored.For(Languages{}, nil, names)
 		must(t, err)
 		if got := bleuWith(lists, weights); got < first || got != tuning.After || first != tuning.Before {
 			t.Fatalf("trial %d: the first entries score %v and the stored weights %v, but tuning says %+v", trial, first, got, tuning)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -44,11 +45,16 @@ type Weights struct {
 	Version int    `json:"version"`
 	Languages
 	ByName map[string]float64 `json:"weights"`
+	// Models has the SHA256 of the model that gave each feature. Without it, models go by their order.
+	Models map[string]string `json:"models,omitempty"`
 }
 
 // SaveWeights replaces path whole, or leaves it as it was.
-func SaveWeights(path string, denied private.Denied, languages Languages, names []string, values []float64) error {
-	w := Weights{weightsFormat, weightsVersion, languages, map[string]float64{}}
+func SaveWeights(path string, denied private.Denied, languages Languages, models []Model, names []string, values []float64) error {
+	w := Weights{weightsFormat, weightsVersion, languages, map[string]float64{}, map[string]string{}}
+	for i, name := range names[len(names)-len(models):] {
+		w.Models[name] = models[i].SHA256
+	}
 	for i, name := range names {
 		w.ByName[name] = values[i]
 	}
@@ -103,8 +109,9 @@ func LoadWeights(path string) (w Weights, err error) {
 }
 
 // For returns the weights in the order of names, which must be just the features
-// that they were tuned for.
-func (w Weights) For(languages Languages, names []string) ([]float64, error) {
+// that they were tuned for. It first reorders the last names, which are the models',
+// so that each model has the name that it had in tuning.
+func (w Weights) For(languages Languages, models []Model, names []string) ([]float64, error) {
 	tuned, given := slices.Sorted(maps.Keys(w.ByName)), slices.Sorted(slices.Values(names))
 	if !slices.Equal(tuned, given) {
 		return nil, fmt.Errorf("the weights are for the features %s, but this list and these models give %s: "+
@@ -114,9 +121,26 @@ func (w Weights) For(languages Languages, names []string) ([]float64, error) {
 		return nil, fmt.Errorf("the weights are for %s, but these models rerank %s: "+
 			"give each model the flag that it had in tuning, or tune again", w.Languages, languages)
 	}
+	if w.Models != nil {
+		if err := w.matchModels(models, names[len(names)-len(models):]); err != nil {
+			return nil, err
+		}
+	}
 	values := make([]float64, len(names))
 	for i, name := range names {
 		values[i] = w.ByName[name]
 	}
 	return values, nil
+}
+
+func (w Weights) matchModels(models []Model, names []string) error {
+	for i, model := range models {
+		free := names[i:]
+		own := slices.IndexFunc(free, func(name string) bool { return strings.HasPrefix(name, model.name()) && w.Models[name] == model.SHA256 })
+		if own < 0 {
+			return fmt.Errorf("the weights were tuned with another %s model than %s: give the same models as in tuning, or tune again", model.name(), model.Path)
+		}
+		free[0], free[own] = free[own], free[0]
+	}
+	return nil
 }
