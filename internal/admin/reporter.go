@@ -25,6 +25,7 @@ type Reporter struct {
 	status     messages.Status
 	curves     *tensorboard.Writer
 	curvesTerm int64
+	curvesLost bool // the user has been told so
 	safety     sched.Safety
 
 	mutex   sync.Mutex
@@ -91,14 +92,29 @@ func (r *Reporter) publish(event *messages.Event) {
 // openCurves starts a file for TensorBoard once in each term, and reports whether there is one.
 func (r *Reporter) openCurves() bool {
 	if term := r.term.Number(); term != r.curvesTerm {
-		r.curves.Close()
+		r.closeCurves()
 		var err error
-		r.curvesTerm = term
+		r.curvesTerm, r.curvesLost = term, false
 		if r.curves, err = tensorboard.Open(r.status.Run, term); err != nil {
 			r.Notice("the run goes on with no curves for TensorBoard: " + err.Error())
 		}
 	}
+	r.checkCurves()
 	return r.curves != nil
+}
+
+func (r *Reporter) checkCurves() {
+	if r.curves != nil && !r.curvesLost && r.curves.Err() != nil {
+		r.curvesLost = true
+		r.Notice("the curves for TensorBoard lack some steps, which are all in metrics.jsonl: " + r.curves.Err().Error())
+	}
+}
+
+func (r *Reporter) closeCurves() {
+	if r.curves != nil {
+		r.curves.Close()
+		r.checkCurves()
+	}
 }
 
 // update reports whether the state or the term has changed.
@@ -125,7 +141,7 @@ func (r *Reporter) Send() {
 
 // Close sends the last status, once the coordinator has stopped.
 func (r *Reporter) Close() {
-	r.curves.Close()
+	r.closeCurves()
 	r.Send()
 	r.service.update(r.current) // this node learns of the run's end before that message arrives
 }

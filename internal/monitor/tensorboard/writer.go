@@ -9,6 +9,9 @@
 package tensorboard
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -35,9 +38,9 @@ type Writer struct {
 	mu      sync.Mutex
 	pending []byte
 	next    int64 // an earlier step than this is a replay
+	err     error
 
-	closing chan struct{}
-	once    sync.Once
+	stop    func()
 	writing sync.WaitGroup
 }
 
@@ -57,8 +60,14 @@ func Open(runDir string, term int64) (*Writer, error) {
 }
 
 func newWriter(file io.WriteCloser) *Writer {
-	w := &Writer{pending: appendEvent(nil, 0, eventFileVersion, []byte(fileVersion)), next: math.MaxInt64, closing: make(chan struct{})}
-	w.writing.Go(func() { w.writeTo(file) })
+	ctx, stop := context.WithCancel(context.Background())
+	w := &Writer{pending: appendEvent(nil, 0, eventFileVersion, []byte(fileVersion)), next: math.MaxInt64, stop: stop}
+	w.writing.Go(func() {
+		err := cmp.Or(w.writeTo(ctx, file), file.Close())
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.err = cmp.Or(w.err, err)
+	})
 	return w
 }
 
@@ -117,32 +126,37 @@ func (w *Writer) add(number, voidFrom int64, s summary) {
 	}
 	if w.next = number + 1; len(w.pending) < maxPending {
 		w.pending = appendEvent(w.pending, number, eventSummary, s)
+	} else if w.err == nil {
+		w.err = errors.New("the disk does not keep up")
 	}
 }
 
-func (w *Writer) writeTo(file io.WriteCloser) {
-	defer func() { _ = file.Close() }()
-	ticker := time.NewTicker(flushEvery)
-	defer ticker.Stop()
+func (w *Writer) writeTo(ctx context.Context, file io.Writer) error {
 	for open := true; open; {
 		select {
-		case <-ticker.C:
-		case _, open = <-w.closing:
+		case <-time.After(flushEvery):
+		case _, open = <-ctx.Done():
 		}
 		w.mu.Lock()
 		records := w.pending
 		w.pending = nil
 		w.mu.Unlock()
 		if _, err := file.Write(records); err != nil {
-			return // no reader gets past half a record
+			return err // no reader gets past half a record
 		}
 	}
+	return nil
 }
 
-// Close writes what is pending. It may be called again, and on a nil Writer.
+// Err returns why points were first lost, if any have been.
+func (w *Writer) Err() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err
+}
+
+// Close writes what is pending. It may be called again.
 func (w *Writer) Close() {
-	if w != nil {
-		w.once.Do(func() { close(w.closing) })
-		w.writing.Wait()
-	}
+	w.stop()
+	w.writing.Wait()
 }

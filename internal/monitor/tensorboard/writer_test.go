@@ -87,6 +87,9 @@ func TestAStalledDiskHoldsNoStep(t *testing.T) {
 		t.Errorf("%d bytes wait", len(w.pending))
 	}
 	w.mu.Unlock()
+	if w.Err() == nil {
+		t.Error("points were dropped with no error")
+	}
 	fixture.Must(t, disk.Close())
 	w.Close()
 }
