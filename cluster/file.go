@@ -34,7 +34,7 @@ type ExternalNATS struct {
 
 // ReadFile reads a cluster file. Paths in it are relative to the file.
 func ReadFile(path string) (File, error) {
-	text, _, err := readStart(path, maxFileSize+1)
+	text, err := readText(path, maxFileSize+1)
 	if err != nil {
 		return File{}, fmt.Errorf("cannot read the cluster file: %w", err)
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/rand"
@@ -11,12 +12,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"math/big"
 	"net"
 	"os"
 	"strings"
 	"time"
+
+	"chorus/internal/disk"
 )
 
 // A key file is one line: keyPrefix, and the secret in hexadecimal.
@@ -71,8 +73,9 @@ func ReadKey(path string) (*Key, error) {
 		return nil, errKeyAsPath
 	}
 	const advice = "copy the key file from a node of the cluster, keeping its mode of 0600"
-	text, mode, err := readStart(path, 1<<10)
-	if err != nil {
+	text, err := readText(path, 1<<10)
+	info, statErr := os.Stat(path)
+	if err := cmp.Or(err, statErr); err != nil {
 		return nil, fmt.Errorf("cannot read the key: %w: %s", err, advice)
 	}
 	digits, found := strings.CutPrefix(strings.TrimSpace(text), keyPrefix)
@@ -80,25 +83,15 @@ func ReadKey(path string) (*Key, error) {
 	if !found || err != nil || len(secret) != secretSize {
 		return nil, fmt.Errorf("%s is not a Chorus key: %s", path, advice)
 	}
-	if mode&0o077 != 0 {
+	if mode := info.Mode().Perm(); mode&0o077 != 0 {
 		return nil, fmt.Errorf("the key %s is %w (mode %04o): run chmod 600 on it", path, ErrOpenKey, mode)
 	}
 	return newKey(secret)
 }
 
-// readStart returns a text file's permissions, and at most its first limit bytes.
-func readStart(path string, limit int64) (string, os.FileMode, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", 0, err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return "", 0, err
-	}
-	data, err := io.ReadAll(io.LimitReader(file, limit))
-	return strings.TrimPrefix(string(data), byteOrderMark), info.Mode().Perm(), err
+func readText(path string, limit int64) (string, error) {
+	data, err := disk.ReadStart(path, limit)
+	return strings.TrimPrefix(string(data), byteOrderMark), err
 }
 
 func newKey(secret []byte) (*Key, error) {

@@ -111,7 +111,7 @@ func (f *rerankFlags) tune(ctx context.Context) error {
 			return err
 		}
 		tuning, names := rerank.Tune(all, references, tokenizer, f.seed), reader.Names(f.models.all)
-		denied := private.Of(f.weights, slices.Concat([]string{f.source, "-"}, f.references, f.models.paths)...)
+		denied := private.Of(f.weights, slices.Concat([]string{f.source, "-"}, f.references, f.models.forward, f.models.reverse)...)
 		if err := rerank.SaveWeights(f.weights, denied, f.models.languages, f.models.all, names, tuning.Weights); err != nil {
 			return err
 		}
@@ -180,8 +180,10 @@ func (f *rerankFlags) score(ctx context.Context, reader *rerank.Reader, use func
 					return err
 				}
 			}
-			if err := f.models.score(ctx, lists); err != nil {
-				return err
+			for _, model := range f.models.all {
+				if err := model.Score(ctx, lists); err != nil {
+					return fmt.Errorf("%s: %w", model.Path, err)
+				}
 			}
 			f.reportTooLong(lists)
 			if err := cmp.Or(use(lists), badInput); err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,8 +17,7 @@ type rerankModels struct {
 	forward, reverse []string
 	flags            modelFlags
 
-	paths     []string
-	all       []rerank.Model // one for each path
+	all       []rerank.Model
 	languages rerank.Languages
 }
 
@@ -36,9 +34,8 @@ func (m *rerankModels) register(flags *pflag.FlagSet) {
 
 // describe reads each model's direction and hash, and checks that the directions agree. It loads nothing onto a device.
 func (m *rerankModels) describe() error {
-	m.paths = slices.Concat(m.forward, m.reverse)
 	var first string
-	for i, path := range m.paths {
+	for i, path := range slices.Concat(m.forward, m.reverse) {
 		stored, err := run.OpenModel(path)
 		if err != nil {
 			return err
@@ -72,22 +69,13 @@ const directionAdvice = "--model is for the list's own direction, and --reverse-
 
 // with loads the models from the i-th on for the length of use.
 func (m *rerankModels) with(i int, use func() error) error {
-	if i == len(m.paths) {
+	if i == len(m.all) {
 		return use()
 	}
-	return m.flags.with(m.paths[i], func(model loadedModel) error {
+	return m.flags.with(m.all[i].Path, func(model loadedModel) error {
 		m.all[i].Scorer, m.all[i].Mix = model.Translator, model.Mix
 		return m.with(i+1, use)
 	})
-}
-
-func (m *rerankModels) score(ctx context.Context, lists []rerank.List) error {
-	for i, model := range m.all {
-		if err := model.Score(ctx, lists); err != nil {
-			return fmt.Errorf("%s: %w", m.paths[i], err)
-		}
-	}
-	return nil
 }
 
 // checkText compares some lists with the models' languages, where their scripts tell

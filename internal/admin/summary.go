@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"path/filepath"
 
 	"chorus/internal/monitor"
@@ -62,7 +61,7 @@ func storedStatus(dir string) (messages.Status, error) {
 }
 
 func ifFinite(value float64) *float64 {
-	if math.IsNaN(value) || math.IsInf(value, 0) {
+	if !run.Finite(value) {
 		return nil
 	}
 	return &value

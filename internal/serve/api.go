@@ -14,8 +14,6 @@ import (
 // statusClientGone is nginx's status for a client that left before its answer.
 const statusClientGone = 499
 
-var errQueueFull = errors.New("the queue is full")
-
 // api answers POST /translate.
 type api struct {
 	limits   Limits
@@ -43,8 +41,6 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err == nil:
 		reply(w, http.StatusOK, result)
-	case errors.Is(err, errQueueFull):
-		refuse(w, refusalf(http.StatusTooManyRequests, "Slowdown: the queue is at its limit of %d requests: try again shortly, or raise --max-queue", a.limits.Queue))
 	case errors.Is(err, context.Canceled):
 		refuse(w, refusalf(statusClientGone, "the client closed its side of the connection"))
 	default:
@@ -56,7 +52,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // before it is parsed, so that refusing is cheap.
 func (a *api) admit(w http.ResponseWriter, r *http.Request) (answer, error) {
 	if len(a.places) == cap(a.places) {
-		return answer{}, errQueueFull
+		return answer{}, a.queueIsFull(w)
 	}
 	body, err := readBody(w, r, a.limits.BodyBytes)
 	if err != nil {
@@ -67,8 +63,13 @@ func (a *api) admit(w http.ResponseWriter, r *http.Request) (answer, error) {
 		defer func() { <-a.places }()
 		return a.translate(r, body)
 	default:
-		return answer{}, errQueueFull
+		return answer{}, a.queueIsFull(w)
 	}
+}
+
+func (a *api) queueIsFull(w http.ResponseWriter) error {
+	w.Header().Set("Retry-After", "1")
+	return refusalf(http.StatusTooManyRequests, "Slowdown: the queue is at its limit of %d requests: try again shortly, or raise --max-queue", a.limits.Queue)
 }
 
 func (a *api) translate(r *http.Request, body []byte) (result answer, err error) {

@@ -30,9 +30,6 @@ func refuse(w http.ResponseWriter, err error) {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
 	}
-	if status == http.StatusTooManyRequests {
-		w.Header().Set("Retry-After", "1")
-	}
 	reply(w, status, map[string]string{"error": err.Error()})
 }
 

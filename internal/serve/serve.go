@@ -76,10 +76,8 @@ func (s *Server) Close() { _ = s.listener.Close() }
 // Serve answers until ctx ends, and then finishes the requests that it has accepted.
 // The model is not in use once it returns.
 func (s *Server) Serve(ctx context.Context, model Model) error {
-	measured := newMetrics()
-	batches := newBatcher(measured.observeBatches(model.Translate), s.limits.BatchBytes)
-	places := make(chan struct{}, s.limits.Queue)
-	measured.observeQueue(func() int { return len(places) })
+	batches, places := newBatcher(model.Translate, s.limits.BatchBytes), make(chan struct{}, s.limits.Queue)
+	handler := routes(&api{limits: s.limits, key: s.key, pair: newPair(model), maxNBest: model.MaxNBest, batches: batches, places: places})
 
 	var working sync.WaitGroup
 	workCtx, stopWork := context.WithCancel(context.WithoutCancel(ctx))
@@ -87,9 +85,8 @@ func (s *Server) Serve(ctx context.Context, model Model) error {
 	defer working.Wait()
 	defer stopWork()
 
-	translations := &api{limits: s.limits, key: s.key, pair: newPair(model), maxNBest: model.MaxNBest, batches: batches, places: places}
 	server := http.Server{
-		Handler:        s.key.guard(routes(translations, measured)),
+		Handler:        s.key.guard(handler),
 		ReadTimeout:    s.limits.Timeout,
 		WriteTimeout:   2 * s.limits.Timeout, // it runs while the body is read
 		MaxHeaderBytes: maxHeaderBytes,
@@ -105,7 +102,7 @@ func (s *Server) Serve(ctx context.Context, model Model) error {
 	}
 }
 
-func routes(translations *api, measured *metrics) http.Handler {
+func routes(translations *api) http.Handler {
 	mux := http.NewServeMux()
 	route := func(method, path string, handler http.Handler) {
 		mux.Handle(method+" "+path, handler)
@@ -117,10 +114,11 @@ func routes(translations *api, measured *metrics) http.Handler {
 	constant := func(value any) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, value) }
 	}
-	route(http.MethodPost, "/translate", measured.observeRequests(translations))
+	translate, metrics := measure(translations)
+	route(http.MethodPost, "/translate", translate)
 	route(http.MethodGet, "/languages", constant(translations.pair.list()))
 	route(http.MethodGet, "/health", constant(map[string]string{"status": "ok"}))
-	route(http.MethodGet, "/metrics", translations.key.require(measured.handler()))
+	route(http.MethodGet, "/metrics", translations.key.require(metrics))
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		refuse(w, refusalf(http.StatusNotFound, "this server has POST /translate, and GET /languages, /health and /metrics"))
 	})

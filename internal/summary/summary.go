@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
 	"unicode"
 
@@ -96,7 +95,7 @@ func readExamples(data *store.Data, sample run.Assignments) (examples []example,
 		if err != nil {
 			return nil, err
 		}
-		file := sort.Search(len(ends), func(file int) bool { return ends[file] > place })
+		file, _ := slices.BinarySearch(ends, place+1)
 		if file == len(ends) {
 			return nil, fmt.Errorf("the data's manifest has no file for pair %d", place)
 		}

@@ -59,7 +59,8 @@ func (m model) summary() []string {
 		progress = bar(float64(s.Step)/float64(s.LastStep), m.width/3) + " " + progress
 	}
 	quality := fmt.Sprintf("loss %s  rate %s  %.0f tokens/s", bold.Render(Loss(s.Loss)), Rate(s), s.TokensPerSecond)
-	if v, ok := m.validation(); ok {
+	if all := m.history.Validations; len(all) > 0 {
+		v := all[len(all)-1]
 		quality += fmt.Sprintf("  perplexity %.2f  BLEU %.2f", v.Perplexity, v.BLEU)
 	}
 	lines := []string{title + Plain(fmt.Sprintf("  %s to %s  term %d  %s", s.From, s.To, s.Term, s.Run)), progress, quality}
@@ -67,13 +68,6 @@ func (m model) summary() []string {
 		lines = append(lines, accent.Render(row))
 	}
 	return append(lines, m.phaseLine())
-}
-
-func (m model) validation() (messages.ValidationPoint, bool) {
-	if all := m.history.Validations; len(all) > 0 {
-		return all[len(all)-1], true
-	}
-	return messages.ValidationPoint{}, false
 }
 
 func (m model) losses(of func(messages.StepPoint) *float64) (values []float64) {
@@ -112,7 +106,10 @@ func (m model) componentLines() []string {
 	if len(newest) < 2 {
 		return nil
 	}
-	v, _ := m.validation()
+	var validated []messages.Quality
+	if all := m.history.Validations; len(all) > 0 {
+		validated = all[len(all)-1].Components
+	}
 	rows := [][]string{{"COMPONENT", "PERPLEXITY", "BLEU", "LOSS"}}
 	for z, loss := range newest {
 		curve := sparkline(m.losses(func(p messages.StepPoint) *float64 {
@@ -122,8 +119,8 @@ func (m model) componentLines() []string {
 			return p.ComponentLosses[z]
 		}), m.width-40, 1)
 		row := []string{strconv.Itoa(z), "-", "-", Loss(loss), curve[0]}
-		if z < len(v.Components) {
-			row[1], row[2] = fmt.Sprintf("%.2f", v.Components[z].Perplexity), fmt.Sprintf("%.2f", v.Components[z].BLEU)
+		if z < len(validated) {
+			row[1], row[2] = fmt.Sprintf("%.2f", validated[z].Perplexity), fmt.Sprintf("%.2f", validated[z].BLEU)
 		}
 		rows = append(rows, row)
 	}

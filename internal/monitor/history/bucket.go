@@ -1,7 +1,6 @@
 package history
 
 import (
-	"math"
 	"strconv"
 
 	"chorus/internal/run"
@@ -15,7 +14,7 @@ type mean struct {
 }
 
 func meanOf(m run.Measure) mean {
-	if value := float64(m); !math.IsNaN(value) && !math.IsInf(value, 0) {
+	if value := float64(m); run.Finite(value) {
 		return mean{value, 1}
 	}
 	return mean{}

@@ -1,8 +1,10 @@
 package metrics
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -68,28 +70,19 @@ func (b *BLEU) addTimes(other *BLEU, times int64) {
 	b.referenceLength += times * other.referenceLength
 }
 
-func wordNgrams(tokens []string) (orders [bleuOrders]ngrams) {
+func wordNgrams(tokens []string) []ngrams {
 	text := strings.Join(tokens, " ") + " "
 	bounds := make([]int, len(tokens)+1)
 	for i, token := range tokens {
 		bounds[i+1] = bounds[i] + len(token) + 1
 	}
-	for n := range orders {
-		orders[n] = countNgrams(text, bounds, n+1)
-	}
-	return orders
+	return countNgrams(text, bounds, bleuOrders)
 }
 
 // closest returns the length nearest to target, the shorter on a tie.
 func closest(lengths []int, target int) int {
 	distance := func(length int) int { return max(length-target, target-length) }
-	best := lengths[0]
-	for _, length := range lengths[1:] {
-		if distance(length) < distance(best) || distance(length) == distance(best) && length < best {
-			best = length
-		}
-	}
-	return best
+	return slices.MinFunc(lengths, func(a, b int) int { return cmp.Or(distance(a)-distance(b), a-b) })
 }
 
 // Score returns BLEU, from 0 to 100, for all that was added. It is 0 if no hypothesis has four tokens.

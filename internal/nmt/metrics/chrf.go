@@ -59,20 +59,16 @@ func (c *ChrF) Signature() string {
 	return fmt.Sprintf("nrefs:%s|case:mixed|eff:yes|nc:%d|nw:0|space:no|version:%s", c.references, chrfOrders, sacreBLEUVersion)
 }
 
-func characterNgrams(line string) (orders [chrfOrders]ngrams) {
+func characterNgrams(line string) []ngrams {
 	text := strings.Join(strings.FieldsFunc(line, isSpace), "")
 	var bounds []int
 	for start := range text {
 		bounds = append(bounds, start)
 	}
-	bounds = append(bounds, len(text))
-	for n := range orders {
-		orders[n] = countNgrams(text, bounds, n+1)
-	}
-	return orders
+	return countNgrams(text, append(bounds, len(text)), chrfOrders)
 }
 
-func compareCharacters(hypothesis, reference [chrfOrders]ngrams) (counts chrfCounts) {
+func compareCharacters(hypothesis, reference []ngrams) (counts chrfCounts) {
 	for n := range counts {
 		// sacreBLEU does not count a hypothesis's n-grams of an order that the reference is too short to have.
 		if len(reference[n]) == 0 {

@@ -3,11 +3,14 @@ package metrics
 // ngrams holds how often each n-gram of one order occurs in a sentence.
 type ngrams map[string]int64
 
-// countNgrams counts the runs of n units in text, where unit i is text[bounds[i]:bounds[i+1]].
-func countNgrams(text string, bounds []int, n int) ngrams {
-	counts := make(ngrams, len(bounds))
-	for i := 0; i+n < len(bounds); i++ {
-		counts[text[bounds[i]:bounds[i+n]]]++
+// countNgrams counts the runs of 1, 2 and up to so many units in text, where unit i is text[bounds[i]:bounds[i+1]].
+func countNgrams(text string, bounds []int, orders int) []ngrams {
+	counts := make([]ngrams, orders)
+	for n := range counts {
+		counts[n] = make(ngrams, len(bounds))
+		for i := 0; i+n+1 < len(bounds); i++ {
+			counts[n][text[bounds[i]:bounds[i+n+1]]]++
+		}
 	}
 	return counts
 }

@@ -1,9 +1,10 @@
 package mixture
 
 import (
-	"cmp"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Likeliest returns log p(z|x) given that z is among the n likeliest components.
@@ -13,17 +14,11 @@ func Likeliest(logPrior []float64, n int) []float64 {
 		return logPrior
 	}
 	order := make([]int, len(logPrior))
-	for z := range order {
-		order[z] = z
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(logPrior[b], logPrior[a]) })
+	floats.ArgsortStable(floats.ScaleTo(make([]float64, len(logPrior)), -1, logPrior), order)
 	kept := slices.Clone(logPrior)
 	for _, z := range order[n:] {
 		kept[z] = math.Inf(-1)
 	}
-	total := logSumExp(kept)
-	for z := range kept {
-		kept[z] -= total
-	}
+	floats.AddConst(-logSumExp(kept), kept)
 	return kept
 }

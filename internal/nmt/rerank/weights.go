@@ -121,26 +121,19 @@ func (w Weights) For(languages Languages, models []Model, names []string) ([]flo
 		return nil, fmt.Errorf("the weights are for %s, but these models rerank %s: "+
 			"give each model the flag that it had in tuning, or tune again", w.Languages, languages)
 	}
-	if w.Models != nil {
-		if err := w.matchModels(models, names[len(names)-len(models):]); err != nil {
-			return nil, err
+	for i, model := range models {
+		free := names[len(names)-len(models)+i:]
+		own := slices.IndexFunc(free, func(name string) bool {
+			return w.Models == nil || strings.HasPrefix(name, model.name()) && w.Models[name] == model.SHA256
+		})
+		if own < 0 {
+			return nil, fmt.Errorf("the weights were tuned with another %s model than %s: give the same models as in tuning, or tune again", model.name(), model.Path)
 		}
+		free[0], free[own] = free[own], free[0]
 	}
 	values := make([]float64, len(names))
 	for i, name := range names {
 		values[i] = w.ByName[name]
 	}
 	return values, nil
-}
-
-func (w Weights) matchModels(models []Model, names []string) error {
-	for i, model := range models {
-		free := names[i:]
-		own := slices.IndexFunc(free, func(name string) bool { return strings.HasPrefix(name, model.name()) && w.Models[name] == model.SHA256 })
-		if own < 0 {
-			return fmt.Errorf("the weights were tuned with another %s model than %s: give the same models as in tuning, or tune again", model.name(), model.Path)
-		}
-		free[0], free[own] = free[own], free[0]
-	}
-	return nil
 }

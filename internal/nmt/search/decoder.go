@@ -24,6 +24,10 @@ type outcome struct {
 }
 
 func (d *decoder) run(ctx context.Context, weights []gpu.Tensor, sources []transformer.Source, logPriors [][]float64) ([]outcome, error) {
+	if err := d.Validate(); err != nil {
+		return nil, err
+	}
+	d.Beam = max(d.Beam, d.NBest)
 	if i := slices.IndexFunc(sources, func(s transformer.Source) bool { return s.MaxSteps < 1 }); i >= 0 {
 		return nil, fmt.Errorf("source %d has %d steps but needs at least 1", i, sources[i].MaxSteps)
 	}

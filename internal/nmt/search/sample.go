@@ -99,9 +99,6 @@ func (s *sampling) run(ctx context.Context, runner *transformer.Runner, weights 
 		return nil, fmt.Errorf("there are %d sources but keys for %d", len(sources), len(s.keys))
 	}
 	options.Beam, options.NBest = 1, 1
-	if err := options.Validate(); err != nil {
-		return nil, err
-	}
 	return (&decoder{options, runner, s}).run(ctx, weights, sources, logPriors)
 }
 

@@ -118,10 +118,6 @@ func MaxSteps(sourceTokens int) int {
 
 // TranslateWithin is Translate with a length limit of the caller's for each source.
 func TranslateWithin(ctx context.Context, runner *transformer.Runner, weights []gpu.Tensor, sources []transformer.Source, logPriors [][]float64, options Options) ([][]Translation, error) {
-	if err := options.Validate(); err != nil {
-		return nil, err
-	}
-	options.Beam = max(options.Beam, options.NBest)
 	outcomes, err := (&decoder{Options: options, runner: runner}).run(ctx, weights, sources, logPriors)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,8 @@ package topics
 import (
 	"context"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // sourceWeight is the power to which the source words' likelihood is raised. Letters and markup come in bursts, and at
@@ -43,7 +45,7 @@ func (f *fitting) iterate(ctx context.Context) error {
 	})
 	f.moves = jumps{}
 	for d := range moves {
-		f.moves.add(&moves[d])
+		floats.Add(f.moves[:], moves[d][:])
 	}
 	m.Bounds = append(m.Bounds, (sum(bounds)+m.table.logPrior+m.jumps.logPrior())/float64(len(f.pairs)))
 	return err

@@ -1,6 +1,10 @@
 package topics
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // The moves of the alignment. The first nearJumps go from longestBack places back to four ahead. They wrap around the
 // sentence, so their probabilities need no normalising by its length, and the M-step is exact.
@@ -15,22 +19,10 @@ const (
 // jumps holds a probability, or an expected count, for each move.
 type jumps [nullJump + 1]float64
 
-func (p *jumps) add(other *jumps) {
-	for move, count := range other {
-		p[move] += count
-	}
-}
-
 // estimateJumps returns the probabilities that maximise the counts' likelihood plus logPrior.
-func estimateJumps(counts jumps) (p jumps) {
-	total := 0.0
-	for _, count := range counts {
-		total += count + jumpPrior
-	}
-	for move, count := range counts {
-		p[move] = (count + jumpPrior) / total
-	}
-	return p
+func estimateJumps(counts jumps) jumps {
+	floats.AddConst(jumpPrior, counts[:])
+	return jumps(normalise(counts[:]))
 }
 
 func (p *jumps) logPrior() (sum float64) {

@@ -2,6 +2,7 @@ package topics
 
 import (
 	"context"
+	"slices"
 
 	"chorus/internal/corpus/store"
 )
@@ -31,16 +32,6 @@ type pair struct {
 
 func (p *pair) cells() int { return (len(p.source) + 1) * len(p.target) }
 
-// readPair cuts both sides of a long pair by the same fraction, so that they still roughly translate each other.
-func readPair(pairs corpus, i int64) (pair, error) {
-	whole, err := pairs.At(i)
-	longest := max(len(whole.Source), len(whole.Target), maxTokens)
-	cut := func(ids []int32) []int32 {
-		return append([]int32(nil), ids[:(len(ids)*maxTokens+longest-1)/longest]...)
-	}
-	return pair{source: cut(whole.Source), target: cut(whole.Target)}, err
-}
-
 // startsPiece reports whether pair i begins a document or a piece of a long one. It looks only a bounded way back.
 func startsPiece(pairs corpus, i int64) bool {
 	if i == 0 || pairs.DocumentStarts(i) {
@@ -65,12 +56,17 @@ func pieceEnd(pairs corpus, first int64) int64 {
 	return end
 }
 
-func readDocument(pairs corpus, first, end int64) (document []pair, err error) {
-	document = make([]pair, end-first)
+// readDocument cuts both sides of a long pair by the same fraction, so that they still roughly translate each other.
+func readDocument(pairs corpus, first, end int64) ([]pair, error) {
+	document := make([]pair, end-first)
 	for n := range document {
-		if document[n], err = readPair(pairs, first+int64(n)); err != nil {
+		whole, err := pairs.At(first + int64(n))
+		if err != nil {
 			return nil, err
 		}
+		longest := max(len(whole.Source), len(whole.Target), maxTokens)
+		cut := func(ids []int32) []int32 { return slices.Clone(ids[:(len(ids)*maxTokens+longest-1)/longest]) }
+		document[n] = pair{source: cut(whole.Source), target: cut(whole.Target)}
 	}
 	return document, nil
 }

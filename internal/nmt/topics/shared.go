@@ -3,6 +3,8 @@ package topics
 import (
 	"context"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 const (
@@ -56,7 +58,7 @@ func (f *fitting) alignRounds(ctx context.Context, rounds int, learnJumps bool) 
 		counts, f.moves = zeroed(counts, len(m.lexicon.shared)), jumps{}
 		for n, p := range f.pairs {
 			p.countLinks(counts, 1)
-			f.moves.add(&moves[n])
+			floats.Add(f.moves[:], moves[n][:])
 		}
 		m.lexicon.estimate(counts)
 		if learnJumps {

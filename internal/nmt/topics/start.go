@@ -1,10 +1,11 @@
 package topics
 
 import (
-	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 const (
@@ -143,7 +144,7 @@ func (s *search) refound(weights []float32, within span) {
 	sizes := s.sizes(weights, within)
 	for topic := range sizes {
 		if sizes[topic] < leastShare*float64(within.end-within.first)/float64(s.Topics) {
-			largest := slices.Index(sizes, slices.Max(sizes))
+			largest := floats.MaxIdx(sizes)
 			s.halve(weights, within, largest, topic)
 			sizes[largest] /= 2
 			sizes[topic] += sizes[largest]
@@ -183,9 +184,6 @@ func (s *search) rearranged(weights []float32, attempt int) []float32 {
 // ascending returns the topics in the order of their values.
 func ascending(values []float64) []int {
 	order := make([]int, len(values))
-	for topic := range order {
-		order[topic] = topic
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
+	floats.ArgsortStable(slices.Clone(values), order)
 	return order
 }

@@ -8,7 +8,6 @@ import (
 
 	"chorus/gpu"
 	"chorus/internal/nmt/mixture"
-	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/transformer"
 )
 
@@ -35,13 +34,6 @@ func (t *Translator) Fuse(model Mixture, kind gpu.Kind) (err error) {
 	}
 	t.lm, err = New(model, t.device, kind, 0)
 	return err
-}
-
-func (t *Translator) languageModel() *search.LanguageModel {
-	if t.lm == nil {
-		return nil
-	}
-	return &search.LanguageModel{Runner: t.lm.runner, Weights: t.lm.weights[0]}
 }
 
 // lmLogProbs returns the language model's log p(y) of each pair, or zeros if there is none.

@@ -31,13 +31,3 @@ func (t *Translator) sample(ctx context.Context, lines []Line, options Options) 
 	}
 	return slices.Collect(slices.Chunk(slices.Concat(drawn...), draws)), nil
 }
-
-// pieceKeys gives each source of each line a key.
-func pieceKeys(lineKeys []uint64, lines []Line) (keys []uint64) {
-	for i, line := range lines {
-		for n := range line.Sources {
-			keys = append(keys, search.Subkey(lineKeys[i], int64(n)))
-		}
-	}
-	return keys
-}

@@ -14,32 +14,25 @@ type cutter func(text string) []int
 // split cuts a sentence that does not fit into pieces that do. Only white space between
 // pieces is lost. A single character is a piece even if it does not fit.
 func split(sentence string, fits func(string) bool) []string {
-	s := splitter{fits: fits}
-	s.add(sentence, []cutter{clauseEnds, spaces, wordEdges, characterEdges})
-	return s.pieces
+	return splitWith(sentence, fits, clauseEnds, spaces, wordEdges, characterEdges)
 }
 
-type splitter struct {
-	fits   func(string) bool
-	pieces []string
-}
-
-// add cuts text with the first cutter into pieces as long as fit, and leaves a
+// splitWith cuts text with the first cutter into pieces as long as fit, and leaves a
 // stretch that this cannot cut to the other cutters.
-func (s *splitter) add(text string, cutters []cutter) {
+func splitWith(text string, fits func(string) bool, cutters ...cutter) (pieces []string) {
 	text = strings.TrimSpace(text)
 	if text == "" {
-		return
+		return nil
 	}
-	if len(cutters) == 0 || s.fits(text) {
-		s.pieces = append(s.pieces, text)
-		return
+	if len(cutters) == 0 || fits(text) {
+		return []string{text}
 	}
 	for start, cuts := 0, cutters[0](text); len(cuts) > 0; {
-		last := lastTrue(len(cuts), func(i int) bool { return s.fits(strings.TrimSpace(text[start:cuts[i]])) })
-		s.add(text[start:cuts[last]], cutters[1:])
+		last := lastTrue(len(cuts), func(i int) bool { return fits(strings.TrimSpace(text[start:cuts[i]])) })
+		pieces = append(pieces, splitWith(text[start:cuts[last]], fits, cutters[1:]...)...)
 		start, cuts = cuts[last], cuts[last+1:]
 	}
+	return pieces
 }
 
 // lastTrue returns an i below n where holds is true and then turns false, or 0.

@@ -62,7 +62,10 @@ func (t *Translator) Translate(ctx context.Context, texts []string, options Opti
 			return nil, fmt.Errorf("line %d: %w", options.FirstLine+int64(i)+1, err)
 		}
 	}
-	if options.LM = t.languageModel(); options.Sampling != nil {
+	if t.lm != nil {
+		options.LM = &search.LanguageModel{Runner: t.lm.runner, Weights: t.lm.weights[0]}
+	}
+	if options.Sampling != nil {
 		lists, err = t.sample(ctx, lines, options)
 	} else {
 		lists, err = t.translateLines(ctx, lines, make([]uint64, len(lines)), options)
@@ -74,12 +77,14 @@ func (t *Translator) Translate(ctx context.Context, texts []string, options Opti
 }
 
 // translateLines takes a key for each line, which only sampling reads.
-func (t *Translator) translateLines(ctx context.Context, lines []Line, keys []uint64, options Options) ([][]Translation, error) {
+func (t *Translator) translateLines(ctx context.Context, lines []Line, lineKeys []uint64, options Options) ([][]Translation, error) {
 	var pieces []string
-	for _, line := range lines {
-		pieces = append(pieces, line.Sources...)
+	var keys []uint64
+	for i, line := range lines {
+		for n, piece := range line.Sources {
+			pieces, keys = append(pieces, piece), append(keys, search.Subkey(lineKeys[i], int64(n)))
+		}
 	}
-	keys = pieceKeys(keys, lines)
 	lists := make([][]Translation, 0, len(pieces))
 	for chunk := range slices.Chunk(pieces, t.piecesAtOnce()) {
 		translated, err := t.translatePieces(ctx, chunk, keys[len(lists):][:len(chunk)], options)
@@ -105,19 +110,28 @@ func (t *Translator) translateLines(ctx context.Context, lines []Line, keys []ui
 // scoreWhole scores the lists of the lines that the model did not translate in one piece.
 func (t *Translator) scoreWhole(ctx context.Context, texts []string, lines []Line, lists [][]Translation, options Options) error {
 	var pairs []transformer.Example
-	var scored []*Translation
-	var unranked []bool // no search gave it a Score
+	var scored []rescoring
 	for i, line := range lines {
 		if len(line.Sources) == 1 && len(line.copies) == 1 {
 			continue
 		}
 		for j := range lists[i] {
 			if pair, tooLong := t.Encode(texts[i], lists[i][j].Text); tooLong == nil {
-				pairs, scored, unranked = append(pairs, pair), append(scored, &lists[i][j]), append(unranked, len(line.Sources) == 0)
+				pairs, scored = append(pairs, pair), append(scored, rescoring{&lists[i][j], len(line.Sources) > 0})
 			}
 		}
 	}
-	logProbs, err := t.LogProbs(ctx, pairs, options.Mix)
+	return t.rescore(ctx, scored, pairs, t.logPriors(sourcesOf(pairs)), options)
+}
+
+type rescoring struct {
+	*Translation
+	keepsScore bool // it has the mean Score of its pieces
+}
+
+// rescore gives each translation the numbers of its pair.
+func (t *Translator) rescore(ctx context.Context, translations []rescoring, pairs []transformer.Example, logPriors [][]float64, options Options) error {
+	logProbs, err := search.LogProbs(ctx, t.runner, t.weights, pairs, logPriors, options.Mix)
 	if err != nil {
 		return err
 	}
@@ -125,9 +139,10 @@ func (t *Translator) scoreWhole(ctx context.Context, texts []string, lines []Lin
 	if err != nil {
 		return err
 	}
-	for i, translation := range scored {
-		if translation.LogProb, translation.LMLogProb = logProbs[i], lmLogProbs[i]; unranked[i] {
-			translation.Score = options.Score(options.Fuse(logProbs[i], lmLogProbs[i]), len(pairs[i].Target))
+	for i, r := range translations {
+		r.LogProb, r.LMLogProb = logProbs[i], lmLogProbs[i]
+		if !r.keepsScore {
+			r.Score = options.Score(options.Fuse(r.LogProb, r.LMLogProb), len(pairs[i].Target))
 		}
 	}
 	return nil
@@ -166,26 +181,17 @@ func (t *Translator) translatePieces(ctx context.Context, pieces []string, keys 
 	})
 	var examples []transformer.Example
 	var examplePriors [][]float64
-	var rescored []*Translation
+	var rescored []rescoring
 	for i := range lists {
 		for j, tokens := range recut[i] {
 			if !slices.Equal(tokens, spellings[i][j]) && len(tokens) < transformer.MaxTokens {
 				examples = append(examples, transformer.Example{Source: sources[i], Target: tokens})
-				examplePriors, rescored = append(examplePriors, logPriors[i]), append(rescored, &lists[i][j])
+				examplePriors, rescored = append(examplePriors, logPriors[i]), append(rescored, rescoring{Translation: &lists[i][j]})
 			}
 		}
 	}
-	logProbs, err := search.LogProbs(ctx, t.runner, t.weights, examples, examplePriors, options.Mix)
-	if err != nil {
+	if err := t.rescore(ctx, rescored, examples, examplePriors, options); err != nil {
 		return nil, err
-	}
-	lmLogProbs, err := t.lmLogProbs(ctx, examples)
-	if err != nil {
-		return nil, err
-	}
-	for i, translation := range rescored {
-		translation.LogProb, translation.LMLogProb = logProbs[i], lmLogProbs[i]
-		translation.Score = options.Score(options.Fuse(logProbs[i], lmLogProbs[i]), len(examples[i].Target))
 	}
 
 	for i, list := range lists {

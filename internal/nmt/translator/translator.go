@@ -63,11 +63,7 @@ func New(model Mixture, device gpu.Device, kind gpu.Kind, component int) (*Trans
 		t.gate = model.Gate
 	}
 	for z := first; z < end; z++ {
-		weights, err := model.Weights(z)
-		if err == nil {
-			err = t.addComponent(weights)
-		}
-		if err != nil {
+		if err := t.addComponent(model, z); err != nil {
 			t.Close()
 			return nil, err
 		}
@@ -76,7 +72,11 @@ func New(model Mixture, device gpu.Device, kind gpu.Kind, component int) (*Trans
 	return t, nil
 }
 
-func (t *Translator) addComponent(weights []float32) error {
+func (t *Translator) addComponent(model Mixture, z int) error {
+	weights, err := model.Weights(z)
+	if err != nil {
+		return err
+	}
 	tensor, err := gpu.NewVector(t.device, len(weights))
 	if err != nil {
 		return err

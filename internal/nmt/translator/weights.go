@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"chorus/internal/nmt/gate"
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/transformer"
 )
@@ -59,10 +60,7 @@ func (t *Translator) PairWeights(pairs []transformer.Example) [][]float64 {
 }
 
 func (t *Translator) logPriors(sources [][]int32) [][]float64 {
-	if t.gate == nil {
-		return slices.Repeat([][]float64{mixture.EqualPrior(t.Components())}, len(sources))
-	}
-	logPriors := t.gate.LogPriors(sources)
+	logPriors := gate.LogPriorsOrEqual(t.gate, t.Components(), sources)
 	for i, logPrior := range logPriors {
 		logPriors[i] = mixture.Likeliest(logPrior, t.top)
 	}
