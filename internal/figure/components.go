@@ -43,10 +43,6 @@ func sans(points vg.Length) font.Font {
 	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: points}
 }
 
-func (c Components) width() vg.Length {
-	return max(leastWidth, axisWidth+leastPerBar*vg.Length(len(c.BLEU)))
-}
-
 func (c Components) draw(canvas draw.Canvas) error {
 	k, width := len(c.BLEU), canvas.Size().X
 	barWidth := min(0.65*(width-axisWidth)/vg.Length(k), 72)

@@ -49,7 +49,7 @@ func Save(path string, panels ...Components) error {
 	if err := CheckPath(path); err != nil {
 		return err
 	}
-	width := panels[0].width()
+	width := max(leastWidth, axisWidth+leastPerBar*vg.Length(len(panels[0].BLEU)))
 	if len(panels) > 1 {
 		width = axisWidth + 2*leastPerBar*vg.Length(len(panels[0].BLEU))
 	}

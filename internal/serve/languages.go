@@ -21,11 +21,21 @@ type pair struct {
 	from, to string
 	sources  []string // from, in each script that the model reads
 	tags     translator.Tags
-	tagCodes []string
+	// The codes that /languages lists.
+	sourceCodes, targetCodes []string
 }
 
 func newPair(model Model) pair {
-	return pair{model.Sources[0], model.To, model.Sources, model.Tags, codesOf(model.Tags)}
+	p := pair{from: model.Sources[0], to: model.To, sources: model.Sources, tags: model.Tags, targetCodes: codesOf(model.Tags)}
+	for _, source := range p.sources {
+		p.sourceCodes = append(p.sourceCodes, spellings(source)...)
+	}
+	for _, code := range spellings(p.to) {
+		if !p.needsTag() && !slices.Contains(p.targetCodes, code) {
+			p.targetCodes = append(p.targetCodes, code)
+		}
+	}
+	return p
 }
 
 func isOne(tag string) bool { return language.IsOne(language.Standard(tag)) }
@@ -59,14 +69,7 @@ func (p pair) direct(source, target string, lines []string) ([]string, error) {
 }
 
 func (p pair) String() string {
-	return "this server translates from " + strings.Join(p.sourceCodes(), ", ") + " to " + strings.Join(spellings(p.to), ", ")
-}
-
-func (p pair) sourceCodes() (codes []string) {
-	for _, source := range p.sources {
-		codes = append(codes, spellings(source)...)
-	}
-	return codes
+	return "this server translates from " + strings.Join(p.sourceCodes, ", ") + " to " + strings.Join(spellings(p.to), ", ")
 }
 
 // needsTag reports whether the model would have to guess the language for a line with no tag.
@@ -77,17 +80,7 @@ func (p pair) refuseTarget(target string) error {
 		return invalidf("%.40q is not supported as a target: %s", target, p)
 	}
 	return invalidf("%.40q is not supported as a target: give one from /languages (%s), or begin each line with a tag (%s)",
-		target, translator.Some(p.targets()), translator.Some(p.tags))
-}
-
-func (p pair) targets() []string {
-	codes := slices.Clone(p.tagCodes)
-	for _, code := range spellings(p.to) {
-		if !p.needsTag() && !slices.Contains(codes, code) {
-			codes = append(codes, code)
-		}
-	}
-	return codes
+		target, translator.Some(p.targetCodes), translator.Some(p.tags))
 }
 
 type detection struct {
@@ -126,8 +119,8 @@ func (p pair) list() (listed []listedLanguage) {
 			}
 		}
 	}
-	add(p.sourceCodes(), p.targets())
-	add(p.targets(), []string{})
+	add(p.sourceCodes, p.targetCodes)
+	add(p.targetCodes, []string{})
 	return listed
 }
 

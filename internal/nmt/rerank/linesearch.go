@@ -19,13 +19,7 @@ type sentence []candidate
 
 // best breaks ties as List.rank does.
 func (s sentence) best(weights []float64) *metrics.BLEU {
-	best, highest := s[0], dot(weights, s[0].features)
-	for _, c := range s[1:] {
-		if sum := dot(weights, c.features); sum > highest {
-			best, highest = c, sum
-		}
-	}
-	return best.counts
+	return slices.MaxFunc(s, func(a, b candidate) int { return cmp.Compare(dot(weights, a.features), dot(weights, b.features)) }).counts
 }
 
 func corpusBLEU(sentences []sentence, weights []float64) float64 {

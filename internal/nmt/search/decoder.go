@@ -27,6 +27,9 @@ func (d *decoder) run(ctx context.Context, weights []gpu.Tensor, sources []trans
 	if err := d.Validate(); err != nil {
 		return nil, err
 	}
+	if d.sampling != nil && len(d.sampling.keys) != len(sources) {
+		return nil, fmt.Errorf("there are %d sources but keys for %d", len(sources), len(d.sampling.keys))
+	}
 	d.Beam = max(d.Beam, d.NBest)
 	if i := slices.IndexFunc(sources, func(s transformer.Source) bool { return s.MaxSteps < 1 }); i >= 0 {
 		return nil, fmt.Errorf("source %d has %d steps but needs at least 1", i, sources[i].MaxSteps)

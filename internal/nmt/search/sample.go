@@ -32,8 +32,8 @@ type Draw struct {
 // Sample draws one translation of each source from exactly the mixture of Eq. 1, so
 // any token may come, and EOS may come first. Its key alone decides a draw.
 func Sample(ctx context.Context, runner *transformer.Runner, weights []gpu.Tensor, sources []transformer.Source, logPriors [][]float64, keys []uint64) ([]Draw, error) {
-	s := sampling{keys: keys, temperature: 1, exact: true}
-	outcomes, err := s.run(ctx, runner, weights, sources, logPriors, Options{Mix: mixture.Posterior})
+	d := decoder{Options{Beam: 1, NBest: 1, Mix: mixture.Posterior}, runner, &sampling{keys: keys, temperature: 1, exact: true}}
+	outcomes, err := d.run(ctx, weights, sources, logPriors)
 	if err != nil {
 		return nil, err
 	}
@@ -59,8 +59,9 @@ func SampleTranslations(ctx context.Context, runner *transformer.Runner, weights
 	if err := CheckTemperature(temperature); err != nil {
 		return nil, err
 	}
-	s := sampling{keys: keys, temperature: float32(temperature)}
-	outcomes, err := s.run(ctx, runner, weights, limit(sources), logPriors, options)
+	options.Beam, options.NBest = 1, 1
+	d := decoder{options, runner, &sampling{keys: keys, temperature: float32(temperature)}}
+	outcomes, err := d.run(ctx, weights, limit(sources), logPriors)
 	if err != nil {
 		return nil, err
 	}
@@ -92,14 +93,6 @@ type sampling struct {
 	temperature float32
 	// exact allows the unknown token and an empty translation, and forces no EOS.
 	exact bool
-}
-
-func (s *sampling) run(ctx context.Context, runner *transformer.Runner, weights []gpu.Tensor, sources []transformer.Source, logPriors [][]float64, options Options) ([]outcome, error) {
-	if len(s.keys) != len(sources) {
-		return nil, fmt.Errorf("there are %d sources but keys for %d", len(sources), len(s.keys))
-	}
-	options.Beam, options.NBest = 1, 1
-	return (&decoder{options, runner, s}).run(ctx, weights, sources, logPriors)
 }
 
 func (s *sampling) sampler(step int, rows []transformer.Hypothesis, members []member) *transformer.Sampler {
