@@ -66,6 +66,14 @@ func (g *Gate) Learn(ctx context.Context, examples []Example, seed uint64) (*Gat
 	return &Gate{l.State}, nil
 }
 
+func sourcesOf(examples []Example) [][]int32 {
+	sources := make([][]int32, len(examples))
+	for i, e := range examples {
+		sources[i] = e.Source
+	}
+	return sources
+}
+
 func isDistribution(shares []float32, components int) bool {
 	sum := 0.0
 	for _, share := range shares {
@@ -97,11 +105,7 @@ func holdOut(examples []Example) (taught, heldOut []Example) {
 
 // bestConfidence minimises the cross-entropy, which is convex in it, by bisection on the slope.
 func bestConfidence(n *network[float32], examples []Example) float32 {
-	var sources [][]int32
-	for _, e := range examples {
-		sources = append(sources, e.Source)
-	}
-	logits, logPriors := n.logits(sources), make([]float64, n.Components)
+	logits, logPriors := n.logits(sourcesOf(examples)), make([]float64, n.Components)
 	low, high := leastConfidence, float64(mostConfidence)
 	for range 12 {
 		middle, slope := (low+high)/2, 0.0

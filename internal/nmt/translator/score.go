@@ -44,3 +44,44 @@ func sourcesOf(pairs []transformer.Example) [][]int32 {
 	}
 	return sources
 }
+
+// scoreWhole scores the lists of the lines that the model did not translate in one piece.
+func (t *Translator) scoreWhole(ctx context.Context, texts []string, lines []Line, lists [][]Translation, options Options) error {
+	var pairs []transformer.Example
+	var scored []rescoring
+	for i, line := range lines {
+		if len(line.Sources) == 1 && len(line.copies) == 1 {
+			continue
+		}
+		for j := range lists[i] {
+			if pair, tooLong := t.Encode(texts[i], lists[i][j].Text); tooLong == nil {
+				pairs, scored = append(pairs, pair), append(scored, rescoring{&lists[i][j], len(line.Sources) > 0})
+			}
+		}
+	}
+	return t.rescore(ctx, scored, pairs, t.logPriors(sourcesOf(pairs)), options)
+}
+
+type rescoring struct {
+	*Translation
+	keepsScore bool // it has the mean Score of its pieces
+}
+
+// rescore gives each translation the numbers of its pair.
+func (t *Translator) rescore(ctx context.Context, translations []rescoring, pairs []transformer.Example, logPriors [][]float64, options Options) error {
+	logProbs, err := search.LogProbs(ctx, t.runner, t.weights, pairs, logPriors, options.Mix)
+	if err != nil {
+		return err
+	}
+	lmLogProbs, err := t.lmLogProbs(ctx, pairs)
+	if err != nil {
+		return err
+	}
+	for i, r := range translations {
+		r.LogProb, r.LMLogProb = logProbs[i], lmLogProbs[i]
+		if !r.keepsScore {
+			r.Score = options.Score(options.Fuse(r.LogProb, r.LMLogProb), len(pairs[i].Target))
+		}
+	}
+	return nil
+}

@@ -107,47 +107,6 @@ func (t *Translator) translateLines(ctx context.Context, lines []Line, lineKeys 
 	return results, nil
 }
 
-// scoreWhole scores the lists of the lines that the model did not translate in one piece.
-func (t *Translator) scoreWhole(ctx context.Context, texts []string, lines []Line, lists [][]Translation, options Options) error {
-	var pairs []transformer.Example
-	var scored []rescoring
-	for i, line := range lines {
-		if len(line.Sources) == 1 && len(line.copies) == 1 {
-			continue
-		}
-		for j := range lists[i] {
-			if pair, tooLong := t.Encode(texts[i], lists[i][j].Text); tooLong == nil {
-				pairs, scored = append(pairs, pair), append(scored, rescoring{&lists[i][j], len(line.Sources) > 0})
-			}
-		}
-	}
-	return t.rescore(ctx, scored, pairs, t.logPriors(sourcesOf(pairs)), options)
-}
-
-type rescoring struct {
-	*Translation
-	keepsScore bool // it has the mean Score of its pieces
-}
-
-// rescore gives each translation the numbers of its pair.
-func (t *Translator) rescore(ctx context.Context, translations []rescoring, pairs []transformer.Example, logPriors [][]float64, options Options) error {
-	logProbs, err := search.LogProbs(ctx, t.runner, t.weights, pairs, logPriors, options.Mix)
-	if err != nil {
-		return err
-	}
-	lmLogProbs, err := t.lmLogProbs(ctx, pairs)
-	if err != nil {
-		return err
-	}
-	for i, r := range translations {
-		r.LogProb, r.LMLogProb = logProbs[i], lmLogProbs[i]
-		if !r.keepsScore {
-			r.Score = options.Score(options.Fuse(r.LogProb, r.LMLogProb), len(pairs[i].Target))
-		}
-	}
-	return nil
-}
-
 // piecesAtOnce is a limit because a whole beam of tokens for each piece would be far
 // larger than a long line.
 func (t *Translator) piecesAtOnce() int { return 2 * t.BatchLines() }
@@ -230,4 +189,29 @@ func distinct(list []Translation) []Translation {
 		seen[translation.Text] = true
 		return repeated
 	})
+}
+
+// Sampling draws translations instead of searching for them.
+type Sampling struct {
+	Seed        uint64
+	Temperature float64
+}
+
+// sample translates each line NBest times, under a key for the line's number and the draw's.
+func (t *Translator) sample(ctx context.Context, lines []Line, options Options) ([][]Translation, error) {
+	draws := options.NBest
+	var repeated []Line
+	var keys []uint64
+	for i, line := range lines {
+		key := search.Subkey(options.Sampling.Seed, options.FirstLine+int64(i))
+		for n := range draws {
+			repeated, keys = append(repeated, line), append(keys, search.Subkey(key, int64(n)))
+		}
+	}
+	options.NBest = 1
+	drawn, err := t.translateLines(ctx, repeated, keys, options)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(slices.Chunk(slices.Concat(drawn...), draws)), nil
 }
