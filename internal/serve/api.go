@@ -3,6 +3,7 @@ package serve
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,8 +14,6 @@ import (
 
 // statusClientGone is nginx's status for a client that left before its answer.
 const statusClientGone = 499
-
-var errQueueFull = errors.New("the queue is full")
 
 // api answers POST /translate.
 type api struct {
@@ -43,8 +42,6 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err == nil:
 		reply(w, http.StatusOK, result)
-	case errors.Is(err, errQueueFull):
-		refuse(w, refusalf(http.StatusTooManyRequests, "Slowdown: the queue is at its limit of %d requests: try again shortly, or raise --max-queue", a.limits.Queue))
 	case errors.Is(err, context.Canceled):
 		refuse(w, refusalf(statusClientGone, "the client closed its side of the connection"))
 	default:
@@ -56,7 +53,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // before it is parsed, so that refusing is cheap.
 func (a *api) admit(w http.ResponseWriter, r *http.Request) (answer, error) {
 	if len(a.places) == cap(a.places) {
-		return answer{}, errQueueFull
+		return answer{}, a.queueIsFull(w)
 	}
 	body, err := readBody(w, r, a.limits.BodyBytes)
 	if err != nil {
@@ -67,8 +64,13 @@ func (a *api) admit(w http.ResponseWriter, r *http.Request) (answer, error) {
 		defer func() { <-a.places }()
 		return a.translate(r, body)
 	default:
-		return answer{}, errQueueFull
+		return answer{}, a.queueIsFull(w)
 	}
+}
+
+func (a *api) queueIsFull(w http.ResponseWriter) error {
+	w.Header().Set("Retry-After", "1")
+	return refusalf(http.StatusTooManyRequests, "Slowdown: the queue is at its limit of %d requests: try again shortly, or raise --max-queue", a.limits.Queue)
 }
 
 func (a *api) translate(r *http.Request, body []byte) (result answer, err error) {
@@ -146,4 +148,37 @@ func (a *api) cut(asked request) (documents []*document, lines []string, err err
 			lines[i], len(lines[i]), a.limits.LineBytes)
 	}
 	return documents, lines, nil
+}
+
+// A refusal is an error with its HTTP status.
+type refusal struct {
+	error
+	status int
+}
+
+func refusalf(status int, format string, args ...any) error {
+	return refusal{fmt.Errorf(format, args...), status}
+}
+
+func invalidf(format string, args ...any) error {
+	return refusalf(http.StatusBadRequest, "Invalid request: "+format, args...)
+}
+
+func tooLargef(format string, args ...any) error {
+	return refusalf(http.StatusRequestEntityTooLarge, format, args...)
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	status := http.StatusInternalServerError
+	if refused, ok := errors.AsType[refusal](err); ok {
+		status = refused.status
+	}
+	reply(w, status, map[string]string{"error": err.Error()})
+}
+
+func reply(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
 }

@@ -62,7 +62,10 @@ func (t *Translator) Translate(ctx context.Context, texts []string, options Opti
 			return nil, fmt.Errorf("line %d: %w", options.FirstLine+int64(i)+1, err)
 		}
 	}
-	if options.LM = t.languageModel(); options.Sampling != nil {
+	if t.lm != nil {
+		options.LM = &search.LanguageModel{Runner: t.lm.runner, Weights: t.lm.weights[0]}
+	}
+	if options.Sampling != nil {
 		lists, err = t.sample(ctx, lines, options)
 	} else {
 		lists, err = t.translateLines(ctx, lines, make([]uint64, len(lines)), options)
@@ -74,12 +77,14 @@ func (t *Translator) Translate(ctx context.Context, texts []string, options Opti
 }
 
 // translateLines takes a key for each line, which only sampling reads.
-func (t *Translator) translateLines(ctx context.Context, lines []Line, keys []uint64, options Options) ([][]Translation, error) {
+func (t *Translator) translateLines(ctx context.Context, lines []Line, lineKeys []uint64, options Options) ([][]Translation, error) {
 	var pieces []string
-	for _, line := range lines {
-		pieces = append(pieces, line.Sources...)
+	var keys []uint64
+	for i, line := range lines {
+		for n, piece := range line.Sources {
+			pieces, keys = append(pieces, piece), append(keys, search.Subkey(lineKeys[i], int64(n)))
+		}
 	}
-	keys = pieceKeys(keys, lines)
 	lists := make([][]Translation, 0, len(pieces))
 	for chunk := range slices.Chunk(pieces, t.piecesAtOnce()) {
 		translated, err := t.translatePieces(ctx, chunk, keys[len(lists):][:len(chunk)], options)
@@ -100,37 +105,6 @@ func (t *Translator) translateLines(ctx context.Context, lines []Line, keys []ui
 		results[i], lists = distinct(joined), lists[len(line.Sources):]
 	}
 	return results, nil
-}
-
-// scoreWhole scores the lists of the lines that the model did not translate in one piece.
-func (t *Translator) scoreWhole(ctx context.Context, texts []string, lines []Line, lists [][]Translation, options Options) error {
-	var pairs []transformer.Example
-	var scored []*Translation
-	var unranked []bool // no search gave it a Score
-	for i, line := range lines {
-		if len(line.Sources) == 1 && len(line.copies) == 1 {
-			continue
-		}
-		for j := range lists[i] {
-			if pair, tooLong := t.Encode(texts[i], lists[i][j].Text); tooLong == nil {
-				pairs, scored, unranked = append(pairs, pair), append(scored, &lists[i][j]), append(unranked, len(line.Sources) == 0)
-			}
-		}
-	}
-	logProbs, err := t.LogProbs(ctx, pairs, options.Mix)
-	if err != nil {
-		return err
-	}
-	lmLogProbs, err := t.lmLogProbs(ctx, pairs)
-	if err != nil {
-		return err
-	}
-	for i, translation := range scored {
-		if translation.LogProb, translation.LMLogProb = logProbs[i], lmLogProbs[i]; unranked[i] {
-			translation.Score = options.Score(options.Fuse(logProbs[i], lmLogProbs[i]), len(pairs[i].Target))
-		}
-	}
-	return nil
 }
 
 // piecesAtOnce is a limit because a whole beam of tokens for each piece would be far
@@ -166,26 +140,17 @@ func (t *Translator) translatePieces(ctx context.Context, pieces []string, keys 
 	})
 	var examples []transformer.Example
 	var examplePriors [][]float64
-	var rescored []*Translation
+	var rescored []rescoring
 	for i := range lists {
 		for j, tokens := range recut[i] {
 			if !slices.Equal(tokens, spellings[i][j]) && len(tokens) < transformer.MaxTokens {
 				examples = append(examples, transformer.Example{Source: sources[i], Target: tokens})
-				examplePriors, rescored = append(examplePriors, logPriors[i]), append(rescored, &lists[i][j])
+				examplePriors, rescored = append(examplePriors, logPriors[i]), append(rescored, rescoring{Translation: &lists[i][j]})
 			}
 		}
 	}
-	logProbs, err := search.LogProbs(ctx, t.runner, t.weights, examples, examplePriors, options.Mix)
-	if err != nil {
+	if err := t.rescore(ctx, rescored, examples, examplePriors, options); err != nil {
 		return nil, err
-	}
-	lmLogProbs, err := t.lmLogProbs(ctx, examples)
-	if err != nil {
-		return nil, err
-	}
-	for i, translation := range rescored {
-		translation.LogProb, translation.LMLogProb = logProbs[i], lmLogProbs[i]
-		translation.Score = options.Score(options.Fuse(logProbs[i], lmLogProbs[i]), len(examples[i].Target))
 	}
 
 	for i, list := range lists {
@@ -224,4 +189,29 @@ func distinct(list []Translation) []Translation {
 		seen[translation.Text] = true
 		return repeated
 	})
+}
+
+// Sampling draws translations instead of searching for them.
+type Sampling struct {
+	Seed        uint64
+	Temperature float64
+}
+
+// sample translates each line NBest times, under a key for the line's number and the draw's.
+func (t *Translator) sample(ctx context.Context, lines []Line, options Options) ([][]Translation, error) {
+	draws := options.NBest
+	var repeated []Line
+	var keys []uint64
+	for i, line := range lines {
+		key := search.Subkey(options.Sampling.Seed, options.FirstLine+int64(i))
+		for n := range draws {
+			repeated, keys = append(repeated, line), append(keys, search.Subkey(key, int64(n)))
+		}
+	}
+	options.NBest = 1
+	drawn, err := t.translateLines(ctx, repeated, keys, options)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(slices.Chunk(slices.Concat(drawn...), draws)), nil
 }
