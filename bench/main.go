@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"log"
 	"maps"
 	"os"
@@ -16,33 +15,30 @@ import (
 	"syscall"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/bench/speed"
 )
 
 // Each declares its flags, and returns the function that measures once they are parsed.
-var benchmarks = map[string]func(*harness.Bench) func(context.Context) error{"speed": speed.Command}
+var benchmarks = map[string]func(*harness.Bench) func(){"speed": speed.Command}
 
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
-	if err := run(os.Args[1:]); err != nil {
+	if err := must.Catch(func() { run(os.Args[1:]) }); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(args []string) (err error) {
+func run(args []string) {
 	if len(args) == 0 || benchmarks[args[0]] == nil {
-		return fmt.Errorf("name one of the benchmarks %v; -h after it lists its flags", slices.Sorted(maps.Keys(benchmarks)))
-	}
-	var b harness.Bench
-	measure := benchmarks[args[0]](&b)
-	if err := flag.CommandLine.Parse(args[1:]); err != nil {
-		return err
+		must.Failf("name one of the benchmarks %v; -h after it lists its flags", slices.Sorted(maps.Keys(benchmarks)))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if b.Dir, err = os.MkdirTemp("", "chorus-bench-"); err != nil {
-		return err
-	}
-	return errors.Join(measure(ctx), os.RemoveAll(b.Dir))
+	b := harness.Bench{Context: ctx}
+	measure := benchmarks[args[0]](&b)
+	must.Do(flag.CommandLine.Parse(args[1:]))
+	b.Dir = must.Get(os.MkdirTemp("", "chorus-bench-"))
+	must.Do(errors.Join(must.Catch(measure), os.RemoveAll(b.Dir)))
 }

@@ -2,9 +2,7 @@ package align
 
 import (
 	"bytes"
-	"context"
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -15,36 +13,25 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"chorus/bench/must"
 	"chorus/internal/corpus/align"
 	"chorus/internal/corpus/document"
 )
 
 // measureGuide aligns two PDFs and judges the pairs by an HTML edition, whose two languages have the same paragraphs.
-func measureGuide(ctx context.Context, source, target, folder string, lexicon []string, verbose bool) error {
-	truth, err := loadEdition(ctx, folder)
-	if err != nil {
-		return err
-	}
+func (b *bench) measureGuide(source, target, folder string, lexicon []string) {
+	truth := b.loadEdition(folder)
 	var out bytes.Buffer
-	summary, err := align.Run(ctx, align.Options{
+	summary := must.Get(align.Run(b.Context, align.Options{
 		Source: source, Target: target, From: from, To: to, Lexicon: lexicon, MinScore: align.DefaultMinScore,
 		Notice: func(text string) { fmt.Println(text) }, Progress: func(int, int) {},
-	}, &out)
-	if err != nil {
-		return err
-	}
+	}, &out))
 	table := csv.NewReader(&out)
 	table.Comma = '\t'
-	rows, err := table.ReadAll()
-	if err != nil {
-		return err
-	}
+	rows := must.Get(table.ReadAll())
 	verdicts := map[verdict]int{}
 	for _, row := range rows[1:] {
-		v := truth.judge(row[0], row[1])
-		if verdicts[v]++; v != right && verbose {
-			fmt.Printf("%s: %s\t%s\t%s\n", v, row[2], row[0], row[1])
-		}
+		verdicts[truth.judge(row[0], row[1])]++
 	}
 	fmt.Println(summary)
 	for _, v := range []verdict{right, misplaced, wrong, unknown} {
@@ -59,7 +46,6 @@ func measureGuide(ctx context.Context, source, target, folder string, lexicon []
 		}
 	}
 	fmt.Printf("control: with each target moved up one row, %d pairs are judged right\n", passed)
-	return nil
 }
 
 type verdict string
@@ -97,21 +83,17 @@ func lettersOf(text string) string {
 	}, norm.NFKC.String(text))
 }
 
-func loadEdition(ctx context.Context, folder string) (*edition, error) {
-	targets, err := filepath.Glob(filepath.Join(folder, "*.en.html"))
-	if err != nil || len(targets) == 0 {
-		return nil, errors.Join(err, fmt.Errorf("%s has no files named *.en.html", folder))
+func (b *bench) loadEdition(folder string) *edition {
+	targets := must.Get(filepath.Glob(filepath.Join(folder, "*.en.html")))
+	if len(targets) == 0 {
+		must.Failf("%s has no files named *.en.html", folder)
 	}
 	reader := document.NewReader()
 	defer func() { _ = reader.Close() }()
 	e := &edition{}
 	for _, target := range targets {
-		source, sourceErr := reader.Read(ctx, strings.TrimSuffix(target, "en.html")+"zh-cn.html", from, "")
-		english, targetErr := reader.Read(ctx, target, to, "")
-		if err := errors.Join(sourceErr, targetErr); err != nil {
-			return nil, err
-		}
-		sources, paragraphs := source.Paragraphs, english.Paragraphs
+		sources := must.Get(reader.Read(b.Context, strings.TrimSuffix(target, "en.html")+"zh-cn.html", from, "")).Paragraphs
+		paragraphs := must.Get(reader.Read(b.Context, target, to, "")).Paragraphs
 		if len(sources) != len(paragraphs) {
 			fmt.Printf("%s has %d paragraphs and its translation %d: pairs from it count as not in the HTML\n", filepath.Base(target), len(paragraphs), len(sources))
 			continue
@@ -120,7 +102,7 @@ func loadEdition(ctx context.Context, folder string) (*edition, error) {
 			e.add(sources[i], paragraphs[i])
 		}
 	}
-	return e, nil
+	return e
 }
 
 func (e *edition) add(source, target string) {

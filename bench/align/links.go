@@ -1,13 +1,12 @@
 package align
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
 
+	"chorus/bench/must"
 	"chorus/internal/corpus/align"
 	"chorus/internal/corpus/read"
 )
@@ -55,12 +54,8 @@ func joined(articles [][]read.Pair, random *rand.Rand, untranslated func(article
 	return t
 }
 
-func (b *bench) measureLinks(ctx context.Context, path string) error {
-	only, patternErr := regexp.Compile(b.only)
-	articles, err := b.readArticles(ctx, path)
-	if err := errors.Join(patternErr, err); err != nil {
-		return err
-	}
+func (b *bench) measureLinks(path string) {
+	only, articles := must.Get(regexp.Compile(b.only)), b.readArticles(path)
 	fmt.Printf("%d articles, %d pairs in the lexicon\n", len(articles), len(b.lexicon))
 	for _, s := range settings {
 		if !only.MatchString(s.name) {
@@ -71,10 +66,7 @@ func (b *bench) measureLinks(ctx context.Context, path string) error {
 		for seed := b.seed; seed < b.seed+b.seeds; seed++ {
 			var own tally
 			for _, batch := range s.arrange(articles, rand.New(rand.NewPCG(seed, 0))) {
-				found, err := b.align(ctx, batch...)
-				if err != nil {
-					return err
-				}
+				found := b.align(batch...)
 				for i, t := range batch {
 					own.count(found[i], t.links, false)
 					paired.count(found[i], t.links, false)
@@ -87,12 +79,12 @@ func (b *bench) measureLinks(ctx context.Context, path string) error {
 		fmt.Printf("%-46s P %.3f  R %.3f  F1 %.3f (least %.3f)  with gaps F1 %.3f  kept by default P %.3f  R %.3f\n",
 			s.name, paired.precision(), paired.recall(), paired.f1(), least, all.f1(), passing.precision(), passing.recall())
 	}
-	return nil
 }
 
 // readArticles returns every other article of a file whose third column names them.
-func (b *bench) readArticles(ctx context.Context, path string) (articles [][]read.Pair, _ error) {
-	pairs, _, err := read.Pairs(ctx, read.Input{Files: []string{path}, From: from, To: to, DocumentColumn: "3"})
+func (b *bench) readArticles(path string) (articles [][]read.Pair) {
+	pairs, _, err := read.Pairs(b.Context, read.Input{Files: []string{path}, From: from, To: to, DocumentColumn: "3"})
+	must.Do(err)
 	for number := 0; len(pairs) > 0; number++ {
 		end := slices.IndexFunc(pairs, func(p read.Pair) bool { return p.Document != pairs[0].Document })
 		if end < 0 {
@@ -103,10 +95,10 @@ func (b *bench) readArticles(ctx context.Context, path string) (articles [][]rea
 		}
 		pairs = pairs[end:]
 	}
-	return articles, err
+	return articles
 }
 
-func (b *bench) align(ctx context.Context, batch ...trial) ([][]align.Link, error) {
+func (b *bench) align(batch ...trial) [][]align.Link {
 	var aligner align.Aligner
 	for _, p := range b.lexicon {
 		aligner.Teach(p.Source, p.Target)
@@ -115,7 +107,7 @@ func (b *bench) align(ctx context.Context, batch ...trial) ([][]align.Link, erro
 	for _, t := range batch {
 		documents = append(documents, t.texts)
 	}
-	return aligner.Align(ctx, documents)
+	return must.Get(aligner.Align(b.Context, documents))
 }
 
 // keptOf returns the pairs that align writes by default, before the rules that it shares with prepare.

@@ -1,13 +1,13 @@
 package align
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/corpus/align"
 )
 
@@ -15,15 +15,12 @@ var thresholds = []float64{0.3, 0.4, 0.5, 0.6, 0.7}
 
 // measureScores spoils a fifth of each file's pairs, learns from the result, and prints what each threshold keeps.
 // Half of the spoilt pairs get the next row's target, as after a slip, and half get that of any row.
-func measureScores(ctx context.Context, files []string, seed uint64) error {
+func (b *bench) measureScores(files []string) {
 	fmt.Printf("%% kept of true / shifted / random pairs, at %v\n", thresholds)
 	for _, path := range files {
-		pairs, err := harness.ReadPairs(ctx, path)
-		if err != nil {
-			return err
-		}
+		pairs := must.Get(harness.ReadPairs(b.Context, path))
 		const kinds = 3
-		random, noisy, kindOf := rand.New(rand.NewPCG(seed, 0)), slices.Clone(pairs), make([]int, len(pairs))
+		random, noisy, kindOf := rand.New(rand.NewPCG(b.seed, 0)), slices.Clone(pairs), make([]int, len(pairs))
 		for i := range noisy {
 			if kind := random.IntN(10); kind == 1 || kind == 2 {
 				other := [kinds]int{1: (i + 1) % len(pairs), 2: random.IntN(len(pairs))}[kind]
@@ -32,10 +29,7 @@ func measureScores(ctx context.Context, files []string, seed uint64) error {
 				}
 			}
 		}
-		scorer, err := align.NewScorer(ctx, noisy, from, to)
-		if err != nil {
-			return err
-		}
+		scorer := must.Get(align.NewScorer(b.Context, noisy, from, to))
 		var scores [kinds][]float64
 		for i, p := range noisy {
 			scores[kindOf[i]] = append(scores[kindOf[i]], scorer.Score(p.Source, p.Target))
@@ -46,7 +40,6 @@ func measureScores(ctx context.Context, files []string, seed uint64) error {
 		}
 		fmt.Println()
 	}
-	return nil
 }
 
 func kept(scores []float64, threshold float64) (percent float64) {

@@ -1,7 +1,6 @@
 package align
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -9,25 +8,18 @@ import (
 )
 
 // measureUnrelated counts the pairs that are kept of texts which translate each other in part, or not at all.
-func (b *bench) measureUnrelated(ctx context.Context, path string) error {
-	articles, err := b.readArticles(ctx, path)
-	if err != nil {
-		return err
-	}
+func (b *bench) measureUnrelated(path string) {
+	articles := b.readArticles(path)
 	pairs := slices.Concat(articles...)
-	measure := func(name string, batches [][]trial) error {
+	measure := func(name string, batches [][]trial) {
 		var kept tally
 		for _, batch := range batches {
-			found, err := b.align(ctx, batch...)
-			if err != nil {
-				return err
-			}
+			found := b.align(batch...)
 			for i, t := range batch {
 				kept.count(keptOf(found[i]), t.links, false)
 			}
 		}
 		fmt.Printf("%-46s %2d trials: %3d wrong pairs kept, and %3d of %3d right ones\n", name, len(batches), kept.found-kept.right, kept.right, kept.wanted)
-		return nil
 	}
 	for _, c := range []struct{ sentences, related int }{{5, 0}, {15, 0}, {50, 0}, {150, 0}, {400, 0}, {150, 75}, {400, 200}} {
 		var batches [][]trial
@@ -36,9 +28,7 @@ func (b *bench) measureUnrelated(ctx context.Context, path string) error {
 			others := slices.Concat(pairs, pairs)[first+len(pairs)/2:]
 			batches = append(batches, []trial{partly(pairs[first:first+c.sentences], others[:c.sentences], c.related)})
 		}
-		if err := measure(fmt.Sprintf("%d sentences, of which %d correspond", c.sentences, c.related), batches); err != nil {
-			return err
-		}
+		measure(fmt.Sprintf("%d sentences, of which %d correspond", c.sentences, c.related), batches)
 	}
 	folder := make([]trial, len(articles))
 	for i, article := range articles {
@@ -46,7 +36,7 @@ func (b *bench) measureUnrelated(ctx context.Context, path string) error {
 			folder[i] = partly(article, articles[(i+len(articles)/2)%len(articles)], 0)
 		}
 	}
-	return measure("a folder with every third article mismatched", [][]trial{folder})
+	measure("a folder with every third article mismatched", [][]trial{folder})
 }
 
 // partly has the sources of pairs. Its first targets are theirs, and the rest are those of others.

@@ -6,7 +6,6 @@
 package cluster
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 )
 
 type bench struct {
@@ -28,9 +28,9 @@ type bench struct {
 }
 
 // Command declares the flags, and returns the benchmark.
-func Command(h *harness.Bench) func(context.Context) error {
+func Command(h *harness.Bench) func() {
 	b := &bench{Bench: h, prepared: map[string]string{}, report: harness.NewReport("Measured")}
-	parts := map[string]func(context.Context) error{
+	parts := map[string]func(){
 		"recovery": b.recovery, "load": b.load, "scaling": b.scaling, "paper": b.paper, "stream": b.stream, "status": b.status,
 	}
 	const all = "recovery,load,scaling,paper,stream,status"
@@ -41,17 +41,13 @@ func Command(h *harness.Bench) func(context.Context) error {
 	flag.DurationVar(&b.loadTime, "load", loadTarget, "how long the full load lasts")
 	cores := flag.String("cores", "0,1", "the two cores that scaling uses")
 	wanted := flag.String("parts", all, "what to measure")
-	return func(ctx context.Context) error {
+	return func() {
 		if b.cores = strings.Split(*cores, ","); b.pairs == "" || b.rounds < 1 || b.steps < 1 || len(b.cores) != 2 || flag.NArg() > 0 {
-			return errors.New("give -data FILE, at least one round and step, two cores and no other arguments; -h lists the flags")
+			must.Failf("give -data FILE, at least one round and step, two cores and no other arguments; -h lists the flags")
 		}
-		names, err := harness.ChooseParts(*wanted, strings.Split(all, ","))
-		if err != nil {
-			return err
-		}
-		err = harness.MeasureParts(ctx, names, func(name string) error { return parts[name](ctx) })
+		err := b.MeasureParts(harness.ChooseParts(*wanted, strings.Split(all, ",")), func(name string) { parts[name]() })
 		fmt.Print(b.report)
-		return errors.Join(err, b.report.Missed)
+		must.Do(errors.Join(err, b.report.Missed))
 	}
 }
 

@@ -1,43 +1,34 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
 	"log"
 	"os"
 	"strings"
 	"time"
+
+	"chorus/bench/must"
 )
 
 const loadTarget = 10 * time.Minute
 
 // load gives each of three nodes a thread for every core, and a shard, so that the
 // coordinator cannot give one up without a new term.
-func (b *bench) load(ctx context.Context) error {
-	return b.try(ctx, make([]nodeSpec, 3), "small", "--strategy single --batch 192 --replicas 3", func(t *trial) error {
-		if _, err := t.awaitSteps(1); err != nil {
-			return err
-		}
-		before, err := os.ReadDir(t.Path("run/terms"))
-		if err != nil {
-			return err
-		}
+func (b *bench) load() {
+	b.try(make([]nodeSpec, 3), "small", "--strategy single --batch 192 --replicas 3", func(t *trial) {
+		t.awaitSteps(1)
+		before := must.Get(os.ReadDir(t.Path("run/terms")))
 		log.Printf("full load for %s", b.loadTime)
 		for end := time.Now().Add(b.loadTime); time.Now().Before(end); {
-			if _, err := t.awaitSteps(t.stepsTaken() + 1); err != nil {
-				return err
-			}
+			t.awaitSteps(t.stepsTaken() + 1)
 		}
-		after, err := os.ReadDir(t.Path("run/terms"))
-		if err != nil {
-			return err
-		}
+		after := must.Get(os.ReadDir(t.Path("run/terms")))
 		evicted, terms := t.evictions(), len(after)-len(before)
 		b.report.Judge(fmt.Sprintf("Full load on three nodes for %s", b.loadTime), "none", evicted == 0 && terms <= 0,
 			fmt.Sprintf("%d evictions and %d new terms in %d steps", evicted, terms, t.stepsTaken()))
 		// This shows that an eviction would have been counted.
 		t.nodes["node-3"].Kill()
-		return t.train.Await("the eviction of a dead node", 100*time.Millisecond, func() bool { return t.evictions() > evicted })
+		t.train.Await("the eviction of a dead node", 100*time.Millisecond, func() bool { return t.evictions() > evicted })
 	})
 }
 

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
 	"log"
 
@@ -18,27 +17,20 @@ const (
 )
 
 // scaling has one node and two take the same steps in turns, and gives each its best round.
-func (b *bench) scaling(ctx context.Context) error {
+func (b *bench) scaling() {
 	nodes := []nodeSpec{{"--threads 1", b.cores[0]}, {"--threads 1", b.cores[1]}}
 	for _, strategy := range []string{"uniform", "dynamic"} {
 		var best [2][]run.TrainingRecord
 		for range b.rounds {
 			for i := range best {
-				err := b.try(ctx, nodes[:i+1], "small", "-k 2 --shared-steps 0 --replicas 1 --batch 128 --strategy "+strategy+noCheckpoints, func(t *trial) error {
-					steps, err := t.awaitSteps(warmUpSteps + b.steps)
-					if err != nil {
-						return err
-					}
+				b.try(nodes[:i+1], "small", "-k 2 --shared-steps 0 --replicas 1 --batch 128 --strategy "+strategy+noCheckpoints, func(t *trial) {
+					steps := t.awaitSteps(warmUpSteps + b.steps)
 					steps = steps[warmUpSteps:]
 					log.Printf("%s on %d of 2 nodes: %.0f target tokens/s", strategy, i+1, speed(steps))
 					if best[i] == nil || speed(steps) > speed(best[i]) {
 						best[i] = steps
 					}
-					return nil
 				})
-				if err != nil {
-					return err
-				}
 			}
 		}
 
@@ -52,7 +44,6 @@ func (b *bench) scaling(ctx context.Context) error {
 		}
 		b.atLeast("One node and two, a core each: small, K=2, "+strategy, measured, share, scalingTarget)
 	}
-	return nil
 }
 
 func speed(steps []run.TrainingRecord) float64 {

@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +9,7 @@ import (
 	"time"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/console"
 	"chorus/messages"
 )
@@ -23,31 +22,20 @@ const (
 
 // status times the whole command, from the start of its process, under the load of
 // that part. It then does so with every node frozen, and with every node dead.
-func (b *bench) status(ctx context.Context) error {
-	return b.try(ctx, make([]nodeSpec, 3), "small", "--strategy single --batch 192 --replicas 3", func(t *trial) error {
-		ask := func() ([]byte, time.Duration, error) {
-			start := time.Now()
-			text, err := t.admin(ctx, "status")
-			return text, time.Since(start), err
-		}
-		if _, err := t.awaitSteps(1); err != nil {
-			return err
-		}
-		client, err := console.Connect(ctx, t.Path("cluster.yaml"))
-		if err != nil {
-			return err
-		}
+func (b *bench) status() {
+	b.try(make([]nodeSpec, 3), "small", "--strategy single --batch 192 --replicas 3", func(t *trial) {
+		t.awaitSteps(1)
+		client := must.Get(console.Connect(b.Context, t.Path("cluster.yaml")))
 		defer client.Close()
 		var commands, requests []time.Duration
 		for range statusCalls {
-			text, took, err := ask()
-			if status := (messages.Status{}); err != nil || json.Unmarshal(text, &status) != nil || status.State != messages.StateRunning {
-				return errors.Join(err, fmt.Errorf("the status is %q", text))
-			}
 			start := time.Now()
-			if err := client.Call(ctx, "status", nil, nil); err != nil {
-				return err
+			text, took := t.admin("status"), time.Since(start)
+			if status := (messages.Status{}); json.Unmarshal(text, &status) != nil || status.State != messages.StateRunning {
+				must.Failf("the status is %q", text)
 			}
+			start = time.Now()
+			must.Do(client.Call(b.Context, "status", nil, nil))
 			commands, requests = append(commands, took), append(requests, time.Since(start))
 			time.Sleep(100 * time.Millisecond) // to meet every phase of a step
 		}
@@ -61,13 +49,14 @@ func (b *bench) status(ctx context.Context) error {
 			for _, node := range t.nodes {
 				fate.apply(node)
 			}
-			text, took, err := ask()
+			start := time.Now()
+			err := must.Catch(func() { t.admin("status") })
+			took := time.Since(start)
 			if err == nil || !strings.Contains(err.Error(), "no node of the cluster answers") {
-				return errors.Join(err, fmt.Errorf("with every node %s the status is %q", fate.name, text))
+				must.Failf("with every node %s, admin status ends with the error %v", fate.name, err)
 			}
 			b.report.Judge("`admin status` fails, with every node "+fate.name, noClusterTarget.String(), took <= noClusterTarget, fmt.Sprintf("%d ms", took.Milliseconds()))
 		}
-		return nil
 	})
 }
 

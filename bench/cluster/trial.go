@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +10,7 @@ import (
 	"time"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/run"
 )
 
@@ -26,18 +25,12 @@ type trial struct {
 type nodeSpec struct{ flags, core string }
 
 // try starts the nodes and a run with no end, and kills them all once measure returns.
-func (b *bench) try(ctx context.Context, nodes []nodeSpec, preset, flags string, measure func(*trial) error) (err error) {
+func (b *bench) try(nodes []nodeSpec, preset, flags string, measure func(*trial)) {
 	if b.prepared[preset] == "" {
-		data, err := b.Prepare(ctx, b.pairs, "--preset", preset, "--dev-pairs", "10")
-		if err != nil {
-			return err
-		}
-		b.prepared[preset] = data
+		b.prepared[preset] = b.Prepare(b.pairs, "--preset", preset, "--dev-pairs", "10")
 	}
 	t := &trial{Bench: *b.Bench, nodes: map[string]*harness.Process{}}
-	if t.Dir, err = os.MkdirTemp(b.Dir, "trial-"); err != nil {
-		return err
-	}
+	t.Dir = must.Get(os.MkdirTemp(b.Dir, "trial-"))
 	defer func() {
 		for _, node := range t.nodes {
 			node.Kill()
@@ -45,28 +38,22 @@ func (b *bench) try(ctx context.Context, nodes []nodeSpec, preset, flags string,
 		if t.train != nil {
 			t.train.Kill()
 		}
-		err = errors.Join(err, os.RemoveAll(t.Dir))
+		_ = os.RemoveAll(t.Dir) // the benchmark's end reports what is left
 	}()
-	if err := t.startNodes(ctx, nodes); err != nil {
-		return err
-	}
+	t.startNodes(nodes)
 	args := []string{"train", b.prepared[preset], "-o", t.Path("run"), "--cluster", t.Path("cluster.yaml"), "--wait-nodes", strconv.Itoa(len(nodes)),
 		"--preset", preset, "--validate-every", "1000000"}
-	if t.train, err = t.Start(t.Command(ctx, append(args, strings.Fields(flags)...)...)); err != nil {
-		return err
-	}
-	return measure(t)
+	t.train = t.Start(t.Command(append(args, strings.Fields(flags)...)...))
+	measure(t)
 }
 
 var isUp = regexp.MustCompile(`is up at (\S+): `)
 
-func (t *trial) startNodes(ctx context.Context, nodes []nodeSpec) error {
-	if err := t.Run(ctx, "node", "new-key", t.Path("key")); err != nil {
-		return err
-	}
+func (t *trial) startNodes(nodes []nodeSpec) {
+	t.Run("node", "new-key", t.Path("key"))
 	var addresses []string
-	describe := func() error {
-		return os.WriteFile(t.Path("cluster.yaml"), []byte("key: key\njoin: ["+strings.Join(addresses, ", ")+"]\n"), 0o600)
+	describe := func() {
+		must.Do(os.WriteFile(t.Path("cluster.yaml"), []byte("key: key\njoin: ["+strings.Join(addresses, ", ")+"]\n"), 0o600))
 	}
 	for i, spec := range nodes {
 		name := fmt.Sprint("node-", i+1)
@@ -74,38 +61,30 @@ func (t *trial) startNodes(ctx context.Context, nodes []nodeSpec) error {
 		if spec.core != "" {
 			args = append([]string{"taskset", "-c", spec.core}, args...)
 		}
-		if err := describe(); err != nil {
-			return err
-		}
-		node, err := t.Start(exec.CommandContext(ctx, args[0], append(args[1:], strings.Fields(spec.flags)...)...))
-		if err != nil {
-			return err
-		}
+		describe()
+		node := t.Start(exec.CommandContext(t.Context, args[0], append(args[1:], strings.Fields(spec.flags)...)...))
 		t.nodes[name] = node
-		if err := node.Await(name+" to start", 10*time.Millisecond, func() bool { return isUp.MatchString(node.Log()) }); err != nil {
-			return err
-		}
+		node.Await(name+" to start", 10*time.Millisecond, func() bool { return isUp.MatchString(node.Log()) })
 		addresses = append(addresses, isUp.FindStringSubmatch(node.Log())[1])
 	}
-	return describe()
+	describe()
 }
 
 // No trial gets to a validation.
 func (t *trial) stepsTaken() int { return harness.StepsTaken(t.Path("run")) }
 
 // awaitSteps returns the records of the first steps.
-func (t *trial) awaitSteps(count int) ([]run.TrainingRecord, error) {
-	if err := t.train.Await(fmt.Sprint("step ", count), 200*time.Millisecond, func() bool { return t.stepsTaken() >= count }); err != nil {
-		return nil, err
-	}
+func (t *trial) awaitSteps(count int) []run.TrainingRecord {
+	t.train.Await(fmt.Sprint("step ", count), 200*time.Millisecond, func() bool { return t.stepsTaken() >= count })
 	records, _, err := harness.Records(t.Path("run"))
+	must.Do(err)
 	if len(records) < count {
-		return nil, errors.Join(err, fmt.Errorf("the run went back from step %d", count))
+		must.Failf("the run went back from step %d", count)
 	}
-	return records[:count], nil
+	return records[:count]
 }
 
 // admin returns what a command of chorus admin prints with --json.
-func (t *trial) admin(ctx context.Context, command string) ([]byte, error) {
-	return harness.Output(t.Command(ctx, "admin", command, "--json", "--cluster", t.Path("cluster.yaml")))
+func (t *trial) admin(command string) []byte {
+	return harness.Output(t.Command("admin", command, "--json", "--cluster", t.Path("cluster.yaml")))
 }

@@ -1,4 +1,5 @@
 // Package harness holds what the benchmarks and recipes share: running programs, reading their results, and tables.
+// What returns no error here fails through package must.
 package harness
 
 import (
@@ -12,61 +13,61 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"chorus/bench/must"
 )
 
 // A Bench is the chorus program to measure, and a temporary folder to work in.
-type Bench struct{ Chorus, Dir string }
+type Bench struct {
+	Chorus, Dir string
+	// Context ends at a signal.
+	Context context.Context
+}
 
 // Path names a file in the temporary folder.
 func (b *Bench) Path(name string) string { return filepath.Join(b.Dir, name) }
 
-// Command returns a command of chorus, which is killed if ctx ends.
-func (b *Bench) Command(ctx context.Context, args ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, b.Chorus, args...)
+// Command returns a command of chorus, which is killed if the Context ends.
+func (b *Bench) Command(args ...string) *exec.Cmd {
+	return exec.CommandContext(b.Context, b.Chorus, args...)
 }
 
 // Run runs a command of chorus to its end.
-func (b *Bench) Run(ctx context.Context, args ...string) error {
-	_, err := Output(b.Command(ctx, args...))
-	return err
-}
+func (b *Bench) Run(args ...string) { Output(b.Command(args...)) }
 
 // Prepare returns a new folder of prepared data.
-func (b *Bench) Prepare(ctx context.Context, pairs string, flags ...string) (string, error) {
-	dir, err := os.MkdirTemp(b.Dir, "data-")
-	if err != nil {
-		return "", err
-	}
-	dir = filepath.Join(dir, "prepared")
-	return dir, b.Run(ctx, append([]string{"prepare", pairs, "-o", dir}, flags...)...)
+func (b *Bench) Prepare(pairs string, flags ...string) string {
+	dir := filepath.Join(must.Get(os.MkdirTemp(b.Dir, "data-")), "prepared")
+	b.Run(append([]string{"prepare", pairs, "-o", dir}, flags...)...)
+	return dir
 }
 
 // ChooseParts reads the value of a -parts flag. An empty one chooses all.
-func ChooseParts(list string, all []string) ([]string, error) {
+func ChooseParts(list string, all []string) []string {
 	if list == "" {
-		return all, nil
+		return all
 	}
 	chosen := strings.Split(list, ",")
 	for _, name := range chosen {
 		if !slices.Contains(all, name) {
-			return nil, fmt.Errorf("-parts has %q, but takes only %s", name, strings.Join(all, ", "))
+			must.Failf("-parts has %q, but takes only %s", name, strings.Join(all, ", "))
 		}
 	}
-	return chosen, nil
+	return chosen
 }
 
 // MeasureParts goes on after a part has failed, since the others are slow to repeat.
-func MeasureParts(ctx context.Context, names []string, measure func(name string) error) (err error) {
+func (b *Bench) MeasureParts(names []string, measure func(name string)) (err error) {
 	for _, name := range names {
 		start := time.Now()
-		if failure := measure(name); failure != nil {
+		if failure := must.Catch(func() { measure(name) }); failure != nil {
 			log.Printf("%s: %v", name, failure)
 			err = errors.Join(err, fmt.Errorf("the part %s was not measured whole", name))
 		}
-		if ctx.Err() != nil {
+		if b.Context.Err() != nil {
 			break
 		}
 		log.Printf("%s took %s", name, time.Since(start).Round(time.Second))
 	}
-	return errors.Join(err, ctx.Err())
+	return errors.Join(err, b.Context.Err())
 }

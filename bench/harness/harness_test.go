@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"chorus/bench/must"
 	"chorus/tests/fixture"
 )
 
@@ -33,11 +34,12 @@ func TestRecordsLeaveOutAnUnfinishedLine(t *testing.T) {
 }
 
 func TestAFailureShowsTheErrorOutput(t *testing.T) {
-	b := Bench{Chorus: "sh", Dir: t.TempDir()}
+	b := Bench{Context: t.Context(), Chorus: "sh", Dir: t.TempDir()}
 	script := []string{"-c", "echo $((6*7)) >&2; exit 3"}
-	p, err := b.Start(b.Command(t.Context(), script...))
-	fixture.Must(t, err)
-	for i, err := range []error{b.Run(t.Context(), script...), p.Await("nothing", time.Millisecond, func() bool { return false }), p.Wait()} {
+	p := b.Start(b.Command(script...))
+	ran := must.Catch(func() { b.Run(script...) })
+	awaited := must.Catch(func() { p.Await("nothing", time.Millisecond, func() bool { return false }) })
+	for i, err := range []error{ran, awaited, p.Wait()} {
 		if err == nil || !strings.Contains(err.Error(), "\n42") {
 			t.Errorf("way %d gives %v", i, err)
 		}
@@ -46,9 +48,10 @@ func TestAFailureShowsTheErrorOutput(t *testing.T) {
 
 func TestAFailedPartDoesNotStopTheNext(t *testing.T) {
 	var tried []string
-	err := MeasureParts(t.Context(), []string{"a", "b"}, func(name string) error {
+	b := Bench{Context: t.Context()}
+	err := b.MeasureParts([]string{"a", "b"}, func(name string) {
 		tried = append(tried, name)
-		return map[string]error{"a": errors.New("broken")}[name]
+		must.Do(map[string]error{"a": errors.New("broken")}[name])
 	})
 	if err == nil || !slices.Equal(tried, []string{"a", "b"}) {
 		t.Errorf("tried %v, and got %v", tried, err)

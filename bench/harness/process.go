@@ -6,18 +6,20 @@ import (
 	"os"
 	"os/exec"
 	"time"
+
+	"chorus/bench/must"
 )
 
 // patience is the longest that Await waits.
 const patience = 10 * time.Minute
 
 // Output runs a program to its end. Its error output is shown only if it fails.
-func Output(c *exec.Cmd) ([]byte, error) {
+func Output(c *exec.Cmd) []byte {
 	text, err := c.Output()
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		return nil, fmt.Errorf("%s: %w\n%s%s", c, err, text, exit.Stderr)
+		must.Failf("%s: %w\n%s%s", c, err, text, exit.Stderr)
 	}
-	return text, err
+	return must.Get(text, err)
 }
 
 // A Process runs in the background, with its error output in a file.
@@ -29,21 +31,16 @@ type Process struct {
 }
 
 // Start starts a program in the background.
-func (b *Bench) Start(c *exec.Cmd) (*Process, error) {
-	file, err := os.CreateTemp(b.Dir, "log-")
-	if err != nil {
-		return nil, err
-	}
+func (b *Bench) Start(c *exec.Cmd) *Process {
+	file := must.Get(os.CreateTemp(b.Dir, "log-"))
 	c.Stderr = file
-	if err := errors.Join(c.Start(), file.Close()); err != nil {
-		return nil, err
-	}
+	must.Do(errors.Join(c.Start(), file.Close()))
 	p := &Process{Cmd: c, logPath: file.Name(), ended: make(chan struct{})}
 	go func() {
 		p.err = c.Wait()
 		close(p.ended)
 	}()
-	return p, nil
+	return p
 }
 
 // Log returns the error output so far.
@@ -70,16 +67,15 @@ func (p *Process) Stop(signal os.Signal) error {
 func (p *Process) Kill() { _ = p.Stop(os.Kill) }
 
 // Await polls until something has happened, for as long as the process runs.
-func (p *Process) Await(what string, interval time.Duration, happened func() bool) error {
+func (p *Process) Await(what string, interval time.Duration, happened func() bool) {
 	timeout := time.After(patience)
 	for !happened() {
 		select {
 		case <-time.After(interval):
 		case <-timeout:
-			return fmt.Errorf("waited %s for %s:\n%s", patience, what, p.Log())
+			must.Failf("waited %s for %s:\n%s", patience, what, p.Log())
 		case <-p.ended:
-			return fmt.Errorf("%s ended (%s) during the wait for %s:\n%s", p, p.ProcessState, what, p.Log())
+			must.Failf("%s ended (%s) during the wait for %s:\n%s", p, p.ProcessState, what, p.Log())
 		}
 	}
-	return nil
 }

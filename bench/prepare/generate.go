@@ -2,7 +2,6 @@ package prepare
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,12 +9,13 @@ import (
 	"strings"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/corpus/read"
 )
 
 // readSeeds returns the distinct pairs of a file that fit a row of two cells.
-func readSeeds(ctx context.Context, path string) ([]read.Pair, error) {
-	pairs, err := harness.ReadPairs(ctx, path)
+func (b bench) readSeeds(path string) []read.Pair {
+	pairs := must.Get(harness.ReadPairs(b.Context, path))
 	seen := map[[2]string]bool{}
 	pairs = slices.DeleteFunc(pairs, func(pair read.Pair) bool {
 		sides := [2]string{pair.Source, pair.Target}
@@ -23,24 +23,21 @@ func readSeeds(ctx context.Context, path string) ([]read.Pair, error) {
 		seen[sides] = true
 		return repeated || strings.ContainsAny(pair.Source+pair.Target, "\t\"")
 	})
-	if err == nil && len(pairs) == 0 {
-		err = fmt.Errorf("every pair of %s has a tab or a quotation mark", path)
+	if len(pairs) == 0 {
+		must.Failf("every pair of %s has a tab or a quotation mark", path)
 	}
-	return pairs, err
+	return pairs
 }
 
 // generate writes the seeds again and again, with the round's number after both sides, so that all pairs differ.
-func generate(ctx context.Context, path string, seeds []read.Pair, pairs int64) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
+func (b bench) generate(path string, seeds []read.Pair, pairs int64) {
+	file := must.Get(os.Create(path))
 	out := bufio.NewWriterSize(file, 1<<20)
-	for i := int64(0); i < pairs && err == nil; i++ {
+	for i := range pairs {
 		seed, round := seeds[i%int64(len(seeds))], i/int64(len(seeds))
-		_, err = fmt.Fprintf(out, "%s %d\t%s %d\n", seed.Source, round, seed.Target, round)
-		err = errors.Join(err, ctx.Err())
+		must.Get(fmt.Fprintf(out, "%s %d\t%s %d\n", seed.Source, round, seed.Target, round))
+		must.Do(b.Context.Err())
 	}
 	// Or prepare's own syncs would wait for this file.
-	return errors.Join(err, out.Flush(), file.Sync(), file.Close())
+	must.Do(errors.Join(out.Flush(), file.Sync(), file.Close()))
 }

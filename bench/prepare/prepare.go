@@ -5,12 +5,11 @@
 package prepare
 
 import (
-	"context"
-	"errors"
 	"flag"
 	"fmt"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 )
 
 type bench struct {
@@ -19,29 +18,20 @@ type bench struct {
 }
 
 // Command declares the flags, and returns the benchmark.
-func Command(h *harness.Bench) func(context.Context) error {
+func Command(h *harness.Bench) func() {
 	b := bench{Bench: h}
 	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program")
 	flag.IntVar(&b.threads, "threads", 2, "the cores that chorus may use")
 	seedFile := flag.String("data", "", "a file of Chinese-English pairs, from which the corpora are made")
 	small := flag.Int64("small", 2_000_000, "pairs in the smaller corpus")
 	large := flag.Int64("large", 20_000_000, "pairs in the larger")
-	return func(ctx context.Context) error {
+	return func() {
 		if *seedFile == "" || *small < 1 || *large <= *small || flag.NArg() > 0 {
-			return errors.New("give -data FILE, a -large above -small, and no other arguments; -h lists the flags")
+			must.Failf("give -data FILE, a -large above -small, and no other arguments; -h lists the flags")
 		}
-		seeds, err := readSeeds(ctx, *seedFile)
-		if err != nil {
-			return err
-		}
-		var trials [2]trial
-		for i, pairs := range []int64{*small, *large} {
-			if trials[i], err = b.measure(ctx, seeds, pairs); err != nil {
-				return err
-			}
-		}
-		report := judge(trials[0], trials[1])
+		seeds := b.readSeeds(*seedFile)
+		report := judge(b.measure(seeds, *small), b.measure(seeds, *large))
 		fmt.Print(report)
-		return report.Missed
+		must.Do(report.Missed)
 	}
 }

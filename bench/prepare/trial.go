@@ -1,10 +1,8 @@
 package prepare
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log"
 	"os"
 	"os/exec"
@@ -13,6 +11,7 @@ import (
 	"time"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/corpus"
 	"chorus/internal/corpus/read"
 	"chorus/internal/corpus/store"
@@ -26,57 +25,45 @@ type trial struct {
 	start, resume, resumeFromText time.Duration
 }
 
-func (b bench) measure(ctx context.Context, seeds []read.Pair, pairs int64) (t trial, err error) {
+func (b bench) measure(seeds []read.Pair, pairs int64) (t trial) {
 	// The data lies where train would have put it, so that the run can be resumed from the text too.
 	text, run, data := b.Path("pairs.tsv"), b.Path("run"), b.Path("run/data")
-	defer func() { err = errors.Join(err, os.RemoveAll(text), os.RemoveAll(run)) }()
 	log.Printf("generating %d pairs", pairs)
-	if err := generate(ctx, text, seeds, pairs); err != nil {
-		return t, err
-	}
+	b.generate(text, seeds, pairs)
 
-	prepare := b.command(ctx, "prepare", text, "-o", data, "--memory", strconv.Itoa(memoryBudget), "--json")
+	prepare := b.command("prepare", text, "-o", data, "--memory", strconv.Itoa(memoryBudget), "--json")
 	prepare.Stderr = os.Stderr
 	started := time.Now()
-	output, err := prepare.Output()
-	if err != nil {
-		return t, fmt.Errorf("prepare: %w", err)
-	}
+	output := harness.Output(prepare)
 	t = trial{pairs: pairs, preparing: time.Since(started), peakBytes: prepare.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10}
 	var manifest store.Manifest
-	if err := json.Unmarshal(output, &manifest); err != nil {
-		return t, err
-	}
+	must.Do(json.Unmarshal(output, &manifest))
 	if t.kept = manifest.Pairs + manifest.DevPairs; manifest.Files[0].Dropped[corpus.Duplicate] > 0 {
-		return t, errors.New("the generated pairs are not distinct")
+		must.Failf("the generated pairs are not distinct")
 	}
 
-	if t.start, err = b.untilFirstStep(ctx, data, run); err == nil {
-		t.resume, err = b.untilFirstStep(ctx, data, run)
-	}
-	if err == nil {
-		t.resumeFromText, err = b.untilFirstStep(ctx, text, run)
-	}
-	return t, err
+	t.start = b.untilFirstStep(data, run)
+	t.resume = b.untilFirstStep(data, run)
+	t.resumeFromText = b.untilFirstStep(text, run)
+	must.Do(errors.Join(os.RemoveAll(text), os.RemoveAll(run)))
+	return t
 }
 
-func (b bench) command(ctx context.Context, arguments ...string) *exec.Cmd {
-	return b.Command(ctx, append(arguments, "--threads", strconv.Itoa(b.threads))...)
+func (b bench) command(arguments ...string) *exec.Cmd {
+	return b.Command(append(arguments, "--threads", strconv.Itoa(b.threads))...)
 }
 
 // untilFirstStep times train until it has logged a new step, and then stops it as Ctrl-C would.
-func (b bench) untilFirstStep(ctx context.Context, input, run string) (time.Duration, error) {
+func (b bench) untilFirstStep(input, run string) time.Duration {
 	before, started := stepsLogged(run), time.Now()
-	train, err := b.Start(b.command(ctx, "train", input, "-o", run))
-	if err != nil {
-		return 0, err
-	}
-	err = train.Await("a step", 5*time.Millisecond, func() bool { return stepsLogged(run) > before })
+	train := b.Start(b.command("train", input, "-o", run))
+	defer train.Kill()
+	train.Await("a step", 5*time.Millisecond, func() bool { return stepsLogged(run) > before })
 	elapsed := time.Since(started)
-	if ending := train.Stop(os.Interrupt); err == nil && train.ProcessState.ExitCode() != 128+int(syscall.SIGINT) {
-		err = errors.Join(errors.New("train did not stop cleanly"), ending)
+	if ending := train.Stop(os.Interrupt); train.ProcessState.ExitCode() != 128+int(syscall.SIGINT) {
+		must.Do(errors.Join(errors.New("train did not stop cleanly"), ending))
 	}
-	return elapsed, err
+	return elapsed
 }
 
 func stepsLogged(run string) int {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"chorus/bench/must"
 )
 
 // A load is requests that are ready to send, since the clients share the server's cores.
@@ -24,49 +26,36 @@ type load struct {
 	want         []string
 }
 
-func newLoad(url string, lines []string) (*load, error) {
+func newLoad(url string, lines []string) *load {
 	l := &load{url: url, address: strings.TrimPrefix(url, "http://")}
-	listing, err := l.get("/languages")
-	if err != nil {
-		return nil, err
-	}
 	var languages []struct {
 		Code    string
 		Targets []string
 	}
-	if err := json.Unmarshal(listing, &languages); err != nil {
-		return nil, err
-	}
+	must.Do(json.Unmarshal(l.get("/languages"), &languages))
 	for _, line := range lines {
-		body, err := json.Marshal(map[string]string{"q": line, "source": languages[0].Code, "target": languages[0].Targets[0]})
-		if err != nil {
-			return nil, err
-		}
+		body := must.Get(json.Marshal(map[string]string{"q": line, "source": languages[0].Code, "target": languages[0].Targets[0]}))
 		l.requests = append(l.requests, fmt.Appendf(nil,
 			"POST /translate HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", l.address, len(body), body))
 	}
-	return l, nil
+	return l
 }
 
-func (l *load) get(path string) ([]byte, error) {
-	response, err := http.Get(l.url + path)
-	if err != nil {
-		return nil, err
-	}
+func (l *load) get(path string) []byte {
+	response := must.Get(http.Get(l.url + path))
 	body, err := io.ReadAll(response.Body)
-	return body, errors.Join(err, response.Body.Close())
+	return must.Get(body, errors.Join(err, response.Body.Close()))
 }
 
-func (l *load) metrics() (map[string]float64, error) {
-	text, err := l.get("/metrics")
+func (l *load) metrics() map[string]float64 {
 	values := map[string]float64{}
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(string(l.get("/metrics"))) {
 		name, number, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if value, err := strconv.ParseFloat(number, 64); err == nil {
 			values[name] = value
 		}
 	}
-	return values, err
+	return values
 }
 
 var errRefused = errors.New("refused with 429")
@@ -112,10 +101,10 @@ func checkAnswer(reader *bufio.Reader, want string) error {
 }
 
 // sendEachOnce returns the latency of each sentence.
-func (l *load) sendEachOnce(clients int) ([]time.Duration, error) {
+func (l *load) sendEachOnce(clients int) []time.Duration {
 	latencies := make([]time.Duration, len(l.requests))
 	var sent atomic.Int64
-	return latencies, l.runClients(clients, func(send func(int) error) error {
+	must.Do(l.runClients(clients, func(send func(int) error) error {
 		for i := int(sent.Add(1)) - 1; i < len(l.requests); i = int(sent.Add(1)) - 1 {
 			start := time.Now()
 			if err := send(i); err != nil {
@@ -124,11 +113,12 @@ func (l *load) sendEachOnce(clients int) ([]time.Duration, error) {
 			latencies[i] = time.Since(start)
 		}
 		return nil
-	})
+	}))
+	return latencies
 }
 
 // overload has more clients than the queue holds, who wait far less than Retry-After asks.
-func (b *bench) overload(l *load) error {
+func (b *bench) overload(l *load) {
 	const periods, samples, retry = 6, 10, 50 * time.Millisecond
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
@@ -157,17 +147,13 @@ func (b *bench) overload(l *load) error {
 		peak := 0.0
 		for range samples {
 			time.Sleep(b.floodTime / periods / samples)
-			values, err := l.metrics()
-			if err != nil {
-				return err
-			}
-			peak = max(peak, values["process_resident_memory_bytes"])
+			peak = max(peak, l.metrics()["process_resident_memory_bytes"])
 		}
 		fmt.Printf("| %.0f s | %d | %d | %.0f MiB |\n", time.Since(start).Seconds(), answered.Load(), refused.Load(), peak/(1<<20))
 	}
 	stop()
-	if err := <-ended; err != nil || refused.Load() > 0 {
-		return err
+	must.Do(<-ended)
+	if refused.Load() == 0 {
+		must.Failf("no request was refused, so that was no overload: raise -overload-clients")
 	}
-	return errors.New("no request was refused, so that was no overload: raise -overload-clients")
 }

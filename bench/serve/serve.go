@@ -6,7 +6,6 @@ package serve
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 )
 
 type bench struct {
@@ -27,7 +27,7 @@ type bench struct {
 }
 
 // Command declares the flags, and returns the benchmark.
-func Command(h *harness.Bench) func(context.Context) error {
+func Command(h *harness.Bench) func() {
 	b := &bench{Bench: h}
 	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program")
 	flag.StringVar(&b.model, "model", "", "a MODEL or RUN")
@@ -40,104 +40,67 @@ func Command(h *harness.Bench) func(context.Context) error {
 	return b.run
 }
 
-func (b *bench) run(ctx context.Context) (err error) {
+func (b *bench) run() {
 	if b.model == "" || b.sentences == "" || min(b.count, b.rounds, b.clients, b.flood) < 1 {
-		return errors.New("give -model and -sentences, and counts above 0")
+		must.Failf("give -model and -sentences, and counts above 0")
 	}
-	lines, err := b.readSentences()
-	if err != nil {
-		return err
-	}
-	command := b.Command(ctx, "serve", b.model, "--listen", "127.0.0.1:0")
+	lines := b.readSentences()
+	command := b.Command("serve", b.model, "--listen", "127.0.0.1:0")
 	command.Env = append(os.Environ(), "CHORUS_API_KEY=")
-	stdout, err := command.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	server, err := b.Start(command)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, server.Stop(syscall.SIGTERM)) }()
-	url, err := bufio.NewReader(stdout).ReadString('\n')
-	if err != nil {
-		return fmt.Errorf("the server did not start: %w", err)
-	}
-	l, err := newLoad(strings.TrimSpace(url), lines)
-	if err != nil {
-		return err
-	}
-	if err := b.compare(ctx, l, lines); err != nil {
-		return err
-	}
-	return b.overload(l)
+	stdout := must.Get(command.StdoutPipe())
+	server := b.Start(command)
+	err := must.Catch(func() {
+		url, err := bufio.NewReader(stdout).ReadString('\n')
+		if err != nil {
+			must.Failf("the server did not start: %w", err)
+		}
+		l := newLoad(strings.TrimSpace(url), lines)
+		b.compare(l, lines)
+		b.overload(l)
+	})
+	must.Do(errors.Join(err, server.Stop(syscall.SIGTERM)))
 }
 
-func (b *bench) readSentences() ([]string, error) {
-	text, err := os.ReadFile(b.sentences)
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) readSentences() []string {
+	text := must.Get(os.ReadFile(b.sentences))
 	lines := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	if len(lines) == 0 {
-		return nil, fmt.Errorf("%s has no sentence", b.sentences)
+		must.Failf("%s has no sentence", b.sentences)
 	}
-	return slices.Repeat(lines, b.count/len(lines)+1)[:b.count], nil
+	return slices.Repeat(lines, b.count/len(lines)+1)[:b.count]
 }
 
 // A cost is in seconds.
 type cost struct{ wall, cpu float64 }
 
 // translateFile reads from a file, since a pipe would make translate's batches smaller.
-func (b *bench) translateFile(ctx context.Context, lines []string) (translations []string, spent cost, err error) {
-	file, err := os.CreateTemp(b.Dir, "sentences-")
-	if err != nil {
-		return nil, spent, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	if _, err := file.WriteAt([]byte(strings.Join(lines, "\n")+"\n"), 0); err != nil {
-		return nil, spent, err
-	}
-	command := b.Command(ctx, "translate", b.model)
+func (b *bench) translateFile(lines []string) (translations []string, spent cost) {
+	file := must.Get(os.CreateTemp(b.Dir, "sentences-"))
+	defer func() { _ = file.Close() }()
+	must.Get(file.WriteAt([]byte(strings.Join(lines, "\n")+"\n"), 0))
+	command := b.Command("translate", b.model)
 	command.Stdin = file
 	start := time.Now()
-	output, err := harness.Output(command)
-	if err != nil {
-		return nil, spent, err
-	}
+	output := harness.Output(command)
 	spent = cost{time.Since(start).Seconds(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()}
-	return strings.Split(string(output), "\n"), spent, nil
+	return strings.Split(string(output), "\n"), spent
 }
 
-func (b *bench) compare(ctx context.Context, l *load, lines []string) error {
+func (b *bench) compare(l *load, lines []string) {
 	fmt.Printf("| Round | translate, sentences/s | serve, %d clients | Share | CPU seconds: translate | server | clients | Lines in a batch | Latency: median | 99%% |\n", b.clients)
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
 	var shares []float64
 	for round := range b.rounds {
-		_, loading, err := b.translateFile(ctx, nil) // which the server does not pay in a round
-		if err != nil {
-			return err
-		}
+		_, loading := b.translateFile(nil) // which the server does not pay in a round
 		var file cost
-		if l.want, file, err = b.translateFile(ctx, lines); err != nil {
-			return err
-		}
+		l.want, file = b.translateFile(lines)
 		file = cost{file.wall - loading.wall, file.cpu - loading.cpu}
 
-		before, err := l.metrics()
-		if err != nil {
-			return err
-		}
+		before := l.metrics()
 		start, startCPU := time.Now(), ownCPU()
-		latencies, err := l.sendEachOnce(b.clients)
-		if err != nil {
-			return err
-		}
+		latencies := l.sendEachOnce(b.clients)
 		served := cost{time.Since(start).Seconds(), ownCPU() - startCPU}
-		after, err := l.metrics()
-		if err != nil {
-			return err
-		}
+		after := l.metrics()
 		grown := func(name string) float64 { return after[name] - before[name] }
 		slices.Sort(latencies)
 		n := float64(len(lines))
@@ -147,7 +110,6 @@ func (b *bench) compare(ctx context.Context, l *load, lines []string) error {
 			latencies[len(lines)/2].Milliseconds(), latencies[len(lines)*99/100].Milliseconds())
 	}
 	fmt.Printf("\nThe median share is %.0f%%. All %d answers were translate's.\n\n", harness.Quantile(shares, 0.5), b.rounds*len(lines))
-	return nil
 }
 
 func ownCPU() float64 {

@@ -1,12 +1,12 @@
 package speed
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"time"
 
+	"chorus/bench/must"
 	"chorus/internal/nmt/assign"
 )
 
@@ -26,7 +26,7 @@ var profiles = []profile{
 	}},
 }
 
-func compareSolvers(ctx context.Context, b *bench) error {
+func compareSolvers(b *bench) {
 	const k, share = 10, 100_000
 	for _, p := range profiles {
 		random, scores := rand.New(rand.NewPCG(3, 3)), make([]float32, 0, k*share*k)
@@ -39,15 +39,11 @@ func compareSolvers(ctx context.Context, b *bench) error {
 		seconds, sums := [2]float64{math.Inf(1), math.Inf(1)}, [2]float64{}
 		for range b.rounds {
 			for i, solve := range []func([]float32, int) []int32{assign.Exact, assign.HillClimb} {
-				err, start := ctx.Err(), time.Now()
-				if err != nil {
-					return err
-				}
+				must.Do(b.Context.Err())
+				start := time.Now()
 				components := solve(scores, k)
 				seconds[i] = min(seconds[i], time.Since(start).Seconds())
-				if sums[i], err = balancedSum(scores, k, components); err != nil {
-					return err
-				}
+				sums[i] = must.Get(balancedSum(scores, k, components))
 			}
 		}
 		b.add(row{
@@ -56,7 +52,6 @@ func compareSolvers(ctx context.Context, b *bench) error {
 			note: fmt.Sprintf("The exact sum is %.3f, and hill climbing's %.3f.", sums[0], sums[1]),
 		})
 	}
-	return nil
 }
 
 // balancedSum adds up the chosen scores, if every component has an equal share.

@@ -1,17 +1,13 @@
 package speed
 
 import (
-	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"log"
 	"slices"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/gpu"
 	"chorus/gpu/cpu"
 	"chorus/internal/model"
@@ -28,25 +24,14 @@ const (
 )
 
 // compareBareLoop judges by the median of the rounds' ratios, and not by each side's best.
-func compareBareLoop(ctx context.Context, b *bench) error {
+func compareBareLoop(b *bench) {
 	t := training{data: b.data, preset: "tiny", warmUp: 3, steps: 19, flags: cpuFlags(settings.Single, 1, batchPairs), toTheEnd: true}
 	var ours, bare, ratios []float64
 	for round := range actorsRoundsFactor * b.rounds {
-		r, err := b.train(ctx, t)
-		if err != nil {
-			return err
-		}
-		wall, err := wallSeconds(b.runDir(), t.warmUp, t.steps)
-		if err != nil {
-			return err
-		}
-		seconds, weights, err := b.bareLoop(ctx, r)
-		if err != nil {
-			return err
-		}
-		if err := sameWeights(b.runDir(), weights); err != nil {
-			return err
-		}
+		r := b.train(t)
+		wall := must.Get(wallSeconds(b.runDir(), t.warmUp, t.steps))
+		seconds, weights := b.bareLoop(r)
+		sameWeights(b.runDir(), weights)
 		log.Printf("actors, round %d: %.3f s, of which %.3f within steps; the bare loop %.3f s", round+1, wall, r.seconds, seconds)
 		ours, bare, ratios = append(ours, wall), append(bare, seconds), append(ratios, wall/seconds)
 	}
@@ -57,28 +42,22 @@ func compareBareLoop(ctx context.Context, b *bench) error {
 		note: fmt.Sprintf("The ratio is the median of %d rounds of %d tiny steps, and the middle half of them lie from %.3f to %.3f. It is of wall time, with all that lies between steps but no checkpoint. Both sides end with the same weights.",
 			len(ratios), t.steps-t.warmUp, harness.Quantile(ratios, 0.25), harness.Quantile(ratios, 0.75)),
 	})
-	return nil
 }
 
 // bareLoop repeats a run with no actors. Its batches are ready, and its gradient is written straight into the shard.
-func (b *bench) bareLoop(ctx context.Context, r *chorusRun) (seconds float64, weights []float32, _ error) {
+func (b *bench) bareLoop(r *chorusRun) (seconds float64, weights []float32) {
 	s, device := r.settings, cpu.New(b.threads)
 	defer func() { _ = device.Close() }()
 	runner := transformer.NewRunner(r.model, device, gpu.Float32, s.MicroBatchTokens)
 	defer runner.Close()
-	shard, err := ps.NewShard(device, ps.Adam{}, r.model.Size, 1, false)
-	if err != nil {
-		return 0, nil, err
-	}
+	shard := must.Get(ps.NewShard(device, ps.Adam{}, r.model.Size, 1, false))
 	defer shard.Close()
 	weights = r.model.Initial(s.Seed, 0)
 	device.Copy(shard.Vectors[0], gpu.Floats(weights))
 	device.Zero(shard.Vectors[1])
 	device.Zero(shard.Vectors[2])
 	batches, workload := examplesOf(r)
-	if err := runner.Reserve(workload); err != nil {
-		return 0, nil, err
-	}
+	must.Do(runner.Reserve(workload))
 
 	regularisation := transformer.Regularisation{Dropout: float32(s.Dropout), Smoothing: float32(s.LabelSmoothing)}
 	var start time.Time
@@ -86,23 +65,18 @@ func (b *bench) bareLoop(ctx context.Context, r *chorusRun) (seconds float64, we
 		if step == r.warmUp {
 			start = time.Now()
 		}
-		err := shard.Add(0, func(gradient gpu.Tensor) error {
-			_, err := runner.Gradient(ctx, shard.Vectors[0], gradient, batch, regularisation)
+		must.Do(shard.Add(0, func(gradient gpu.Tensor) error {
+			_, err := runner.Gradient(b.Context, shard.Vectors[0], gradient, batch, regularisation)
 			return err
-		})
-		if err != nil {
-			return 0, nil, err
-		}
-		squares, err := shard.Squares()
-		if err != nil {
-			return 0, nil, err
-		}
+		}))
+		squares := must.Get(shard.Squares())
 		number := int64(step + 1)
 		shard.Apply(ps.Update{Rate: ps.Schedule{Peak: s.LearningRate, Warmup: s.Warmup}.Rate(number), ClipScale: ps.ClipScale(ps.Norm(squares), s.Clip), Number: number})
 	}
 	seconds = time.Since(start).Seconds()
 	device.Copy(gpu.Floats(weights), shard.Vectors[0])
-	return seconds, weights, device.Record().Wait()
+	must.Do(device.Record().Wait())
+	return seconds, weights
 }
 
 // examplesOf weighs and keys a run's pairs as its worker does.
@@ -111,12 +85,8 @@ func examplesOf(r *chorusRun) (batches [][]transformer.Example, w transformer.Wo
 	for step, pairs := range r.batches {
 		weight, batch := 1/float32(targetTokens(r.batches[step:step+1])), make([]transformer.Example, len(pairs))
 		for i, pair := range pairs {
-			const keyDropout, component = 3, 0
-			var counters []byte
-			for _, counter := range []int{keyDropout, step, component, i} {
-				counters = binary.LittleEndian.AppendUint64(counters, uint64(counter))
-			}
-			batch[i] = transformer.Example{Source: pair.Source, Target: pair.Target, Weight: weight, DropoutKey: xxh3.HashSeed(counters, r.settings.Seed)}
+			key := run.RandomKey(r.settings.Seed, run.KeyDropout, int64(step), 0, int64(i))
+			batch[i] = transformer.Example{Source: pair.Source, Target: pair.Target, Weight: weight, DropoutKey: key}
 			w.LongestSource, w.LongestTarget = max(w.LongestSource, len(pair.Source)), max(w.LongestTarget, len(pair.Target))
 		}
 		batches = append(batches, batch)
@@ -124,18 +94,13 @@ func examplesOf(r *chorusRun) (batches [][]transformer.Example, w transformer.Wo
 	return batches, w
 }
 
-func sameWeights(runDir string, weights []float32) error {
-	checkpoint, err := run.LatestCheckpoint(runDir, nil)
-	if err != nil {
-		return err
-	}
+func sameWeights(runDir string, weights []float32) {
+	checkpoint := must.Get(run.LatestCheckpoint(runDir, nil))
 	if checkpoint == nil {
-		return errors.New("chorus left no checkpoint")
+		must.Failf("chorus left no checkpoint")
 	}
 	defer checkpoint.Close()
-	saved, err := checkpoint.Read(0, model.Weights)
-	if err == nil && !slices.Equal(saved, weights) {
-		return errors.New("the bare loop ends with other weights than the run: build -chorus from this source, or bring the loop in line with internal/step")
+	if !slices.Equal(must.Get(checkpoint.Read(0, model.Weights)), weights) {
+		must.Failf("the bare loop ends with other weights than the run: build -chorus from this source, or bring the loop in line with internal/train")
 	}
-	return err
 }

@@ -1,8 +1,6 @@
 package speed
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -12,6 +10,7 @@ import (
 	"time"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/run"
@@ -21,8 +20,8 @@ import (
 
 // prepare returns a new folder of data. It keeps the development set small, since a
 // run ends with a validation, which is not timed but would take long.
-func (b *bench) prepare(ctx context.Context, pairs string, flags ...string) (string, error) {
-	return b.Prepare(ctx, pairs, append(flags, "--dev-pairs", "4")...)
+func (b *bench) prepare(pairs string, flags ...string) string {
+	return b.Prepare(pairs, append(flags, "--dev-pairs", "4")...)
 }
 
 // A training is one use of chorus train.
@@ -72,72 +71,52 @@ func (r *chorusRun) flops() float64 {
 func (b *bench) runDir() string { return b.Path("run") }
 
 // train trains as a user would, but with no checkpoint or validation on the way.
-func (b *bench) train(ctx context.Context, t training) (*chorusRun, error) {
-	if err := os.RemoveAll(b.runDir()); err != nil {
-		return nil, err
-	}
+func (b *bench) train(t training) *chorusRun {
+	must.Do(os.RemoveAll(b.runDir()))
 	last := t.steps
 	if !t.toTheEnd {
 		last += 1000 // so that it is killed in a step
 	}
-	c := b.Command(ctx, append([]string{"train", t.data, "-o", b.runDir(), "--preset", t.preset, "--steps", strconv.Itoa(last),
+	c := b.Command(append([]string{"train", t.data, "-o", b.runDir(), "--preset", t.preset, "--steps", strconv.Itoa(last),
 		"--seed", strconv.Itoa(seed), "--checkpoint-epochs", "1000000", "--checkpoint-interval", "1000h", "--validate-every", "1000000"}, t.flags...)...)
-	p, err := b.startLean(traced(c, t.traceFile))
-	if err != nil {
-		return nil, err
-	}
+	p := b.startLean(traced(c, t.traceFile))
+	defer p.Kill()
 	if t.toTheEnd {
-		err = p.Wait()
+		must.Do(p.Wait())
 	} else {
-		err = p.Await("its steps", 100*time.Millisecond, func() bool { return harness.StepsTaken(b.runDir()) >= t.steps })
+		p.Await("its steps", 100*time.Millisecond, func() bool { return harness.StepsTaken(b.runDir()) >= t.steps })
 		p.Kill()
 	}
-	records, _, readErr := harness.Records(b.runDir())
-	if err := errors.Join(err, readErr); err != nil {
-		return nil, err
-	}
+	records, _, err := harness.Records(b.runDir())
+	must.Do(err)
 	r := &chorusRun{training: t, peak: megabytes(c.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)}
-	if r.seconds, err = steadySeconds(records, t.warmUp, t.steps); err != nil {
-		return nil, err
-	}
-	if err := r.read(b.runDir()); err != nil {
-		return nil, err
-	}
-	return r, sameTokens(records, r.batches)
+	r.seconds = must.Get(steadySeconds(records, t.warmUp, t.steps))
+	r.read(b.runDir())
+	sameTokens(records, r.batches)
+	return r
 }
 
 // read fills in the settings, the model and the batches.
-func (r *chorusRun) read(runDir string) (err error) {
-	stored, err := settings.ReadStored(filepath.Join(runDir, run.SettingsFile))
-	if err != nil {
-		return err
-	}
-	data, err := store.Open(r.data)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, data.Close()) }()
-	if r.settings, r.model, err = stored.Settings(data); err != nil {
-		return err
-	}
+func (r *chorusRun) read(runDir string) {
+	stored := must.Get(settings.ReadStored(filepath.Join(runDir, run.SettingsFile)))
+	data := must.Get(store.Open(r.data))
+	defer func() { _ = data.Close() }() // it is only read
+	var err error
+	r.settings, r.model, err = stored.Settings(data)
+	must.Do(err)
 	order := (&train.Plan{Settings: r.settings, Data: data}).Order()
 	r.batches = make([][]store.Pair, r.steps)
 	for s := range r.batches {
-		if r.batches[s], err = pairsAt(data, order.Indexes(int64(s))); err != nil {
-			return err
-		}
+		r.batches[s] = pairsAt(data, order.Indexes(int64(s)))
 	}
-	return nil
 }
 
-func pairsAt(data *store.Data, indexes []int64) (pairs []store.Pair, err error) {
+func pairsAt(data *store.Data, indexes []int64) (pairs []store.Pair) {
 	pairs = make([]store.Pair, len(indexes))
 	for i, index := range indexes {
-		if pairs[i], err = data.Train.At(index); err != nil {
-			return nil, err
-		}
+		pairs[i] = must.Get(data.Train.At(index))
 	}
-	return pairs, nil
+	return pairs
 }
 
 func targetTokens(batches [][]store.Pair) (tokens int64) {
@@ -149,13 +128,12 @@ func targetTokens(batches [][]store.Pair) (tokens int64) {
 	return tokens
 }
 
-func sameTokens(records []run.TrainingRecord, batches [][]store.Pair) error {
+func sameTokens(records []run.TrainingRecord, batches [][]store.Pair) {
 	for s, record := range records[:len(batches)] {
 		if tokens := targetTokens(batches[s : s+1]); tokens != int64(record.TargetTokens) {
-			return fmt.Errorf("the batches differ: step %d of Chorus had %d target tokens, and the peer's would have %d", s+1, record.TargetTokens, tokens)
+			must.Failf("the batches differ: step %d of Chorus had %d target tokens, and the peer's would have %d", s+1, record.TargetTokens, tokens)
 		}
 	}
-	return nil
 }
 
 // steadySeconds adds up those of a run's first steps that follow the warm-up.

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"chorus/bench/must"
 	"chorus/gpu"
 	"chorus/gpu/cpu"
 	"chorus/internal/corpus/store"
@@ -49,7 +50,7 @@ func weightBytes(s transformer.Shape, pairs []store.Pair) float64 {
 }
 
 // measureMatrixRate raises the best rate of Linear that this run has seen.
-func (b *bench) measureMatrixRate() error {
+func (b *bench) measureMatrixRate() {
 	device := cpu.New(b.threads)
 	defer func() { _ = device.Close() }()
 	const side, products = 2048, 4
@@ -59,10 +60,7 @@ func (b *bench) measureMatrixRate() error {
 	}
 	var vectors [3]gpu.Tensor
 	for i := range vectors {
-		var err error
-		if vectors[i], err = upload(device, values); err != nil {
-			return err
-		}
+		vectors[i] = upload(device, values)
 	}
 	matrix := func(i, rows, cols int) gpu.Tensor { return vectors[i].ColRange(0, rows*cols).Reshape(rows, cols) }
 	for _, size := range [][3]int{{2048, 512, 512}, {2048, 512, 2048}, {1024, 1024, 1024}, {2048, 1024, 2048}, {2048, 2048, 2048}} {
@@ -71,19 +69,14 @@ func (b *bench) measureMatrixRate() error {
 		for range products {
 			start := time.Now()
 			device.Linear(op)
-			if err := device.Record().Wait(); err != nil {
-				return err
-			}
+			must.Do(device.Record().Wait())
 			b.matrixRate = max(b.matrixRate, 2*float64(rows*in*out)/time.Since(start).Seconds())
 		}
 	}
-	return nil
 }
 
-func upload(device gpu.Device, values []float32) (gpu.Tensor, error) {
-	vector, err := gpu.NewVector(device, len(values))
-	if err == nil {
-		device.Copy(vector, gpu.Floats(values))
-	}
-	return vector, err
+func upload(device gpu.Device, values []float32) gpu.Tensor {
+	vector := must.Get(gpu.NewVector(device, len(values)))
+	device.Copy(vector, gpu.Floats(values))
+	return vector
 }

@@ -1,14 +1,15 @@
 package speed
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/gpu/cuda/trace"
 )
 
@@ -44,52 +45,43 @@ func (g *gpuBench) register() {
 
 var gpuParts = []string{"paper", "base", "tiny", "translation"}
 
-func (g *gpuBench) compare(ctx context.Context, names []string) error {
-	if err := g.findPackages(ctx, "torch"); err != nil {
-		return err
-	}
+func (g *gpuBench) compare(names []string) {
+	g.findPackages("torch")
 	if g.rates, g.findings = h100, harness.NewReport("Measured"); g.peers {
-		if err := g.askPython(ctx, &g.rates, g.Path("pytorch_rates.py")); err != nil {
-			return err
-		}
+		g.askPython(&g.rates, g.Path("pytorch_rates.py"))
 	}
 	fmt.Printf("%s: %.0f TFLOP/s in bf16 products, and %.2f TB/s.\n\n", g.rates.Device, g.rates.MatrixRate/1e12, g.rates.MemoryRate/1e12)
-	err := harness.MeasureParts(ctx, names, func(name string) error {
+	err := g.MeasureParts(names, func(name string) {
 		if name == "translation" {
-			return g.translation(ctx)
+			g.translation()
+		} else {
+			g.training(name)
 		}
-		return g.training(ctx, name)
 	})
 	fmt.Print(g.findings)
-	return errors.Join(err, g.findings.Missed)
+	must.Do(errors.Join(err, g.findings.Missed))
 }
 
 func (g *gpuBench) traceFile() string { return g.Path("trace.json") }
 
-func (g *gpuBench) trainingOf(ctx context.Context, preset string) (t training, err error) {
+func (g *gpuBench) trainingOf(preset string) (t training) {
 	t = training{preset: preset, warmUp: gpuWarmUp, steps: trace.Steps, flags: []string{"--strategy", "single", "--device", "cuda:0", "--precision", "bf16", "--average", "1"}}
 	if preset == "tiny" {
 		t.warmUp, t.steps = 500, 1500 // its steps are too short to time a few
-		t.data, err = g.prepare(ctx, g.short, "--preset", preset)
-		return t, err
+		t.data = g.prepare(g.short, "--preset", preset)
+		return t
 	}
 	if g.prepared == "" {
-		g.prepared, err = g.prepare(ctx, g.pairs, "--preset", preset)
+		g.prepared = g.prepare(g.pairs, "--preset", preset)
 	}
 	t.data, t.flags = g.prepared, append(t.flags, "--batch-tokens", strconv.Itoa(g.batchTokens))
-	return t, err
+	return t
 }
 
 // training runs Chorus twice, since tracing slows the host.
-func (g *gpuBench) training(ctx context.Context, preset string) error {
-	t, err := g.trainingOf(ctx, preset)
-	if err != nil {
-		return err
-	}
-	run, err := g.train(ctx, t)
-	if err != nil {
-		return err
-	}
+func (g *gpuBench) training(preset string) {
+	t := g.trainingOf(preset)
+	run := g.train(t)
 	step, s := run.seconds/float64(len(run.timed())), run.model.Shape
 	fmt.Printf("%s: vocabularies of %d and %d; %d pairs and %d target tokens a step.\n", preset, s.SourceVocab, s.TargetVocab, len(run.timed()[0]), targetTokens(run.timed())/int64(len(run.timed())))
 	g.note(preset+", Chorus", "%.0f target tokens/s, %.2f ms a step", run.speed(), 1000*step)
@@ -97,45 +89,55 @@ func (g *gpuBench) training(ctx context.Context, preset string) error {
 	g.percent(preset+", model FLOP/s ÷ the matrix rate", share, map[string]float64{"paper": paperShare}[preset], floor)
 
 	t.warmUp, t.steps, t.traceFile = gpuWarmUp, trace.Steps, g.traceFile()
-	if _, err := g.train(ctx, t); err != nil {
-		return err
-	}
-	spans, err := readTrace(g.traceFile())
-	if err != nil {
-		return err
-	}
+	g.train(t)
+	spans := readTrace(g.traceFile())
 	p := newKernelTimes(afterSteps(spans, gpuWarmUp), trace.Steps-gpuWarmUp)
 	fmt.Println(p.table(g.rates))
 	g.percent(preset+", the card is idle", 1-p.busy()/step, map[string]float64{"base": baseIdle, "tiny": tinyIdle}[preset], ceiling)
 	if !g.peers || preset == "tiny" {
-		return nil
+		return
 	}
 
 	var speeds []float64
 	for _, compile := range []bool{false, true} {
 		j := g.jobLike(run)
 		j.Device, j.Compile = "cuda", compile
-		speed, err := g.timePyTorch(ctx, j, run)
-		if err != nil {
-			return err
-		}
+		speed := g.timePyTorch(j, run)
 		speeds = append(speeds, speed)
 		g.note(preset+", PyTorch "+g.versions["torch"]+", packed and "+j.mode(), "%.0f target tokens/s", speed)
 	}
 	g.times(preset+", Chorus ÷ the faster PyTorch", run.speed(), slices.Max(speeds), gpuTarget)
-	return nil
 }
 
 // timePyTorch trains on all batches once off the clock before it times them, since a card meets each new shape slowly.
-func (g *gpuBench) timePyTorch(ctx context.Context, j job, run *chorusRun) (speed float64, _ error) {
-	p, err := g.startPeer(ctx, "pytorch_train.py", j)
-	if err != nil {
-		return 0, err
-	}
+func (g *gpuBench) timePyTorch(j job, run *chorusRun) (speed float64) {
+	p := g.startPeer("pytorch_train.py", j)
 	defer p.close()
-	if err := p.warmUp(run.timed(), 1); err != nil {
-		return 0, err
+	p.warmUp(run.timed(), 1)
+	return float64(targetTokens(run.timed())) / p.turn(run.timed(), 1).Seconds
+}
+
+func (g *gpuBench) note(what, format string, values ...any) {
+	g.findings.Note(what, fmt.Sprintf(format, values...))
+}
+
+func (g *gpuBench) times(what string, ours, theirs, target float64) {
+	r := ratio(ours, theirs)
+	g.findings.Judge(what, fmt.Sprintf("%.1f×", target), r >= target, fmt.Sprintf("%.2f×", r))
+}
+
+// Which way a target bounds a share.
+const (
+	floor   = 1.0
+	ceiling = -1.0
+)
+
+// percent rounds against Chorus. A target of 0 is none.
+func (g *gpuBench) percent(what string, share, target, way float64) {
+	measured := fmt.Sprintf("%.1f%%", way*math.Floor(way*1000*share)/10)
+	if target == 0 {
+		g.findings.Note(what, measured)
+		return
 	}
-	timed, err := p.turn(run.timed(), 1)
-	return float64(targetTokens(run.timed())) / timed.Seconds, err
+	g.findings.Judge(what, fmt.Sprintf("%.0f%%", 100*target), way*share >= way*target, measured)
 }

@@ -3,12 +3,12 @@ package speed
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"maps"
 	"os"
 	"slices"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/gpu/cuda/trace"
 )
 
@@ -21,13 +21,10 @@ type rates struct {
 
 var h100 = rates{"Taking the rates of an H100", 800e12, 3e12}
 
-func readTrace(file string) (spans []trace.Span, _ error) {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	err = json.Unmarshal(text, &spans)
-	return spans, errors.Join(err, os.Remove(file))
+func readTrace(file string) (spans []trace.Span) {
+	must.Do(json.Unmarshal(must.Get(os.ReadFile(file)), &spans))
+	must.Do(os.Remove(file))
+	return spans
 }
 
 // afterSteps leaves out so many training steps.

@@ -1,7 +1,6 @@
 package speed
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 )
 
 const (
@@ -23,16 +23,13 @@ const (
 var recipe = strings.Fields("--preset base --strategy single --device cuda:0 --batch-tokens 12000 --warmup 400 --steps 1300 --average 1 --dev-pairs 4 --checkpoint-epochs 1000000 --validate-every 1000000")
 
 // holdOut writes evenly spaced sources of the long pairs to one file, and the other pairs to another.
-func (g *gpuBench) holdOut(sources, rest string) error {
-	text, err := os.ReadFile(g.long)
-	if err != nil {
-		return err
-	}
+func (g *gpuBench) holdOut(sources, rest string) {
+	text := must.Get(os.ReadFile(g.long))
 	var held, kept strings.Builder
 	lines := strings.SplitAfter(string(text), "\n")
 	every := len(lines) / heldOut
 	if every < 2 {
-		return fmt.Errorf("-long has %d pairs, and needs %d", len(lines), 2*heldOut)
+		must.Failf("-long has %d pairs, and needs %d", len(lines), 2*heldOut)
 	}
 	for i, line := range lines {
 		if source, _, _ := strings.Cut(line, "\t"); i%every == 0 && i/every < heldOut {
@@ -41,75 +38,52 @@ func (g *gpuBench) holdOut(sources, rest string) error {
 			kept.WriteString(line)
 		}
 	}
-	return errors.Join(os.WriteFile(sources, []byte(held.String()), 0o600), os.WriteFile(rest, []byte(kept.String()), 0o600))
+	must.Do(errors.Join(os.WriteFile(sources, []byte(held.String()), 0o600), os.WriteFile(rest, []byte(kept.String()), 0o600)))
 }
 
 // translate times the whole command, and counts the words that it writes.
-func (g *gpuBench) translate(ctx context.Context, model, sources, traceFile string) (seconds float64, words int, _ error) {
-	in, err := os.Open(sources)
-	if err != nil {
-		return 0, 0, err
-	}
+func (g *gpuBench) translate(model, sources, traceFile string) (seconds float64, words int) {
+	in := must.Get(os.Open(sources))
 	defer func() { _ = in.Close() }() // it is only read
-	c := g.Command(ctx, "translate", model, "--device", "cuda:0", "--beam", strconv.Itoa(gpuBeam))
+	c := g.Command("translate", model, "--device", "cuda:0", "--beam", strconv.Itoa(gpuBeam))
 	c.Stdin = in
 	start := time.Now()
-	output, err := harness.Output(traced(c, traceFile))
-	return time.Since(start).Seconds(), len(strings.Fields(string(output))), err
+	output := harness.Output(traced(c, traceFile))
+	return time.Since(start).Seconds(), len(strings.Fields(string(output)))
 }
 
-func (g *gpuBench) translation(ctx context.Context) error {
+func (g *gpuBench) translation() {
 	model, sources, rest := g.Path("translator"), g.Path("sources.txt"), g.Path("rest.tsv")
-	if err := g.holdOut(sources, rest); err != nil {
-		return err
-	}
-	if err := g.Run(ctx, append([]string{"train", g.pairs, rest, "-o", model}, recipe...)...); err != nil {
-		return err
-	}
+	g.holdOut(sources, rest)
+	g.Run(append([]string{"train", g.pairs, rest, "-o", model}, recipe...)...)
 	start, whole, words := math.Inf(1), math.Inf(1), 0
 	for range g.rounds + 1 { // the first may have to compile kernels
-		idle, _, err := g.translate(ctx, model, os.DevNull, "")
-		if err != nil {
-			return err
-		}
+		idle, _ := g.translate(model, os.DevNull, "")
 		var seconds float64
-		if seconds, words, err = g.translate(ctx, model, sources, ""); err != nil {
-			return err
-		}
+		seconds, words = g.translate(model, sources, "")
 		start, whole = min(start, idle), min(whole, seconds)
 	}
 	speed := float64(words) / (whole - start)
 	g.note("translation, the whole command", "%d words in %.2f s; %.2f s with no input", words, whole, start)
 	g.findings.Judge("translation, words/s after the start", strconv.Itoa(wordsTarget), speed >= wordsTarget, fmt.Sprintf("%.0f", speed))
 
-	if _, _, err := g.translate(ctx, model, sources, g.traceFile()); err != nil {
-		return err
-	}
-	spans, err := readTrace(g.traceFile())
-	if err != nil {
-		return err
-	}
+	g.translate(model, sources, g.traceFile())
+	spans := readTrace(g.traceFile())
 	fmt.Printf("translation: %d lines, with beam %d.\n%s\n", heldOut, gpuBeam, newKernelTimes(spans, 1).table(g.rates))
-	if !g.peers {
-		return nil
+	if g.peers {
+		g.compareCTranslate2(model, sources, speed)
 	}
-	return g.compareCTranslate2(ctx, model, sources, speed)
 }
 
-func (g *gpuBench) compareCTranslate2(ctx context.Context, model, sources string, speed float64) error {
-	if g.findPackages(ctx, "ctranslate2") != nil {
+func (g *gpuBench) compareCTranslate2(model, sources string, speed float64) {
+	if must.Catch(func() { g.findPackages("ctranslate2") }) != nil {
 		g.note("translation, CTranslate2", "not installed")
-		return nil
+		return
 	}
 	exported := g.Path("exported")
-	if err := g.Run(ctx, "export", model, "-o", exported); err != nil {
-		return err
-	}
+	g.Run("export", model, "-o", exported)
 	var best struct{ Words, Seconds, Batch float64 }
-	if err := g.askPython(ctx, &best, g.Path("ctranslate2_translate.py"), exported, sources, strconv.Itoa(gpuBeam), "cuda"); err != nil {
-		return err
-	}
+	g.askPython(&best, g.Path("ctranslate2_translate.py"), exported, sources, strconv.Itoa(gpuBeam), "cuda")
 	g.note("translation, CTranslate2 "+g.versions["ctranslate2"]+" in float16", "%.0f words in %.2f s, in batches of %.0f", best.Words, best.Seconds, best.Batch)
 	g.times("translation, Chorus ÷ CTranslate2", speed, best.Words/best.Seconds, peerWordsTarget)
-	return nil
 }

@@ -13,15 +13,15 @@ func TestThePeerFindsItsBestFromAnyGuess(t *testing.T) {
 	for _, want := range subBatchChoices {
 		for _, first := range subBatchChoices {
 			tried := map[int]bool{}
-			got, _, err := descend(subBatchChoices, first, func(count int) (float64, error) {
+			got, _ := descend(subBatchChoices, first, func(count int) float64 {
 				if tried[count] {
 					t.Errorf("%d is tried twice", count)
 				}
 				tried[count] = true
-				return math.Abs(float64(count - want)), nil
+				return math.Abs(float64(count - want))
 			})
-			if got != want || err != nil {
-				t.Errorf("from %d it finds %d and not %d: %v", first, got, want, err)
+			if got != want {
+				t.Errorf("from %d it finds %d and not %d", first, got, want)
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package speed
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"log"
 	"slices"
@@ -29,27 +28,15 @@ func fastest(footprints []footprint) footprint {
 }
 
 // compareMemory takes two steps, since the peer has Adam's moments only after its first.
-func compareMemory(ctx context.Context, b *bench) error {
-	data, err := b.prepare(ctx, b.long, "--preset", "small")
-	if err != nil {
-		return err
-	}
-	ours, err := b.train(ctx, training{data: data, preset: "small", warmUp: 1, steps: 2, flags: cpuFlags(settings.Single, 1, batchPairs), toTheEnd: true})
-	if err != nil {
-		return err
-	}
+func compareMemory(b *bench) {
+	data := b.prepare(b.long, "--preset", "small")
+	ours := b.train(training{data: data, preset: "small", warmUp: 1, steps: 2, flags: cpuFlags(settings.Single, 1, batchPairs), toTheEnd: true})
 	log.Printf("memory: Chorus, %.0f MB and %.1f s a step", ours.peak, ours.seconds)
 	j := b.jobLike(ours)
-	eager, err := b.footprints(ctx, j, ours, []int{16, 8, 4, 2, 1})
-	if err != nil {
-		return err
-	}
+	eager := b.footprints(j, ours, []int{16, 8, 4, 2, 1})
 	j.Compile = true
 	best := fastest(eager).subBatches
-	compiled, err := b.footprints(ctx, j, ours, []int{2 * best, best})
-	if err != nil {
-		return err
-	}
+	compiled := b.footprints(j, ours, []int{2 * best, best})
 
 	all := slices.Concat(eager, compiled)
 	theirs, leanest := fastest(all), slices.MinFunc(all, func(a, b footprint) int { return cmp.Compare(a.peak, b.peak) })
@@ -61,30 +48,21 @@ func compareMemory(ctx context.Context, b *bench) error {
 		work: "peak memory in training, small, news-length sentences", ours: fmt.Sprintf("%.0f MB", ours.peak), theirs: fmt.Sprintf("%.0f", theirs.peak),
 		ratio: ours.peak / theirs.peak, goal: atMost, target: memoryTarget, note: note.String(),
 	})
-	return nil
 }
 
 // footprints tries ever fewer sub-batches until that is slower. Each needs more memory
 // than the last, so that one process's peak so far is that of its newest.
-func (b *bench) footprints(ctx context.Context, j job, run *chorusRun, falling []int) (tried []footprint, _ error) {
-	p, err := b.startPeer(ctx, "pytorch_train.py", j)
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) footprints(j job, run *chorusRun, falling []int) (tried []footprint) {
+	p := b.startPeer("pytorch_train.py", j)
 	defer p.close()
-	if err := p.warmUp(run.batches[:run.warmUp], falling[0]); err != nil {
-		return nil, err
-	}
+	p.warmUp(run.batches[:run.warmUp], falling[0])
 	for _, count := range falling {
-		a, err := p.turn(run.timed(), count)
-		if err != nil {
-			return nil, err
-		}
+		a := p.turn(run.timed(), count)
 		f := footprint{j.mode(), count, a.Seconds, megabytes(a.MaxRSS)}
 		log.Printf("memory: PyTorch, %v", f)
 		if tried = append(tried, f); fastest(tried) != f {
 			break
 		}
 	}
-	return tried, nil
+	return tried
 }

@@ -1,7 +1,6 @@
 package speed
 
 import (
-	"context"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -9,6 +8,7 @@ import (
 	"runtime/debug"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/gpu/cuda/trace"
 )
 
@@ -19,7 +19,7 @@ func traced(c *exec.Cmd, file string) *exec.Cmd {
 }
 
 // startLean first shrinks this process and resets its peak memory, which on Linux a child's would start from.
-func (b *bench) startLean(c *exec.Cmd) (*harness.Process, error) {
+func (b *bench) startLean(c *exec.Cmd) *harness.Process {
 	debug.FreeOSMemory()
 	// Where this fails there is nothing to reset, or a card is being measured and memory is not.
 	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
@@ -27,12 +27,8 @@ func (b *bench) startLean(c *exec.Cmd) (*harness.Process, error) {
 }
 
 // askPython runs Python, and decodes the JSON that it prints.
-func (b *bench) askPython(ctx context.Context, answer any, args ...string) error {
-	output, err := harness.Output(exec.CommandContext(ctx, b.python, args...))
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(output, answer)
+func (b *bench) askPython(answer any, args ...string) {
+	must.Do(json.Unmarshal(harness.Output(exec.CommandContext(b.Context, b.python, args...)), answer))
 }
 
 // megabytes converts the ru_maxrss of getrusage.

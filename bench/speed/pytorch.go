@@ -1,7 +1,6 @@
 package speed
 
 import (
-	"context"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"slices"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/transformer"
 )
@@ -72,76 +72,57 @@ type answer struct {
 }
 
 // findPackages notes the versions of Python's packages.
-func (b *bench) findPackages(ctx context.Context, packages ...string) error {
+func (b *bench) findPackages(packages ...string) {
 	for _, name := range packages {
 		var version string
-		if err := b.askPython(ctx, &version, "-c", "import sys, json, importlib.metadata as m; print(json.dumps(m.version(sys.argv[1])))", name); err != nil {
-			return fmt.Errorf("-python must name a Python that has %s: %w", name, err)
+		const script = "import sys, json, importlib.metadata as m; print(json.dumps(m.version(sys.argv[1])))"
+		if err := must.Catch(func() { b.askPython(&version, "-c", script, name) }); err != nil {
+			must.Failf("-python must name a Python that has %s: %w", name, err)
 		}
 		b.versions[name] = version
 	}
-	return nil
 }
 
-func (b *bench) startPeer(ctx context.Context, script string, j job) (*peer, error) {
-	model, err := transformer.New(j.Shape)
-	if err != nil {
-		return nil, err
-	}
-	text, err := json.Marshal(j)
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) startPeer(script string, j job) *peer {
+	model := must.Get(transformer.New(j.Shape))
 	jobPath := b.Path("job.json")
-	if err := os.WriteFile(jobPath, text, 0o600); err != nil {
-		return nil, err
-	}
-	p, c := &peer{}, exec.CommandContext(ctx, b.python, b.Path(script), jobPath)
-	if p.requests, err = c.StdinPipe(); err != nil {
-		return nil, err
-	}
-	answers, err := c.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if p.process, err = b.startLean(c); err != nil {
-		return nil, err
-	}
+	must.Do(os.WriteFile(jobPath, must.Get(json.Marshal(j)), 0o600))
+	p, c := &peer{}, exec.CommandContext(b.Context, b.python, b.Path(script), jobPath)
+	p.requests = must.Get(c.StdinPipe())
+	answers := must.Get(c.StdoutPipe())
+	p.process = b.startLean(c)
 	p.answers = json.NewDecoder(answers)
-	if err := p.answers.Decode(p); err != nil {
-		return nil, errors.Join(err, p.end())
-	}
+	p.check(p.answers.Decode(p))
 	if p.Parameters != model.Count() {
-		return nil, errors.Join(fmt.Errorf("the models differ: Chorus's has %d parameters and PyTorch's %d", model.Count(), p.Parameters), p.end())
+		p.check(fmt.Errorf("the models differ: Chorus's has %d parameters and PyTorch's %d", model.Count(), p.Parameters))
 	}
-	return p, nil
+	return p
 }
 
-func (p *peer) warmUp(batches [][]store.Pair, subBatches int) error {
-	_, err := p.ask(request{batches, subBatches, true})
-	return err
+func (p *peer) warmUp(batches [][]store.Pair, subBatches int) {
+	p.ask(request{batches, subBatches, true})
 }
 
-func (p *peer) turn(batches [][]store.Pair, subBatches int) (answer, error) {
+func (p *peer) turn(batches [][]store.Pair, subBatches int) answer {
 	return p.ask(request{batches, subBatches, false})
 }
 
-func (p *peer) ask(r request) (a answer, _ error) {
-	err := json.NewEncoder(p.requests).Encode(r)
-	if err == nil {
-		err = p.answers.Decode(&a)
-	}
+func (p *peer) ask(r request) (a answer) {
+	p.check(json.NewEncoder(p.requests).Encode(r))
+	p.check(p.answers.Decode(&a))
+	return a
+}
+
+// check ends the script after an error, so that the failure has its log.
+func (p *peer) check(err error) {
 	if err != nil {
-		return a, errors.Join(err, p.end())
+		p.close()
+		must.Do(errors.Join(err, p.process.Wait()))
 	}
-	return a, nil
 }
 
-// end returns the script's failure, with its log.
-func (p *peer) end() error {
+// close ends the script, and waits for it.
+func (p *peer) close() {
 	_ = p.requests.Close()
-	return p.process.Wait()
+	_ = p.process.Wait()
 }
-
-// close ends a script whose answers have all been read.
-func (p *peer) close() { _ = p.end() }

@@ -11,7 +11,6 @@
 package speed
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -21,6 +20,7 @@ import (
 	"strings"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 )
 
 const (
@@ -48,7 +48,7 @@ type bench struct {
 type part struct {
 	name     string
 	packages []string // of Python's
-	measure  func(context.Context, *bench) error
+	measure  func(*bench)
 }
 
 var parts = []part{
@@ -66,7 +66,7 @@ var parts = []part{
 }
 
 // Command declares the flags, and returns the benchmark.
-func Command(h *harness.Bench) func(context.Context) error {
+func Command(h *harness.Bench) func() {
 	var names []string
 	for _, p := range parts {
 		names = append(names, p.name)
@@ -81,19 +81,16 @@ func Command(h *harness.Bench) func(context.Context) error {
 	onGPU := flag.Bool("gpu", false, "compare on the first card; -chorus must be chorus-cuda")
 	card := gpuBench{bench: b}
 	card.register()
-	return func(ctx context.Context) error {
+	return func() {
 		if b.pairs == "" || b.rounds < 1 || flag.NArg() > 0 {
-			return errors.New("give -data FILE, at least one round and no other arguments; -h lists the flags")
+			must.Failf("give -data FILE, at least one round and no other arguments; -h lists the flags")
 		}
 		compare := b.compareCPU
 		if *onGPU {
 			names, compare = gpuParts, card.compare
 		}
-		chosen, err := harness.ChooseParts(*wanted, names)
-		if err = errors.Join(err, os.CopyFS(b.Dir, scripts)); err != nil {
-			return err
-		}
-		return compare(ctx, chosen)
+		must.Do(os.CopyFS(b.Dir, scripts))
+		compare(harness.ChooseParts(*wanted, names))
 	}
 }
 
@@ -101,19 +98,15 @@ func partNamed(name string) part {
 	return parts[slices.IndexFunc(parts, func(p part) bool { return p.name == name })]
 }
 
-func (b *bench) compareCPU(ctx context.Context, names []string) (err error) {
+func (b *bench) compareCPU(names []string) {
 	if _, err := os.Stat(b.long); err != nil && slices.Contains(names, "memory") {
-		return fmt.Errorf("the part memory needs -long FILE, with pairs as long as those of news: %w", err)
+		must.Failf("the part memory needs -long FILE, with pairs as long as those of news: %w", err)
 	}
 	for _, name := range names {
-		if err := b.findPackages(ctx, partNamed(name).packages...); err != nil {
-			return err
-		}
+		b.findPackages(partNamed(name).packages...)
 	}
-	if b.data, err = b.prepare(ctx, b.pairs, "--preset", "tiny"); err != nil {
-		return err
-	}
-	err = harness.MeasureParts(ctx, names, func(name string) error { return partNamed(name).measure(ctx, b) })
+	b.data = b.prepare(b.pairs, "--preset", "tiny")
+	err := b.MeasureParts(names, func(name string) { partNamed(name).measure(b) })
 	fmt.Print(b.report())
-	return errors.Join(err, verdict(b.rows, b.matrixRate))
+	must.Do(errors.Join(err, verdict(b.rows, b.matrixRate)))
 }

@@ -1,7 +1,6 @@
 package speed
 
 import (
-	"context"
 	"fmt"
 	"log"
 	"math"
@@ -50,7 +49,7 @@ type contender struct {
 	turns      int
 }
 
-func (t trial) compare(ctx context.Context, b *bench) error {
+func (t trial) compare(b *bench) {
 	work, script := "training, "+t.preset, "pytorch_train.py"
 	if t.components > 1 {
 		work, script = fmt.Sprintf("dynamic training, K=%d, %s", t.components, t.preset), "pytorch_dynamic.py"
@@ -58,10 +57,7 @@ func (t trial) compare(ctx context.Context, b *bench) error {
 	var best *chorusRun
 	var eager, compiled contender
 	for round := range b.rounds {
-		ours, err := b.train(ctx, t.training(b.data))
-		if err != nil {
-			return err
-		}
+		ours := b.train(t.training(b.data))
 		if best == nil || ours.seconds < best.seconds {
 			best = ours
 		}
@@ -69,18 +65,12 @@ func (t trial) compare(ctx context.Context, b *bench) error {
 			if round == 0 {
 				j := b.jobLike(ours)
 				j.Compile = c == &compiled
-				if c.peer, err = b.startPeer(ctx, script, j); err != nil {
-					return err
-				}
+				c.peer = b.startPeer(script, j)
 				defer c.close()
-				if err := c.search(t, ours, eager.subBatches); err != nil {
-					return err
-				}
+				c.search(t, ours, eager.subBatches)
 			}
 			if c.turns <= round {
-				if err := c.takeTurn(ours.timed()); err != nil {
-					return err
-				}
+				c.takeTurn(ours.timed())
 			}
 		}
 		log.Printf("%s, round %d: Chorus %.2f s; PyTorch's best so far %.2f s eager and %.2f s compiled", work, round+1, ours.seconds, eager.seconds, compiled.seconds)
@@ -88,9 +78,7 @@ func (t trial) compare(ctx context.Context, b *bench) error {
 	if t.components == 1 {
 		b.presetRuns[t.preset] = best
 	}
-	if err := b.measureMatrixRate(); err != nil {
-		return err
-	}
+	b.measureMatrixRate()
 
 	tokens := float64(targetTokens(best.timed()))
 	theirs := tokens / min(eager.seconds, compiled.seconds)
@@ -100,48 +88,33 @@ func (t trial) compare(ctx context.Context, b *bench) error {
 		note: fmt.Sprintf("PyTorch reaches %.0f eager (sub-batches: %d) and %.0f compiled (%d). Timed steps: %d, of %.0f target tokens each, with a target vocabulary of %d.",
 			tokens/eager.seconds, eager.subBatches, tokens/compiled.seconds, compiled.subBatches, len(best.timed()), tokens/float64(len(best.timed())), best.model.Shape.TargetVocab),
 	})
-	return nil
 }
 
 // search warms the peer up and finds its best number of sub-batches. eagersBest is 0 for eager itself.
-func (c *contender) search(t trial, run *chorusRun, eagersBest int) (err error) {
+func (c *contender) search(t trial, run *chorusRun, eagersBest int) {
 	choices, first := subBatchChoices, t.firstGuess
 	if eagersBest > 0 {
 		choices, first = compiledChoices(choices, eagersBest), eagersBest
 	}
-	if err := c.warmUp(run.batches[:run.warmUp], first); err != nil {
-		return err
-	}
-	c.subBatches, c.seconds, err = descend(choices, first, func(count int) (float64, error) {
-		a, err := c.turn(run.timed()[:t.searchSteps], count)
-		return a.Seconds, err
-	})
+	c.warmUp(run.batches[:run.warmUp], first)
+	c.subBatches, c.seconds = descend(choices, first, func(count int) float64 { return c.turn(run.timed()[:t.searchSteps], count).Seconds })
 	if t.searchSteps == len(run.timed()) {
 		c.turns = 1 // the search has timed the whole
 	} else {
 		c.seconds = math.Inf(1)
 	}
-	return err
 }
 
-func (c *contender) takeTurn(batches [][]store.Pair) error {
-	a, err := c.turn(batches, c.subBatches)
-	c.seconds, c.turns = min(c.seconds, a.Seconds), c.turns+1
-	return err
+func (c *contender) takeTurn(batches [][]store.Pair) {
+	c.seconds, c.turns = min(c.seconds, c.turn(batches, c.subBatches).Seconds), c.turns+1
 }
 
 // descend walks along the choices from first, either way, while the cost falls. It tries none twice.
-func descend(choices []int, first int, cost func(choice int) (float64, error)) (best int, least float64, err error) {
-	if least, err = cost(first); err != nil {
-		return 0, 0, err
-	}
-	best = first
+func descend(choices []int, first int, cost func(choice int) float64) (best int, least float64) {
+	best, least = first, cost(first)
 	for _, way := range []int{1, -1} {
 		for i := slices.Index(choices, first) + way; i >= 0 && i < len(choices); i += way {
-			next, err := cost(choices[i])
-			if err != nil {
-				return 0, 0, err
-			}
+			next := cost(choices[i])
 			if next >= least {
 				break
 			}
@@ -151,5 +124,5 @@ func descend(choices []int, first int, cost func(choice int) (float64, error)) (
 			break
 		}
 	}
-	return best, least, nil
+	return best, least
 }

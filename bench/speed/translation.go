@@ -3,13 +3,13 @@ package speed
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"math"
 	"slices"
 	"time"
 
+	"chorus/bench/must"
 	"chorus/gpu"
 	"chorus/gpu/cpu"
 	"chorus/internal/corpus/store"
@@ -35,32 +35,22 @@ type translator struct {
 }
 
 // newTranslator gives the preset its full vocabularies.
-func (b *bench) newTranslator(preset string, components, sourceVocab, targetVocab int) (*translator, error) {
+func (b *bench) newTranslator(preset string, components, sourceVocab, targetVocab int) *translator {
 	s := settings.NewDraft()
 	s.Preset = preset
-	if err := s.ApplyPreset(); err != nil {
-		return nil, err
-	}
+	must.Do(s.ApplyPreset())
 	s.Shape.SourceVocab, s.Shape.TargetVocab = sourceVocab, targetVocab
-	model, err := transformer.New(s.Shape)
-	if err != nil {
-		return nil, err
-	}
+	model := must.Get(transformer.New(s.Shape))
 	t := &translator{device: cpu.New(b.threads), weights: make([]gpu.Tensor, components)}
 	t.runner = transformer.NewRunner(model, t.device, gpu.Float32, t.device.Info().MicroBatchTokens)
 	bias := model.Parameters[slices.IndexFunc(model.Parameters, func(p transformer.Parameter) bool { return p.Name == "output.bias" })]
 	for z := range t.weights {
 		weights := model.Initial(seed, z)
 		bias.Of(weights)[transformer.EOS] = -40 // far below the others, yet its probability is no denormal
-		if t.weights[z], err = upload(t.device, weights); err == nil {
-			err = t.runner.Freeze(t.weights[z]) // as translate does
-		}
-		if err != nil {
-			t.close()
-			return nil, err
-		}
+		t.weights[z] = upload(t.device, weights)
+		must.Do(t.runner.Freeze(t.weights[z])) // as translate does
 	}
-	return t, nil
+	return t
 }
 
 func (t *translator) close() {
@@ -69,7 +59,7 @@ func (t *translator) close() {
 }
 
 // seconds translates each source to its target's length, with the first so many components.
-func (t *translator) seconds(ctx context.Context, batches [][]store.Pair, components int) (float64, error) {
+func (t *translator) seconds(ctx context.Context, batches [][]store.Pair, components int) float64 {
 	options := search.Options{Beam: beam, NBest: beam, LengthPenalty: search.DefaultLengthPenalty, Mix: mixture.Posterior}
 	start := time.Now()
 	for _, batch := range batches {
@@ -77,84 +67,56 @@ func (t *translator) seconds(ctx context.Context, batches [][]store.Pair, compon
 		for i, pair := range batch {
 			sources[i] = transformer.Source{Tokens: pair.Source, MaxSteps: len(pair.Target) + 1}
 		}
-		results, err := search.TranslateWithin(ctx, t.runner, t.weights[:components], sources, nil, options)
-		if err != nil {
-			return 0, err
-		}
+		results := must.Get(search.TranslateWithin(ctx, t.runner, t.weights[:components], sources, nil, options))
 		for i, pair := range batch {
 			if got := len(results[i][0].Tokens); got != len(pair.Target) {
-				return 0, fmt.Errorf("a translation has %d tokens, and not %d", got, len(pair.Target))
+				must.Failf("a translation has %d tokens, and not %d", got, len(pair.Target))
 			}
 		}
 	}
-	return time.Since(start).Seconds(), nil
+	return time.Since(start).Seconds()
 }
 
 // sortedBatches sorts a sample by the sources' length, cuts it into batches, and returns so many, evenly spaced.
-func (b *bench) sortedBatches(size, count int) (batches [][]store.Pair, err error) {
-	data, err := store.Open(b.data)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, data.Close()) }()
-	pairs, err := pairsAt(data, routing.Order{Ranges: data.WeightedRanges(), Seed: seed, Batch: testSetPairs, Components: 1}.Indexes(0))
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) sortedBatches(size, count int) (batches [][]store.Pair) {
+	data := must.Get(store.Open(b.data))
+	defer func() { _ = data.Close() }() // it is only read
+	pairs := pairsAt(data, routing.Order{Ranges: data.WeightedRanges(), Seed: seed, Batch: testSetPairs, Components: 1}.Indexes(0))
 	slices.SortStableFunc(pairs, func(a, b store.Pair) int { return cmp.Compare(len(a.Source), len(b.Source)) })
 	all := slices.Collect(slices.Chunk(pairs, size))
 	for i := range count {
 		batches = append(batches, all[(2*i+1)*len(all)/(2*count)])
 	}
-	return batches, nil
+	return batches
 }
 
-func compareTranslation(ctx context.Context, b *bench) error {
-	ours, err := b.newTranslator("base", 1, 10_000, 40_000)
-	if err != nil {
-		return err
-	}
+func compareTranslation(b *bench) {
+	ours := b.newTranslator("base", 1, 10_000, 40_000)
 	defer ours.close()
 	var peers [2]*peer // eager and compiled
 	for i := range peers {
 		j := job{Shape: ours.runner.Model().Shape, Threads: b.threads, Beam: beam, Compile: i == 1}
-		if peers[i], err = b.startPeer(ctx, "pytorch_translate.py", j); err != nil {
-			return err
-		}
+		peers[i] = b.startPeer("pytorch_translate.py", j)
 		defer peers[i].close()
 	}
-	if err := b.measureMatrixRate(); err != nil {
-		return err
-	}
-	if err := b.compareBatches(ctx, ours, peers, row{work: "translation, base, beam 4, 32 sentences a batch", target: 3}, batchSentences, 2); err != nil {
-		return err
-	}
-	return b.compareBatches(ctx, ours, peers, row{work: "translation, base, beam 4, one sentence at a time", target: 2}, 1, 8)
+	b.measureMatrixRate()
+	b.compareBatches(ours, peers, row{work: "translation, base, beam 4, 32 sentences a batch", target: 3}, batchSentences, 2)
+	b.compareBatches(ours, peers, row{work: "translation, base, beam 4, one sentence at a time", target: 2}, 1, 8)
 }
 
 // compareBatches completes a row, with count batches of that size.
-func (b *bench) compareBatches(ctx context.Context, t *translator, peers [2]*peer, r row, size, count int) error {
-	batches, err := b.sortedBatches(size, count)
-	if err != nil {
-		return err
-	}
-	_, err = t.seconds(ctx, batches[:1], 1)
-	if err = errors.Join(err, peers[0].warmUp(batches[:1], 1), peers[1].warmUp(batches[:1], 1)); err != nil {
-		return err
+func (b *bench) compareBatches(t *translator, peers [2]*peer, r row, size, count int) {
+	batches := b.sortedBatches(size, count)
+	t.seconds(b.Context, batches[:1], 1)
+	for _, p := range peers {
+		p.warmUp(batches[:1], 1)
 	}
 	ours, theirs := math.Inf(1), [2]float64{math.Inf(1), math.Inf(1)}
 	for round := range b.rounds {
-		seconds, err := t.seconds(ctx, batches, 1)
-		if err != nil {
-			return err
-		}
+		seconds := t.seconds(b.Context, batches, 1)
 		ours = min(ours, seconds)
 		for i, p := range peers {
-			a, err := p.turn(batches, 1)
-			if err != nil {
-				return err
-			}
-			theirs[i] = min(theirs[i], a.Seconds)
+			theirs[i] = min(theirs[i], p.turn(batches, 1).Seconds)
 		}
 		log.Printf("%s, round %d: Chorus %.2f s; MarianMT's best so far %.2f s eager and %.2f s compiled", r.work, round+1, seconds, theirs[0], theirs[1])
 	}
@@ -168,5 +130,4 @@ func (b *bench) compareBatches(ctx context.Context, t *translator, peers [2]*pee
 		r.note += fmt.Sprintf(" Chorus reads %.1f GB of weights a second.", weightBytes(shape, slices.Concat(batches...))/ours/1e9)
 	}
 	b.add(r)
-	return nil
 }

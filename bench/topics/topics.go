@@ -5,48 +5,40 @@ package topics
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"strconv"
 	"time"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/topics"
 )
 
 // Command declares the flags, and returns the benchmark.
-func Command(*harness.Bench) func(context.Context) error {
+func Command(b *harness.Bench) func() {
 	var o topics.Options
 	flag.Uint64Var(&o.Seed, "seed", 1, "seed of the sample and the start")
 	flag.IntVar(&o.Threads, "threads", 0, "threads to use (default all cores)")
-	return func(ctx context.Context) error { return measure(ctx, flag.Args(), o) }
+	return func() { measure(b.Context, flag.Args(), o) }
 }
 
-func measure(ctx context.Context, args []string, o topics.Options) (err error) {
+func measure(ctx context.Context, args []string, o topics.Options) {
 	if len(args) != 2 {
-		return errors.New("usage: bench topics [-seed S] [-threads N] DATA K")
+		must.Failf("usage: bench topics [-seed S] [-threads N] DATA K")
 	}
+	var err error
 	if o.Topics, err = strconv.Atoi(args[1]); err != nil {
-		return fmt.Errorf("the number of topics must be a whole number, not %q", args[1])
+		must.Failf("the number of topics must be a whole number, not %q", args[1])
 	}
-	data, err := store.Open(args[0])
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, data.Close()) }()
+	data := must.Get(store.Open(args[0]))
+	defer func() { _ = data.Close() }() // it is only read
 
 	began := time.Now()
-	model, err := topics.Fit(ctx, data, o)
-	if err != nil {
-		return err
-	}
+	model := must.Get(topics.Fit(ctx, data, o))
 	fitted := time.Now()
-	counts, err := tabulate(ctx, model, data, o)
-	if err != nil {
-		return err
-	}
+	counts := tabulate(ctx, model, data, o)
 	labelling := time.Since(fitted)
 
 	fmt.Printf("bound by iteration, in nats a pair: %.4f\n\n", model.Bounds)
@@ -55,16 +47,15 @@ func measure(ctx context.Context, args []string, o topics.Options) (err error) {
 	}
 	fmt.Printf("\npurity %.3f, normalised mutual information %.3f, majority rate %.3f\n", counts.purity(), counts.information(), counts.majority())
 	fmt.Printf("fit %.1f s, labelling %.1f s for %d pairs\n", fitted.Sub(began).Seconds(), labelling.Seconds(), data.Train.Len())
-	return nil
 }
 
-func tabulate(ctx context.Context, model *topics.Model, data *store.Data, o topics.Options) (contingency, error) {
+func tabulate(ctx context.Context, model *topics.Model, data *store.Data, o topics.Options) contingency {
 	counts := make(contingency, len(data.Files))
 	for file := range counts {
 		counts[file] = make([]float64, o.Topics)
 	}
 	file, seen := 0, int64(0)
-	return counts, model.Labeller(o)(ctx, data.Train, func(labels []uint8) error {
+	must.Do(model.Labeller(o)(ctx, data.Train, func(labels []uint8) error {
 		for _, label := range labels {
 			for seen == data.Files[file].Pairs {
 				file, seen = file+1, 0
@@ -73,5 +64,6 @@ func tabulate(ctx context.Context, model *topics.Model, data *store.Data, o topi
 			seen++
 		}
 		return nil
-	})
+	}))
+	return counts
 }

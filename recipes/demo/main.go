@@ -3,7 +3,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"chorus/bench/must"
 	"chorus/internal/corpus/read"
 )
 
@@ -49,44 +49,33 @@ func main() {
 	flag.StringVar(&d.url, "url", "https://www.manythings.org/anki/cmn-eng.zip", "Tatoeba's pairs, for where there are too few catalogues")
 	flag.IntVar(&d.steps, "steps", 2000, "training steps")
 	flag.Parse()
-	if err := d.run(context.Background()); err != nil {
+	if err := must.Catch(d.run); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func (d *demo) run(ctx context.Context) (err error) {
-	if err := os.MkdirAll(d.dir, 0o750); err != nil {
-		return err
-	}
-	if d.dir, err = os.MkdirTemp(d.dir, ""); err != nil {
-		return err
-	}
-	pairs, err := d.findPairs(ctx)
-	if err != nil {
-		return err
-	}
+func (d *demo) run() {
+	must.Do(os.MkdirAll(d.dir, 0o750))
+	d.dir = must.Get(os.MkdirTemp(d.dir, ""))
+	pairs := d.findPairs()
 	train, test := holdOut(pairs)
 	if len(test) == 0 {
-		return fmt.Errorf("there are only %d short pairs, and the demo needs some thousands", len(pairs))
+		must.Failf("there are only %d short pairs, and the demo needs some thousands", len(pairs))
 	}
-	if err := errors.Join(writePairs(d.path("train.tsv"), train), writePairs(d.path("test.tsv"), test)); err != nil {
-		return err
-	}
+	writePairs(d.path("train.tsv"), train)
+	writePairs(d.path("test.tsv"), test)
 
-	err = d.command("train", d.path("train.tsv"), "-o", d.path("run"), "--strategy", "dynamic", "-k", "2",
+	err := d.command("train", d.path("train.tsv"), "-o", d.path("run"), "--strategy", "dynamic", "-k", "2",
 		"--batch", strconv.Itoa(max(1, min(128, len(train)/4))), "--steps", strconv.Itoa(d.steps), "--time", timeLimit).Run()
 	if exit, exited := errors.AsType[*exec.ExitError](err); err != nil && (!exited || exit.ExitCode() != exitOutOfTime) {
-		return fmt.Errorf("chorus train: %w", err)
+		must.Failf("chorus train: %w", err)
 	}
-	if err := d.show(test[:min(shownPairs, len(test))]); err != nil {
-		return err
-	}
+	d.show(test[:min(shownPairs, len(test))])
 	fmt.Printf("On all %d held-out pairs:\n", len(test))
 	if err := d.command("eval", "--model", d.path("run"), d.path("test.tsv")).Run(); err != nil {
-		return fmt.Errorf("chorus eval: %w", err)
+		must.Failf("chorus eval: %w", err)
 	}
 	fmt.Printf("\nTry your own: %s translate %s\n", d.chorus, d.path("run"))
-	return nil
 }
 
 func (d *demo) path(name string) string { return filepath.Join(d.dir, name) }
@@ -97,7 +86,7 @@ func (d *demo) command(args ...string) *exec.Cmd {
 	return command
 }
 
-func (d *demo) show(pairs []read.Pair) error {
+func (d *demo) show(pairs []read.Pair) {
 	var sources strings.Builder
 	for _, pair := range pairs {
 		sources.WriteString(pair.Source + "\n")
@@ -106,13 +95,12 @@ func (d *demo) show(pairs []read.Pair) error {
 	translate.Stdin, translate.Stdout = strings.NewReader(sources.String()), nil
 	output, err := translate.Output()
 	if err != nil {
-		return fmt.Errorf("chorus translate: %w", err)
+		must.Failf("chorus translate: %w", err)
 	}
 	fmt.Println()
 	for i, translation := range strings.Split(strings.TrimSuffix(string(output), "\n"), "\n") {
 		fmt.Printf("source:    %s\nreference: %s\nchorus:    %s\n\n", pairs[i].Source, pairs[i].Target, translation)
 	}
-	return nil
 }
 
 // usable keeps the distinct short pairs that can be written as a row and shown.
@@ -144,10 +132,10 @@ func holdOut(pairs []read.Pair) (train, test []read.Pair) {
 	return train, test
 }
 
-func writePairs(path string, pairs []read.Pair) error {
+func writePairs(path string, pairs []read.Pair) {
 	text := []byte("zh\ten\n")
 	for _, pair := range pairs {
 		text = fmt.Appendf(text, "%s\t%s\n", pair.Source, pair.Target)
 	}
-	return os.WriteFile(path, text, 0o600)
+	must.Do(os.WriteFile(path, text, 0o600))
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/corpus/read"
 )
 
@@ -26,71 +27,51 @@ const (
 )
 
 // findPairs takes the user's file, the system's message catalogues or Tatoeba.
-func (d *demo) findPairs(ctx context.Context) ([]read.Pair, error) {
+func (d *demo) findPairs() []read.Pair {
 	if d.data != "" {
-		return readPairs(ctx, d.data)
+		return must.Get(readPairs(d.data))
 	}
-	pairs, err := readPairs(ctx, d.catalogues)
+	pairs, err := readPairs(d.catalogues)
 	if len(pairs) >= enoughPairs {
 		log.Printf("learning from %d messages of this system's programs, in %s", len(pairs), d.catalogues)
-		return pairs, nil
+		return pairs
 	}
 	if err == nil {
 		err = fmt.Errorf("%s has only %d pairs", d.catalogues, len(pairs))
 	}
 	log.Printf("no catalogues to learn from (%v)", err)
 	log.Printf("downloading %s: sentences by the contributors of tatoeba.org, CC BY 2.0 FR", d.url)
-	if err := download(ctx, d.url, d.path(tatoebaFile)); err != nil {
-		return nil, fmt.Errorf("%w\nFetch %s in a browser, unzip it, and run: make demo DATA=%s\n(any file of Chinese-English pairs with a tab between them will do)",
+	if err := must.Catch(func() { download(d.url, d.path(tatoebaFile)) }); err != nil {
+		must.Failf("%w\nFetch %s in a browser, unzip it, and run: make demo DATA=%s\n(any file of Chinese-English pairs with a tab between them will do)",
 			err, d.url, tatoebaFile)
 	}
-	return readPairs(ctx, d.path(tatoebaFile))
+	return must.Get(readPairs(d.path(tatoebaFile)))
 }
 
-func readPairs(ctx context.Context, path string) ([]read.Pair, error) {
-	pairs, err := harness.ReadPairs(ctx, path)
+func readPairs(path string) ([]read.Pair, error) {
+	pairs, err := harness.ReadPairs(context.Background(), path)
 	return usable(pairs), err
 }
 
-func download(ctx context.Context, url, path string) error {
-	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
+func download(url, path string) {
+	request := must.Get(http.NewRequest(http.MethodGet, url, nil))
 	request.Header = http.Header{"User-Agent": {"chorus-demo"}, "Accept": {"*/*"}}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }() // it was only read
+	client := http.Client{Timeout: downloadTimeout}
+	response := must.Get(client.Do(request))
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the server answered %d", response.StatusCode)
+		must.Failf("the server answered %d", response.StatusCode)
 	}
-	archive, err := readLimited(response.Body)
-	if err != nil {
-		return err
-	}
-	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
-	if err != nil {
-		return err
-	}
-	file, err := files.Open(tatoebaFile)
-	if err != nil {
-		return err
-	}
-	text, err := readLimited(file)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.WriteFile(path, text, 0o600)
+	archive := readLimited(response.Body)
+	files := must.Get(zip.NewReader(bytes.NewReader(archive), int64(len(archive))))
+	must.Do(os.WriteFile(path, readLimited(must.Get(files.Open(tatoebaFile))), 0o600))
 }
 
-func readLimited(r io.Reader) ([]byte, error) {
+// readLimited reads to the end, and closes.
+func readLimited(r io.ReadCloser) []byte {
 	content, err := io.ReadAll(io.LimitReader(r, maxDownload+1))
+	must.Do(errors.Join(err, r.Close()))
 	if len(content) > maxDownload {
-		return nil, fmt.Errorf("the download is larger than %d MiB", maxDownload>>20)
+		must.Failf("the download is larger than %d MiB", maxDownload>>20)
 	}
-	return content, err
+	return content
 }
