@@ -12,10 +12,14 @@ import (
 
 const loadTarget = 10 * time.Minute
 
-// load gives each of three nodes a thread for every core, and a shard, so that the
+// underFullLoad gives each of three nodes a thread for every core, and a shard, so that the
 // coordinator cannot give one up without a new term.
+func (b *bench) underFullLoad(measure func(*trial)) {
+	b.try(make([]nodeSpec, 3), "small", "--strategy single --batch 192 --replicas 3", measure)
+}
+
 func (b *bench) load() {
-	b.try(make([]nodeSpec, 3), "small", "--strategy single --batch 192 --replicas 3", func(t *trial) {
+	b.underFullLoad(func(t *trial) {
 		t.awaitSteps(1)
 		before := must.Get(os.ReadDir(t.Path("run/terms")))
 		log.Printf("full load for %s", b.loadTime)

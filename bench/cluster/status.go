@@ -20,10 +20,10 @@ const (
 	noClusterTarget = 3 * time.Second
 )
 
-// status times the whole command, from the start of its process, under the load of
-// that part. It then does so with every node frozen, and with every node dead.
+// status times the whole command, from the start of its process, under full
+// load. It then does so with every node frozen, and with every node dead.
 func (b *bench) status() {
-	b.try(make([]nodeSpec, 3), "small", "--strategy single --batch 192 --replicas 3", func(t *trial) {
+	b.underFullLoad(func(t *trial) {
 		t.awaitSteps(1)
 		client := must.Get(console.Connect(b.Context, t.Path("cluster.yaml")))
 		defer client.Close()

@@ -58,61 +58,55 @@ func (l *load) metrics() map[string]float64 {
 	return values
 }
 
-var errRefused = errors.New("refused with 429")
+// A client has one connection to the server.
+type client struct {
+	*load
+	connection net.Conn
+	answers    *bufio.Reader
+}
 
-// runClients gives each client a connection, and a function that sends sentence i on it and checks the answer.
-func (l *load) runClients(n int, client func(send func(i int) error) error) error {
+// runClients has n clients work at once.
+func (l *load) runClients(n int, work func(client)) error {
 	var group errgroup.Group
 	for range n {
 		group.Go(func() error {
-			connection, err := net.Dial("tcp", l.address)
-			if err != nil {
-				return err
-			}
-			defer func() { _ = connection.Close() }()
-			reader := bufio.NewReader(connection)
-			return client(func(i int) error {
-				if _, err := connection.Write(l.requests[i]); err != nil {
-					return err
-				}
-				return checkAnswer(reader, l.want[i])
+			return must.Catch(func() {
+				connection := must.Get(net.Dial("tcp", l.address))
+				defer func() { _ = connection.Close() }()
+				work(client{l, connection, bufio.NewReader(connection)})
 			})
 		})
 	}
 	return group.Wait()
 }
 
-func checkAnswer(reader *bufio.Reader, want string) error {
-	response, err := http.ReadResponse(reader, nil)
-	if err != nil {
-		return err
+// send sends sentence i and checks the answer. It returns false if the server was too busy.
+func (c client) send(i int) (answered bool) {
+	must.Get(c.connection.Write(c.requests[i]))
+	response := must.Get(http.ReadResponse(c.answers, nil))
+	body := must.Get(io.ReadAll(response.Body))
+	if response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") != "" {
+		return false
 	}
-	body, err := io.ReadAll(response.Body)
 	var answer struct{ TranslatedText string }
-	switch {
-	case err != nil:
-		return err
-	case response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") != "":
-		return errRefused
-	case response.StatusCode != http.StatusOK || json.Unmarshal(body, &answer) != nil || answer.TranslatedText != want:
-		return fmt.Errorf("got %s with %s, want %q", response.Status, body, want)
+	if response.StatusCode != http.StatusOK || json.Unmarshal(body, &answer) != nil || answer.TranslatedText != c.want[i] {
+		must.Failf("got %s with %s, want %q", response.Status, body, c.want[i])
 	}
-	return nil
+	return true
 }
 
 // sendEachOnce returns the latency of each sentence.
 func (l *load) sendEachOnce(clients int) []time.Duration {
 	latencies := make([]time.Duration, len(l.requests))
 	var sent atomic.Int64
-	must.Do(l.runClients(clients, func(send func(int) error) error {
+	must.Do(l.runClients(clients, func(c client) {
 		for i := int(sent.Add(1)) - 1; i < len(l.requests); i = int(sent.Add(1)) - 1 {
 			start := time.Now()
-			if err := send(i); err != nil {
-				return err
+			if !c.send(i) {
+				must.Failf("a request was refused with 429")
 			}
 			latencies[i] = time.Since(start)
 		}
-		return nil
 	}))
 	return latencies
 }
@@ -125,19 +119,15 @@ func (b *bench) overload(l *load) {
 	var sent, answered, refused atomic.Int64
 	ended := make(chan error, 1)
 	go func() {
-		ended <- l.runClients(b.flood, func(send func(int) error) error {
+		ended <- l.runClients(b.flood, func(c client) {
 			for ctx.Err() == nil {
-				switch err := send(int(sent.Add(1)) % len(l.requests)); {
-				case err == nil:
+				if c.send(int(sent.Add(1)) % len(l.requests)) {
 					answered.Add(1)
-				case errors.Is(err, errRefused):
+				} else {
 					refused.Add(1)
 					time.Sleep(retry)
-				default:
-					return err
 				}
 			}
-			return nil
 		})
 	}()
 

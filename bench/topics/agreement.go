@@ -3,6 +3,8 @@ package topics
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // contingency counts pairs by file and topic.
@@ -11,13 +13,10 @@ type contingency [][]float64
 func (c contingency) margins() (files, topics []float64, total float64) {
 	files, topics = make([]float64, len(c)), make([]float64, len(c[0]))
 	for file, row := range c {
-		for topic, count := range row {
-			files[file] += count
-			topics[topic] += count
-			total += count
-		}
+		files[file] = floats.Sum(row)
+		floats.Add(topics, row)
 	}
-	return files, topics, total
+	return files, topics, floats.Sum(files)
 }
 
 // purity is the share of pairs that come from their topic's commonest file.

@@ -12,8 +12,7 @@ import (
 )
 
 func newConsoleCommand() *cobra.Command {
-	var cluster clusterFlag
-	var listen string
+	var target, listen string
 	command := &cobra.Command{
 		Use:   "console [RUN]",
 		Short: "Watch and steer a run in a browser",
@@ -23,7 +22,6 @@ Give the run's folder, or the cluster that trains it. A run that nothing is trai
 opens read-only. The page is on loopback alone, and needs the link that is printed.`,
 		Args: operands(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			target := cluster.file
 			if len(args) == 1 {
 				if command.Flags().Changed("cluster") {
 					return errors.New("give RUN or --cluster, but not both")
@@ -33,12 +31,10 @@ opens read-only. The page is on loopback alone, and needs the link that is print
 			if target == "" {
 				return errors.New("give a run's folder, or name the cluster with --cluster FILE or CHORUS_CLUSTER")
 			}
-			ctx, release := untilSignal()
-			defer release()
-			return signalOr(ctx, serveConsole(ctx, target, listen), "the console had not started")
+			return interruptible("the console had not started", func(ctx context.Context) error { return serveConsole(ctx, target, listen) })
 		},
 	}
-	cluster.register(command.Flags())
+	addClusterFlag(command.Flags(), &target)
 	command.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "the loopback `ADDRESS:PORT` of the page; port 0 picks one")
 	return command
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -176,8 +175,6 @@ func (r *reporter) Prepared(text launch.Text, manifest store.Manifest, dir strin
 	}
 }
 
-func describeFile(file store.File) string { return describeRows(file, "pairs") }
-
 func describeRows(file store.File, unit string) string {
 	parts := []string{fmt.Sprintf("%s: %d %s", file.Name, file.Pairs, unit)}
 	if file.HeldOut > 0 {
@@ -191,9 +188,4 @@ func describeRows(file store.File, unit string) string {
 		}
 	}
 	return strings.Join(parts, ", ")
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"chorus/internal/figure"
-	"chorus/internal/nmt/translator"
 )
 
 type componentScores struct {
@@ -37,21 +36,7 @@ func (f *evalFlags) evalModel(ctx context.Context, model loadedModel) error {
 	if err != nil {
 		return err
 	}
-	translate := func(t *translator.Translator) ([]string, error) {
-		view := model
-		view.Translator = t
-		lists, err := view.Translate(ctx, sources, options)
-		if err != nil {
-			return nil, err
-		}
-		translations := make([]string, len(lists))
-		for i, list := range lists {
-			translations[i] = list[0].Text
-		}
-		return translations, nil
-	}
-
-	translations, err := translate(model.Translator)
+	translations, err := model.best(ctx, sources, options)
 	if err != nil {
 		return err
 	}
@@ -60,7 +45,9 @@ func (f *evalFlags) evalModel(ctx context.Context, model loadedModel) error {
 	if model.Components() > 1 {
 		weights := model.Weights(sources)
 		for z := range model.Components() {
-			if translations, err = translate(model.Only(z)); err != nil {
+			alone := model
+			alone.Translator = model.Only(z)
+			if translations, err = alone.best(ctx, sources, options); err != nil {
 				return err
 			}
 			component := componentScores{evalScores: measure(tokenizer, translations, references)}

@@ -50,12 +50,6 @@ func (t *trainCommand) withGreedy(ctx context.Context, dir string, use func(tran
 	whole := modelFlags{device: t.device, flags: new(pflag.FlagSet)}
 	return whole.with(dir, func(model loadedModel) error {
 		greedy := translator.Options{Options: search.Options{Beam: 1, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: model.Mix}}
-		return use(func(lines []string) (translations []string, _ error) {
-			lists, err := model.Translate(ctx, lines, greedy)
-			for _, list := range lists {
-				translations = append(translations, list[0].Text)
-			}
-			return translations, err
-		})
+		return use(func(lines []string) ([]string, error) { return model.best(ctx, lines, greedy) })
 	})
 }

@@ -2,15 +2,18 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"chorus/internal/corpus/store"
+	"chorus/internal/disk"
 	"chorus/internal/model"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
+	"chorus/internal/summary"
 )
 
 func newInspectCommand() *cobra.Command {
@@ -62,19 +65,20 @@ func (r *report) addData(dir string) error {
 	r.add("shared_vocab", data.Vocabularies.Shared())
 	r.add("longest_source", data.LongestSource)
 	r.add("longest_target", data.LongestTarget)
-	r.addList("files", data.Files, describeFiles(data.Files))
+	r.addFiles("files", data.Files)
 	if len(data.DevFiles) > 0 {
-		r.addList("dev_files", data.DevFiles, describeFiles(data.DevFiles))
+		r.addFiles("dev_files", data.DevFiles)
 	}
 	r.add("fingerprint", data.Fingerprint)
 	return data.Close()
 }
 
-func describeFiles(files []store.File) (lines []string) {
+func (r *report) addFiles(key string, files []store.File) {
+	var lines []string
 	for _, file := range files {
-		lines = append(lines, describeFile(file))
+		lines = append(lines, describeRows(file, "pairs"))
 	}
-	return lines
+	r.addList(key, files, lines)
 }
 
 func (r *report) addRun(dir string) error {
@@ -91,7 +95,7 @@ func (r *report) addRun(dir string) error {
 			return err
 		}
 	}
-	if modelDir := filepath.Join(dir, run.ModelDir); exists(modelDir) {
+	if modelDir := filepath.Join(dir, run.ModelDir); disk.Exists(modelDir) {
 		model, err := run.OpenModel(modelDir)
 		if err != nil {
 			return err
@@ -102,7 +106,7 @@ func (r *report) addRun(dir string) error {
 			return err
 		}
 	}
-	if path := filepath.Join(dir, run.SettingsFile); exists(path) {
+	if path := filepath.Join(dir, run.SettingsFile); disk.Exists(path) {
 		stored, err := settings.ReadStored(path)
 		if err != nil {
 			return err
@@ -144,14 +148,11 @@ func (r *report) addModel(dir string) error {
 	r.add("kind", "model")
 	r.add("step", model.Step)
 	r.addDescription(model)
-	if err := r.addWeightsHash(model); err != nil {
-		return err
+	err = errors.Join(r.addWeightsHash(model), r.addQuality(model))
+	if model.Gate != nil {
+		r.addSummaries(summary.FromGate(model.Gate, model.Vocabularies.Source))
 	}
-	if err := r.addQuality(model); err != nil {
-		return err
-	}
-	r.addGateSummaries(model)
-	return nil
+	return err
 }
 
 func (r *report) addDescription(model *model.Model) {
@@ -189,4 +190,28 @@ func (r *report) addQuality(m *model.Model) error {
 	hash, err := model.FolderSHA256(m.Dir)
 	r.add("model_sha256", hash)
 	return err
+}
+
+// addRunSummaries says why if it cannot describe the components: the rest of the report does not need the data.
+func (r *report) addRunSummaries(dir string, stored *settings.Stored, progress run.Progress) {
+	summaries, err := summary.OfRun(dir, stored, progress)
+	if err != nil {
+		r.add("no_portraits", err.Error())
+		return
+	}
+	r.addSummaries(summaries)
+}
+
+func (r *report) addSummaries(summaries []summary.Summary) {
+	if len(summaries) == 0 {
+		return
+	}
+	var lines []string
+	for _, p := range summaries {
+		lines = append(lines, fmt.Sprintf("component %d", p.Component))
+		for _, line := range p.Lines() {
+			lines = append(lines, "  "+line)
+		}
+	}
+	r.addList("portraits", summaries, lines)
 }

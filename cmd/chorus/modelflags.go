@@ -60,6 +60,15 @@ func (m loadedModel) Translate(ctx context.Context, lines []string, options tran
 	return m.Translator.Translate(ctx, lines, options)
 }
 
+// best returns the first translation of each line.
+func (m loadedModel) best(ctx context.Context, lines []string, options translator.Options) (texts []string, _ error) {
+	lists, err := m.Translate(ctx, lines, options)
+	for _, list := range lists {
+		texts = append(texts, list[0].Text)
+	}
+	return texts, err
+}
+
 // choice is what the flags say of the MODEL or RUN at path.
 func (m *modelFlags) choice(path string) (run.Choice, error) {
 	c := run.Choice{Path: path, Component: translator.AllComponents, Mix: m.mix, To: m.to, Verbatim: m.verbatim}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"chorus/actors"
 	"chorus/cluster"
@@ -22,11 +24,11 @@ import (
 const maxNodeName = 100
 
 type nodeFlags struct {
-	cluster clusterFlag
-	config  cluster.Config
-	device  deviceFlags
-	metrics metricsFlag
-	name    string
+	clusterFile string
+	config      cluster.Config
+	device      deviceFlags
+	metrics     metricsFlag
+	name        string
 }
 
 func newNodeCommand() *cobra.Command {
@@ -40,17 +42,13 @@ step lost.
 Every node needs the same key file, which "chorus node new-key FILE" makes. A node
 listens on three ports from that of --bind on: gossip, NATS clients and NATS routes.`,
 		Args: operands(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			ctx, release := untilSignal()
-			defer release()
-			return signalOr(ctx, n.serve(ctx), "the node had not started")
-		},
+		RunE: func(*cobra.Command, []string) error { return interruptible("the node had not started", n.serve) },
 	}
 	flags, c := command.Flags(), &n.config
 	flags.SortFlags = false
 	flags.StringVar(&c.Key, "key", "", "the cluster's key `file`")
 	flags.StringSliceVar(&c.Join, "join", nil, "`HOST:PORT` of any other node; may be repeated")
-	n.cluster.register(flags)
+	addClusterFlag(flags, &n.clusterFile)
 	flags.StringVar(&c.Bind, "bind", "0.0.0.0", fmt.Sprintf("`HOST[:PORT]` to listen on; the port defaults to %d, and 0 picks one", cluster.DefaultPort))
 	flags.StringVar(&c.Advertise, "advertise", "", "`HOST[:PORT]` at which others reach this node (default the address that it binds)")
 	flags.StringVar(&n.name, "name", "", "what people call this node (default its address)")
@@ -70,14 +68,18 @@ listens on three ports from that of --bind on: gossip, NATS clients and NATS rou
 	return command
 }
 
+func addClusterFlag(flags *pflag.FlagSet, file *string) {
+	flags.StringVar(file, "cluster", os.Getenv("CHORUS_CLUSTER"), "the `file` that describes a running cluster, or $CHORUS_CLUSTER")
+}
+
 // configure lets the flags overrule the cluster file.
 func (n *nodeFlags) configure() error {
 	if len(n.name) > maxNodeName || !utf8.ValidString(n.name) || strings.ContainsFunc(n.name, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 		return fmt.Errorf("name must be one line of at most %d bytes of UTF-8, with no control character", maxNodeName)
 	}
 	c := &n.config
-	if n.cluster.file != "" {
-		file, err := cluster.ReadFile(n.cluster.file)
+	if n.clusterFile != "" {
+		file, err := cluster.ReadFile(n.clusterFile)
 		if err != nil {
 			return err
 		}
@@ -115,7 +117,7 @@ func (n *nodeFlags) serve(ctx context.Context) (err error) {
 }
 
 func newCredentialsCommand() *cobra.Command {
-	var target clusterFlag
+	var target string
 	command := &cobra.Command{
 		Use: "credentials --cluster FILE|RUN DIR", Short: "Write the TLS files with which any NATS client can call the admin service", Args: operands(1, 1),
 		Long: `Write the TLS files with which any NATS client can call the admin service, and print
@@ -125,7 +127,7 @@ the variables that point the nats command to them. They open all that the key do
 			if err != nil {
 				return err
 			}
-			url, err := console.WriteCredentials(command.Context(), target.file, dir)
+			url, err := console.WriteCredentials(command.Context(), target, dir)
 			if err != nil {
 				return err
 			}
@@ -135,7 +137,7 @@ the variables that point the nats command to them. They open all that the key do
 			return err
 		},
 	}
-	target.register(command.Flags())
+	addClusterFlag(command.Flags(), &target)
 	return command
 }
 

@@ -50,3 +50,10 @@ func signalOr(ctx context.Context, err error, meaning string) error {
 	}
 	return err
 }
+
+// interruptible does work that a signal cancels. meaning says what is then left.
+func interruptible(meaning string, work func(context.Context) error) error {
+	ctx, release := untilSignal()
+	defer release()
+	return signalOr(ctx, work(ctx), meaning)
+}

@@ -38,7 +38,6 @@ type trainCommand struct {
 	flags     *pflag.FlagSet
 	data      dataFlags
 	device    deviceFlags
-	cluster   clusterFlag
 	metrics   metricsFlag
 	config    string
 	timeLimit time.Duration
@@ -75,7 +74,7 @@ func addTrainFlags(command *cobra.Command) *trainCommand {
 	t.flags.DurationVar(&t.timeLimit, "time", 0, "stop this invocation after so long, such as 10m or 12h")
 	t.flags.AddFlagSet(t.Settings.Flags)
 	t.device.register(t.flags)
-	t.cluster.register(t.flags)
+	addClusterFlag(t.flags, &t.ClusterFile)
 	t.flags.IntVar(&t.WaitNodes, "wait-nodes", 0, "with --cluster: hold the start until there are `N` nodes")
 	t.flags.BoolVar(&t.Detach, "detach", false, "with --cluster: return once the run is submitted")
 	t.metrics.register(t.flags)
@@ -128,7 +127,7 @@ func (t *trainCommand) execute(command *cobra.Command, inputs []string) error {
 	if unused := t.data.given(); t.Folders != nil && len(unused) > 0 {
 		notice(fmt.Sprintf("%s is already prepared, so these keys of %s do nothing here: %s", inputs[0], t.config, strings.Join(unused, ", ")))
 	}
-	t.ClusterFile, t.Text.Threads = t.cluster.file, t.device.threads
+	t.Text.Threads = t.device.threads
 	if err := completeTarget(&t.Target, t.flags, t.timeLimit, started, func() ([]gpu.Device, error) { return t.device.open(allCards) }); err != nil {
 		return err
 	}
@@ -147,14 +146,12 @@ func (t *trainCommand) execute(command *cobra.Command, inputs []string) error {
 		return err
 	}
 	defer t.metrics.close()
-	t.metrics.serveTraining(t.cluster.file, t.Output)
+	t.metrics.serveTraining(t.ClusterFile, t.Output)
 	defer run.RemoveIfUnused(t.Output)()
 	if err := run.KeepPrivate(t.Output, t.Origins()...); err != nil {
 		return err
 	}
-	ctx, release := untilSignal()
-	defer release()
-	return signalOr(ctx, t.train(ctx), "no step was taken")
+	return interruptible("no step was taken", t.train)
 }
 
 // completeTarget checks where a job is to be computed, and until when.
@@ -186,9 +183,9 @@ func (t *trainCommand) train(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	job := &launch.Run{}
-	defer func() { err = errors.Join(err, job.Close(), session.Close()) }()
-	if err := t.Submit(ctx, session, job); err != nil {
+	planned := &launch.Run{}
+	defer func() { err = errors.Join(err, planned.Close(), session.Close()) }()
+	if err := t.Submit(ctx, session, planned); err != nil {
 		return err
 	}
 	if t.Detach {
@@ -196,12 +193,12 @@ func (t *trainCommand) train(ctx context.Context) (err error) {
 		return nil
 	}
 	session.Invite(t.Output)
-	view := newTrainView(job, t.Output)
+	view := newTrainView(planned, t.Output)
 	reason, err := follow(ctx, session, view, trainingResumes)
 	if view.status.close(); err != nil {
 		return err
 	}
-	return view.conclude(job.Settings, reason)
+	return view.conclude(planned.Settings, reason)
 }
 
 // follow returns once a job is complete, out of patience or out of time. Any other end is an error, which says what resumes it.
@@ -222,4 +219,23 @@ func follow(ctx context.Context, session *launch.Session, view run.Observer, res
 		return 0, stoppedBy(ctx, resumes)
 	}
 	return 0, errors.New(finished.Error)
+}
+
+const configUsage = "a YAML `file` whose keys are these flags; the command line overrules it"
+
+// applyConfig fills flags from a YAML file. One file serves prepare and train, so
+// its keys are train's flags, which include prepare's settings. It passes over
+// the keys that mean something else to this command.
+func applyConfig(flags *pflag.FlagSet, path string, passOver ...string) error {
+	if path == "" {
+		return nil
+	}
+	values, err := settings.ReadFile(path, newTrainCommand().Flags())
+	if err != nil {
+		return err
+	}
+	for _, name := range passOver {
+		delete(values, name)
+	}
+	return values.Apply(flags)
 }

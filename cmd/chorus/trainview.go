@@ -21,10 +21,10 @@ type trainView struct {
 	translates bool
 }
 
-func newTrainView(job *launch.Run, dir string) *trainView {
-	meter := monitor.NewMeter(job.Order(), job.LastStep(), job.Deadline)
+func newTrainView(planned *launch.Run, dir string) *trainView {
+	meter := monitor.NewMeter(planned.Order(), planned.LastStep(), planned.Deadline)
 	meter.ReadControls(dir)
-	return &trainView{status: newStatusLine(meter.LastStep()), dir: dir, meter: meter, translates: !job.Data.Monolingual()}
+	return &trainView{status: newStatusLine(meter.LastStep()), dir: dir, meter: meter, translates: !planned.Data.Monolingual()}
 }
 
 func (v *trainView) Stepped(record run.TrainingRecord) {

@@ -11,6 +11,7 @@ import (
 	"chorus/internal/corpus"
 	"chorus/internal/corpus/read"
 	"chorus/internal/corpus/store"
+	"chorus/internal/disk"
 	"chorus/internal/run/settings"
 )
 
@@ -54,7 +55,7 @@ func (f *Files) Paths() []string {
 // add takes FILE or FILE:WEIGHT. A name that exists is never cut.
 func (f *Files) add(input string) error {
 	colon := strings.LastIndex(input, ":")
-	if colon < 0 || exists(input) || (input[:colon] != "-" && !exists(input[:colon])) {
+	if colon < 0 || disk.Exists(input) || (input[:colon] != "-" && !disk.Exists(input[:colon])) {
 		f.paths = append(f.paths, input)
 		return nil
 	}

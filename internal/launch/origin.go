@@ -111,9 +111,9 @@ func (t *Training) checkVocabularies(its vocab.Pair, monolingual bool, dir strin
 
 // seed saves the pretrained model as the run's first checkpoint, so that no node
 // needs the model itself.
-func (t *Training) seed(job *Run) error {
+func (t *Training) seed(planned *Run) error {
 	if steps, err := run.CheckpointSteps(t.Output); err != nil || len(steps) > 0 || t.Pretrained == nil {
 		return err
 	}
-	return job.Term.WriteFirstCheckpoint(t.Pretrained, job.Settings.Strategy, job.Order().Learners(0), job.Optimizer().Slots())
+	return planned.Term.WriteFirstCheckpoint(t.Pretrained, planned.Settings.Strategy, planned.Order().Learners(0), planned.Optimizer().Slots())
 }

@@ -11,6 +11,7 @@ import (
 	"chorus/gpu"
 	"chorus/internal/corpus/language"
 	"chorus/internal/corpus/store"
+	"chorus/internal/disk"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
 	"chorus/internal/train"
@@ -31,39 +32,39 @@ func (r *Run) Close() error {
 	return errors.Join(r.Plan.Close(), r.Term.Close())
 }
 
-// plan fills in a job: it opens the data and resolves the settings. It takes the run's term, unless the nodes
+// plan fills in a run: it opens the data and resolves the settings. It takes the run's term, unless the nodes
 // hold that, as late as it can, so that wrong folders or settings are refused before the run has a folder.
-func (t *Training) plan(ctx context.Context, job *Run) error {
+func (t *Training) plan(ctx context.Context, planned *Run) error {
 	if t.Folders == nil { // files are prepared in the run's folder
-		if err := t.takeTerm(ctx, job); err != nil {
+		if err := t.takeTerm(ctx, planned); err != nil {
 			return err
 		}
 	}
 	if err := t.prepareFiles(ctx); err != nil {
 		return err
 	}
-	reasons, err := t.Resolve(job)
+	reasons, err := t.Resolve(planned)
 	if err != nil {
 		return err
 	}
 	if t.Stored == nil {
-		if err := job.Data.CheckDev(ctx); err != nil {
+		if err := planned.Data.CheckDev(ctx); err != nil {
 			return err
 		}
 	}
-	if err := t.takeTerm(ctx, job); err != nil {
+	if err := t.takeTerm(ctx, planned); err != nil {
 		return err
 	}
 	if t.Stored == nil && t.Settings.Replay > 0 {
 		// The data alone has passed every check. The batch and the schedule now take in the old text.
-		if err := t.writeReplay(ctx, job); err != nil {
+		if err := t.writeReplay(ctx, planned); err != nil {
 			return err
 		}
-		err = job.Data.Close()
-		if job.Data, job.Folders = nil, nil; err != nil {
+		err = planned.Data.Close()
+		if planned.Data, planned.Folders = nil, nil; err != nil {
 			return err
 		}
-		if reasons, err = t.Resolve(job); err != nil {
+		if reasons, err = t.Resolve(planned); err != nil {
 			return err
 		}
 	}
@@ -71,13 +72,13 @@ func (t *Training) plan(ctx context.Context, job *Run) error {
 		t.Notice(reason)
 	}
 
-	s := job.Settings
-	what := fmt.Sprintf("%s, %s to %s,", s.Strategy, job.Data.From, job.Data.To)
-	if job.Data.Monolingual() {
-		what = "a language model of " + job.Data.To
+	s := planned.Settings
+	what := fmt.Sprintf("%s, %s to %s,", s.Strategy, planned.Data.From, planned.Data.To)
+	if planned.Data.Monolingual() {
+		what = "a language model of " + planned.Data.To
 	}
 	t.Notice(fmt.Sprintf("training %s on %s: K=%d with %d weights each, %d pairs, B=%d",
-		what, deviceNames(t.Devices, s.Precision), s.Components, job.Model.Count(), job.Data.Pairs, s.Batch))
+		what, deviceNames(t.Devices, s.Precision), s.Components, planned.Model.Count(), planned.Data.Pairs, s.Batch))
 	if s.Components > 1 && s.SharedSteps > 0 {
 		t.Notice(fmt.Sprintf("the components share their first %d steps", s.SharedSteps))
 	}
@@ -96,23 +97,23 @@ func deviceNames(infos []gpu.Info, precision string) string {
 	return text
 }
 
-// takeTerm gives the job the right to write in the run's folder, unless it has that or is only followed.
-func (t *Training) takeTerm(ctx context.Context, job *Run) (err error) {
-	if job.Term != nil || job.ID != "" {
+// takeTerm gives the run the right to write in its folder, unless it has that or is only followed.
+func (t *Training) takeTerm(ctx context.Context, planned *Run) (err error) {
+	if planned.Term != nil || planned.ID != "" {
 		return nil
 	}
-	if job.Term, err = run.TakeTerm(ctx, t.Output); err != nil {
+	if planned.Term, err = run.TakeTerm(ctx, t.Output); err != nil {
 		return err
 	}
-	if t.Stored == nil && exists(t.settingsPath()) {
+	if t.Stored == nil && disk.Exists(t.settingsPath()) {
 		return fmt.Errorf("another command has just started a run in %s: try again to resume it", t.Output)
 	}
 	return nil
 }
 
-// Resolve gives the job the data in the Folders, and the settings and model that suit it and the Devices.
+// Resolve gives the run the data in the Folders, and the settings and model that suit it and the Devices.
 // It returns its reasons for the choices that a user may wonder at.
-func (t *Training) Resolve(job *Run) (reasons []string, err error) {
+func (t *Training) Resolve(planned *Run) (reasons []string, err error) {
 	folders := t.Folders
 	if t.Settings.Replays() {
 		own := t.replayFolder()
@@ -128,28 +129,28 @@ func (t *Training) Resolve(job *Run) (reasons []string, err error) {
 		if !utf8.ValidString(folder.Dir) {
 			return nil, fmt.Errorf("the path %q is not UTF-8: rename that folder", folder.Dir)
 		}
-		job.Folders = append(job.Folders, folder)
+		planned.Folders = append(planned.Folders, folder)
 	}
-	if job.Data, err = store.OpenAll(folders); err != nil {
+	if planned.Data, err = store.OpenAll(folders); err != nil {
 		return nil, err
 	}
 	dir := folders[0].Dir
-	if t.Stored != nil && t.Stored.Fingerprint() != job.Data.Fingerprint {
+	if t.Stored != nil && t.Stored.Fingerprint() != planned.Data.Fingerprint {
 		return nil, t.otherData()
 	}
-	for given, has := range map[*string]string{&t.Text.From: job.Data.From, &t.Text.To: job.Data.To} {
+	for given, has := range map[*string]string{&t.Text.From: planned.Data.From, &t.Text.To: planned.Data.To} {
 		if *given != "" && !language.Same(*given, has) {
-			return nil, fmt.Errorf("%s was prepared from %s to %s: leave out --from and --to, and give --reverse for the other direction", dir, job.Data.From, job.Data.To)
+			return nil, fmt.Errorf("%s was prepared from %s to %s: leave out --from and --to, and give --reverse for the other direction", dir, planned.Data.From, planned.Data.To)
 		}
 	}
-	job.Data.Orient(t.Settings.Reverse)
-	if err := t.checkVocabularies(job.Data.Vocabularies, job.Data.Monolingual(), dir); err != nil {
+	planned.Data.Orient(t.Settings.Reverse)
+	if err := t.checkVocabularies(planned.Data.Vocabularies, planned.Data.Monolingual(), dir); err != nil {
 		return nil, err
 	}
-	if err := t.applyFileWeights(job.Data); err != nil {
+	if err := t.applyFileWeights(planned.Data); err != nil {
 		return nil, err
 	}
-	job.Settings, job.Model, reasons, err = t.Settings.Resolve(job.Data, t.Devices)
+	planned.Settings, planned.Model, reasons, err = t.Settings.Resolve(planned.Data, t.Devices)
 	return reasons, err
 }
 

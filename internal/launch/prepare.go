@@ -11,6 +11,7 @@ import (
 
 	"chorus/internal/corpus"
 	"chorus/internal/corpus/store"
+	"chorus/internal/disk"
 	"chorus/internal/generate"
 	"chorus/internal/run/settings"
 )
@@ -79,8 +80,8 @@ func (t *Training) prepareFiles(ctx context.Context) error {
 		return nil
 	}
 	dir, text := t.ownData(), t.Text
-	fresh, started := !exists(dir), t.Stored != nil || generate.IsTeacherDir(generate.TeacherDir(t.Output))
-	if !started && exists(filepath.Join(dir, refusedMark)) {
+	fresh, started := !disk.Exists(dir), t.Stored != nil || generate.IsTeacherDir(generate.TeacherDir(t.Output))
+	if !started && disk.Exists(filepath.Join(dir, refusedMark)) {
 		// Prepare reuses that data if the text and options are as they were. If it gets to encoding, they are not.
 		text.Progress = func(stage string, _ int64) {
 			if stage == corpus.StageEncode && !fresh {

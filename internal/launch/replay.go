@@ -22,9 +22,9 @@ func (t *Training) replayFolder() store.Folder {
 }
 
 // writeReplay gives a new fine-tuning its replay folder, if there is anything to put in it.
-func (t *Training) writeReplay(ctx context.Context, job *Run) (err error) {
-	plan := replay.Plan{Data: job.Data, Reverse: t.Settings.Reverse, Seed: t.Settings.Seed}
-	newTokens, err := t.Settings.EpochTokens(job.Data)
+func (t *Training) writeReplay(ctx context.Context, planned *Run) (err error) {
+	plan := replay.Plan{Data: planned.Data, Reverse: t.Settings.Reverse, Seed: t.Settings.Seed}
+	newTokens, err := t.Settings.EpochTokens(planned.Data)
 	if err != nil {
 		return err
 	}
@@ -35,11 +35,11 @@ func (t *Training) writeReplay(ctx context.Context, job *Run) (err error) {
 
 	var result replay.Result
 	var what string
-	err = job.Term.WriteFolder(run.ReplayDir, func(dir string) (err error) {
+	err = planned.Term.WriteFolder(run.ReplayDir, func(dir string) (err error) {
 		old, missing := replay.OpenOld(t.Pretrained)
 		if missing == nil {
 			planFor(float64(old.TargetTokens + old.Pairs))
-			if plan.Excludes, err = t.exclusion(ctx, job.Data); err == nil {
+			if plan.Excludes, err = t.exclusion(ctx, planned.Data); err == nil {
 				result, err = plan.Sample(ctx, dir, old)
 			}
 			what = "of the data of " + old.Run
@@ -47,7 +47,7 @@ func (t *Training) writeReplay(ctx context.Context, job *Run) (err error) {
 		}
 		t.Settings.StartShare = settings.StartShareWithoutData
 		t.Notice(fmt.Sprintf("the old data is not at hand, so the result will be %.0f%% the model's own weights: %v", 100*t.Settings.StartShare, missing))
-		planFor(leastTokensPerWeight * float64(job.Model.Count()))
+		planFor(leastTokensPerWeight * float64(planned.Model.Count()))
 		result, err = t.inventReplay(ctx, plan, dir)
 		what = "of random sources and the model's own translations"
 		return err

@@ -7,13 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"unicode/utf8"
 
 	"chorus/gpu"
 	"chorus/internal/corpus/store"
+	"chorus/internal/disk"
 	"chorus/internal/generate"
 	"chorus/internal/model"
 	"chorus/internal/run"
@@ -62,8 +62,6 @@ type Training struct {
 
 func (t *Training) settingsPath() string { return filepath.Join(t.Output, run.SettingsFile) }
 
-func exists(path string) bool { _, err := os.Stat(path); return err == nil }
-
 // Origins returns the files and folders that the run is made from.
 func (t *Training) Origins() []string {
 	paths := slices.Concat(t.Files.Paths(), t.Text.Paths(), []string{t.Text.VocabFrom, t.PretrainedPath})
@@ -110,7 +108,7 @@ func (t *Training) resume() error {
 		return fmt.Errorf("the path %q is not UTF-8: give -o another folder", dir)
 	case generate.Is(t.Output):
 		return fmt.Errorf("%s holds the translating of chorus distill: give -o another folder", t.Output)
-	case exists(t.settingsPath()):
+	case disk.Exists(t.settingsPath()):
 		if t.Stored, err = settings.ReadStored(t.settingsPath()); err != nil {
 			return err
 		}

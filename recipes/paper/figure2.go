@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"chorus/bench/must"
 	"chorus/internal/figure"
 )
 
@@ -17,7 +18,7 @@ func (y system) components() (c figure.Components) {
 		}
 	}
 	output := y.step(y.name+"_components", "", fmt.Sprintf("eval --model %s %s.tsv --json", y.run(), targetTest))
-	y.check(json.Unmarshal(y.read(output), &report))
+	must.Do(json.Unmarshal(y.read(output), &report))
 	c.MixtureBLEU = report.BLEU
 	for _, component := range report.Components {
 		c.BLEU, c.MeanWeights = append(c.BLEU, component.BLEU), append(c.MeanWeights, component.MeanWeight)
@@ -25,12 +26,12 @@ func (y system) components() (c figure.Components) {
 	return c
 }
 
-func (s *study) drawComponents(mixtures []entry) error {
+func (s *study) drawComponents(mixtures []entry) {
 	var panels []figure.Components
 	for _, e := range mixtures {
 		panel := e.components()
 		panel.Title = e.text
 		panels = append(panels, panel)
 	}
-	return figure.Save(s.path("figure2.png"), panels...)
+	must.Do(figure.Save(s.path("figure2.png"), panels...))
 }

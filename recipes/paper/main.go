@@ -9,7 +9,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -21,10 +20,12 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"chorus/bench/must"
 )
 
 // A part first lists its work, longest-awaited first, and then reports on it.
-type part func(*study) (work []func(), report func() (string, error))
+type part func(*study) (work []func(), report func() string)
 
 var parts = map[string]part{"table1": table1, "table2": table2, "table3a": table3a, "table3b": table3b, "remedies": remedies, "small-corpus": smallCorpus}
 
@@ -44,52 +45,37 @@ func main() {
 	if s.data == "" || s.updates < 100 || s.workers < 1 || flag.NArg() == 0 || unknown {
 		log.Fatalf("give -data FOLDER, at least 100 updates, and some of: %s", strings.Join(slices.Sorted(maps.Keys(parts)), " "))
 	}
-	if err := s.run(flag.Args()); err != nil {
+	if err := must.Catch(func() { s.run(flag.Args()) }); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func (s *study) run(names []string) (err error) {
+func (s *study) run(names []string) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	s.ctx, s.fail = context.WithCancelCause(ctx)
-	if s.chorus, err = filepath.Abs(s.chorus); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(s.path(stepsDir), 0o750); err != nil {
-		return err
-	}
-	lock, err := os.Open(s.dir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, lock.Close()) }()
+	s.chorus = must.Get(filepath.Abs(s.chorus))
+	must.Do(os.MkdirAll(s.path(stepsDir), 0o750))
+	lock := must.Get(os.Open(s.dir))
+	defer func() { _ = lock.Close() }()
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return fmt.Errorf("another study is at work in %s: %w", s.dir, err)
+		must.Failf("another study is at work in %s: %w", s.dir, err)
 	}
-	if err := s.writeSample(); err != nil {
-		return err
-	}
+	s.writeSample()
 	// One queue leaves no core idle between parts.
 	var queue []func()
-	var reports []func() (string, error)
+	var reports []func() string
 	for _, name := range names {
 		work, report := parts[name](s)
 		queue, reports = append(queue, work...), append(reports, report)
 	}
 	s.share(queue)
 	if err := context.Cause(s.ctx); err != nil {
-		return fmt.Errorf("%w: the same command resumes", err)
+		must.Failf("%w: the same command resumes", err)
 	}
 	for i, name := range names {
-		text, err := reports[i]()
-		if err = errors.Join(err, context.Cause(s.ctx)); err != nil {
-			return err
-		}
-		if err := os.WriteFile(s.path(name+".md"), []byte(text), 0o600); err != nil {
-			return err
-		}
+		text := reports[i]()
+		must.Do(os.WriteFile(s.path(name+".md"), []byte(text), 0o600))
 		fmt.Print(text, "\n")
 	}
-	return nil
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // remedies tries what might lift the dynamic strategy clear of the topic strategy.
-func remedies(s *study) (work []func(), report func() (string, error)) {
+func remedies(s *study) (work []func(), report func() string) {
 	dynamic, topic := s.paperMixture(settings.Dynamic), s.paperMixture(settings.Topic)
 
 	// The larger batch has a shared start, since that is where dynamic falls behind.
@@ -27,7 +27,7 @@ func remedies(s *study) (work []func(), report func() (string, error)) {
 	for _, y := range []system{largeBatch, softEM} {
 		work = append(work, y.translating(targetTest, allDev))
 	}
-	return work, func() (string, error) {
-		return compareVariants("Remedies for the dynamic strategy", variants).String(), nil
+	return work, func() string {
+		return compareVariants("Remedies for the dynamic strategy", variants).String()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/nmt/metrics"
 )
 
@@ -78,7 +79,7 @@ func (y system) perplexity() string {
 // bestStep is that of the model which the run chose.
 func (y system) bestStep() int {
 	var model struct{ Step int }
-	y.check(json.Unmarshal(y.read(filepath.Join(y.run(), "model", "manifest.json")), &model))
+	must.Do(json.Unmarshal(y.read(filepath.Join(y.run(), "model", "manifest.json")), &model))
 	return model.Step
 }
 

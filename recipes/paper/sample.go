@@ -2,8 +2,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/disk"
 	"chorus/internal/private"
 )
@@ -38,7 +37,7 @@ func isShort(english string) bool {
 }
 
 // writeSample refuses a folder that holds the sample of other data.
-func (s *study) writeSample() error {
+func (s *study) writeSample() {
 	files := map[string][]byte{}
 	add := func(name string, cells ...string) {
 		files[name] = append(append(files[name], strings.Join(cells, "\t")...), '\n')
@@ -48,7 +47,7 @@ func (s *study) writeSample() error {
 		add(string(set)+".zh", source)
 		add(string(set)+".en", target)
 	}
-	err := s.eachPair("train", func(domain, source, target string) {
+	s.eachPair("train", func(domain, source, target string) {
 		switch hash := xxh3.HashString(target); {
 		case !isShort(target):
 		case domain == s.domain && hash%5 == 0:
@@ -63,45 +62,36 @@ func (s *study) writeSample() error {
 		}
 	})
 	for folder, sets := range map[string][2]testSet{"dev": {targetDev, allDev}, "test": {targetTest, allTest}} {
-		err = errors.Join(err, s.eachPair(folder, func(domain, source, target string) {
+		s.eachPair(folder, func(domain, source, target string) {
 			if domain == s.domain {
 				addTo(sets[0], source, target)
 			}
 			if isShort(target) {
 				addTo(sets[1], source, target)
 			}
-		}))
+		})
 	}
-	err = errors.Join(err, os.MkdirAll(s.path(pretrainingFiles), 0o750))
+	must.Do(os.MkdirAll(s.path(pretrainingFiles), 0o750))
 	for name, text := range files {
-		old, missing := os.ReadFile(s.path(name))
-		switch {
-		case err != nil:
-		case missing != nil:
-			err = disk.WriteFile(s.path(name), private.OwnerOnly, disk.Bytes(text))
-		case !bytes.Equal(old, text):
-			err = fmt.Errorf("%s was made from other data: give another folder", s.path(name))
+		if old, missing := os.ReadFile(s.path(name)); missing != nil {
+			must.Do(disk.WriteFile(s.path(name), private.OwnerOnly, disk.Bytes(text)))
+		} else if !bytes.Equal(old, text) {
+			must.Failf("%s was made from other data: give another folder", s.path(name))
 		}
 	}
-	return err
 }
 
-func (s *study) eachPair(folder string, visit func(domain, source, target string)) error {
+func (s *study) eachPair(folder string, visit func(domain, source, target string)) {
 	paths, _ := filepath.Glob(filepath.Join(s.data, folder, "*.tsv*")) // a path that is a bad pattern matches nothing
 	hasTarget := false
 	for _, path := range paths {
 		domain, _, _ := strings.Cut(filepath.Base(path), ".tsv")
-		pairs, err := harness.ReadPairs(s.ctx, path)
-		if err != nil {
-			return err
-		}
-		for _, pair := range pairs {
+		for _, pair := range must.Get(harness.ReadPairs(s.ctx, path)) {
 			visit(domain, pair.Source, pair.Target)
 		}
 		hasTarget = hasTarget || domain == s.domain
 	}
 	if !hasTarget {
-		return fmt.Errorf("%s has no %s.tsv: -data must hold train/, dev/ and test/, each with the -target domain", filepath.Join(s.data, folder), s.domain)
+		must.Failf("%s has no %s.tsv: -data must hold train/, dev/ and test/, each with the -target domain", filepath.Join(s.data, folder), s.domain)
 	}
-	return nil
 }

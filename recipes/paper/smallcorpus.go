@@ -4,7 +4,7 @@ import "fmt"
 
 // smallCorpus asks whether a shared start helps where one model can learn the corpus by
 // heart: the target domain alone, with the tiny preset as it comes, for equal passes.
-func smallCorpus(s *study) (work []func(), report func() (string, error)) {
+func smallCorpus(s *study) (work []func(), report func() string) {
 	train := func(name, flags string) system {
 		return system{s, "small-corpus-" + name, func() string {
 			s.step("prepare-small-corpus", "", fmt.Sprintf("prepare %s --dev %s.tsv --preset tiny -o data/small-corpus", targetFile, targetDev))
@@ -16,11 +16,11 @@ func smallCorpus(s *study) (work []func(), report func() (string, error)) {
 	for _, e := range rows {
 		work = append(work, e.translating(targetTest, targetDev))
 	}
-	return work, func() (string, error) {
+	return work, func() string {
 		t := newTable("The shared start on a small corpus", "System", "BLEU", "Against the first", "The same on dev", "CPU minutes")
 		for _, e := range rows {
 			t.Row(e.label(e.text), interval(e.bleu(targetTest)), e.versus(unshared, targetTest), e.versus(unshared, targetDev), e.cost())
 		}
-		return t.String(), nil
+		return t.String()
 	}
 }

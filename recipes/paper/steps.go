@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log"
 	"os"
 	"os/exec"
@@ -15,6 +14,9 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
+	"chorus/bench/must"
 	"chorus/internal/disk"
 	"chorus/internal/private"
 )
@@ -23,7 +25,7 @@ import (
 const stepsDir = "steps"
 
 // A study runs commands of chorus in its folder, each once. After a failure it
-// runs nothing more, and results are empty.
+// runs nothing more.
 type study struct {
 	chorus, data, dir  string
 	domain, dictionary string
@@ -36,69 +38,49 @@ type study struct {
 
 func (s *study) path(name ...string) string { return filepath.Join(s.dir, filepath.Join(name...)) }
 
-func (s *study) check(err error) {
-	if err != nil {
-		s.fail(err)
-	}
-}
-
-func (s *study) read(name string) []byte {
-	text, err := os.ReadFile(s.path(name))
-	s.check(err)
-	return text
-}
+func (s *study) read(name string) []byte { return must.Get(os.ReadFile(s.path(name))) }
 
 func (s *study) lines(name string) []string {
 	return strings.Split(strings.TrimSuffix(string(s.read(name)), "\n"), "\n")
 }
 
-// share has the workers take the work in order.
+// share has the workers take the work in order. A failure ends the study's context, as its cause.
 func (s *study) share(work []func()) {
-	next := make(chan func())
-	var workers sync.WaitGroup
-	for range s.workers {
-		workers.Go(func() {
-			for do := range next {
-				do()
+	var workers errgroup.Group
+	workers.SetLimit(s.workers)
+	for _, do := range work {
+		workers.Go(func() error {
+			if err := must.Catch(do); err != nil {
+				s.fail(err)
 			}
+			return nil
 		})
 	}
-	for _, do := range work {
-		next <- do
-	}
-	close(next)
-	workers.Wait()
+	_ = workers.Wait()
 }
 
 // step runs chorus with the words of a command, reading the file input if that is not
 // empty. It returns the file that holds the output.
 func (s *study) step(name, input, command string) (output string) {
 	output = filepath.Join(stepsDir, name+".out")
-	do, _ := s.steps.LoadOrStore(name, sync.OnceFunc(func() {
-		if s.ctx.Err() == nil {
-			s.check(s.execute(s.path(stepsDir, name), input, command))
-		}
-	}))
+	// If the step fails, OnceFunc has every caller fail.
+	do, _ := s.steps.LoadOrStore(name, sync.OnceFunc(func() { s.execute(s.path(stepsDir, name), input, command) }))
 	do.(func())()
 	return output
 }
 
-func (s *study) execute(base, input, command string) (err error) {
+func (s *study) execute(base, input, command string) {
+	must.Do(context.Cause(s.ctx))
 	recorded, err := os.ReadFile(base + ".command")
 	if err == nil && string(recorded) != command {
-		return fmt.Errorf("%s was begun with another command (%s): give another folder, or delete %[1]s.* and what it made", base, recorded)
+		must.Failf("%s was begun with another command (%s): give another folder, or delete %[1]s.* and what it made", base, recorded)
 	}
-	if _, err := os.Stat(base + ".out"); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if !disk.Absent(base + ".out") {
+		return
 	}
-	if err := os.WriteFile(base+".command", []byte(command), 0o600); err != nil {
-		return err
-	}
-	logFile, err := os.OpenFile(base+".log", os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, logFile.Close()) }()
+	must.Do(os.WriteFile(base+".command", []byte(command), 0o600))
+	logFile := must.Get(os.OpenFile(base+".log", os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
+	defer func() { _ = logFile.Close() }() // only chorus writes to it
 
 	log.Printf("chorus %s", command)
 	var output bytes.Buffer
@@ -115,9 +97,9 @@ func (s *study) execute(base, input, command string) (err error) {
 		err = errors.Join(err, os.WriteFile(base+".seconds", fmt.Append(nil, seconds), 0o600))
 	}
 	if err != nil {
-		return fmt.Errorf("chorus %s: %w (see %s.log)", command, err, base)
+		must.Failf("chorus %s: %w (see %s.log)", command, err, base)
 	}
-	return disk.WriteFile(base+".out", private.OwnerOnly, disk.Bytes(output.Bytes()))
+	must.Do(disk.WriteFile(base+".out", private.OwnerOnly, disk.Bytes(output.Bytes())))
 }
 
 // seconds is the CPU time that a step has taken so far.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"chorus/bench/must"
 	"chorus/tests/fixture"
 )
 
@@ -48,7 +49,7 @@ func TestTheMonolingualTextIsInNoPair(t *testing.T) {
 	for i, folder := range []string{"train", "dev", "test"} {
 		write(folder, uint64(i))
 	}
-	fixture.Must(t, s.writeSample())
+	fixture.Must(t, must.Catch(s.writeSample))
 	pairs, text := s.lines(filepath.Join(pretrainingFiles, "toy.tsv")), s.lines(monolingualFile)
 	if len(pairs)+len(text) != 200 || len(text) < 20 || len(text) > 60 {
 		t.Errorf("there are %d pairs and %d sentences", len(pairs), len(text))
@@ -58,8 +59,8 @@ func TestTheMonolingualTextIsInNoPair(t *testing.T) {
 			t.Errorf("%q is in both", english)
 		}
 	}
-	fixture.Must(t, s.writeSample())
-	if write("train", 9); s.writeSample() == nil {
+	fixture.Must(t, must.Catch(s.writeSample))
+	if write("train", 9); must.Catch(s.writeSample) == nil {
 		t.Error("the sample of other data was taken")
 	}
 }

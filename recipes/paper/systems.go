@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"chorus/bench/harness"
+	"chorus/bench/must"
 	"chorus/internal/nmt/metrics"
 	"chorus/internal/run"
 )
@@ -107,8 +108,7 @@ func (s *study) score(translations string, set testSet) metrics.Resampled {
 	references := s.lines(string(set) + ".en")
 	lines := s.lines(translations)
 	if len(lines) != len(references) {
-		s.fail(fmt.Errorf("%s has %d lines for %d references", translations, len(lines), len(references)))
-		lines = references
+		must.Failf("%s has %d lines for %d references", translations, len(lines), len(references))
 	}
 	sentences := make([]*metrics.BLEU, len(lines))
 	for i, line := range lines {
@@ -120,8 +120,9 @@ func (s *study) score(translations string, set testSet) metrics.Resampled {
 // history returns the run's steps, and the perplexities of its validations by step.
 func (y system) history() (steps []run.TrainingRecord, perplexities map[int64]float64) {
 	steps, validations, err := harness.Records(y.path(y.run()))
-	if y.check(err); len(steps) == 0 {
-		y.fail(fmt.Errorf("%s has logged no step", y.run()))
+	must.Do(err)
+	if len(steps) == 0 {
+		must.Failf("%s has logged no step", y.run())
 	}
 	perplexities = map[int64]float64{}
 	for _, v := range validations {

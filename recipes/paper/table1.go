@@ -15,7 +15,7 @@ type entry struct {
 	paper string
 }
 
-func table1(s *study) (work []func(), report func() (string, error)) {
+func table1(s *study) (work []func(), report func() string) {
 	alone := s.train("alone", func() string { return s.targetData(s.sampleData()) }, width, s.updates, "--strategy single")
 	single := s.single()
 	uniform, topic, dynamic := s.paperMixture(settings.Uniform), s.paperMixture(settings.Topic), s.paperMixture(settings.Dynamic)
@@ -52,7 +52,7 @@ func table1(s *study) (work []func(), report func() (string, error)) {
 	}
 	work = append(work, longTuned.translating(targetTest))
 
-	return work, func() (string, error) {
+	return work, func() string {
 		main := newTable("Table 1: strategies", "System", "Paper", "BLEU", "Against single", "CPU minutes")
 		main.Row(alone.label("target domain alone"), "24.4", interval(alone.bleu(targetTest)), alone.versus(single, targetTest), alone.cost())
 		for _, e := range pretrained {
@@ -75,7 +75,8 @@ func table1(s *study) (work []func(), report func() (string, error)) {
 		}
 		order.Row("dynamic − single, fine-tuned long", "", dynamic.tuned().versus(longTuned, targetTest), "", "")
 		order.Row("single, fine-tuned long − target domain alone", "", longTuned.versus(alone, targetTest), "", "")
-		return joined(main, order, compareVariants("Rows that the paper lacks", variants), unbalanced.shares()), s.drawComponents(pretrained[1:])
+		s.drawComponents(pretrained[1:])
+		return joined(main, order, compareVariants("Rows that the paper lacks", variants), unbalanced.shares())
 	}
 }
 

@@ -7,7 +7,7 @@ const (
 )
 
 // table2 gives the two models of the whole sample equal compute.
-func table2(s *study) (work []func(), report func() (string, error)) {
+func table2(s *study) (work []func(), report func() string) {
 	tenth := func() string { return s.dataLike(s.sampleData(), "tenth", tenthFile, allDev) }
 	steps := s.updates / 2
 	rows := []entry{
@@ -19,14 +19,14 @@ func table2(s *study) (work []func(), report func() (string, error)) {
 }
 
 // compareTuned holds systems against the first, before and after fine-tuning.
-func compareTuned(title string, rows []entry, tunedInPaper []string, tune func(system) system) (work []func(), report func() (string, error)) {
+func compareTuned(title string, rows []entry, tunedInPaper []string, tune func(system) system) (work []func(), report func() string) {
 	for _, e := range rows {
 		work = append(work, func() {
 			e.translating(targetTest)()
 			tune(e.system).translating(targetTest, targetDev)()
 		})
 	}
-	return work, func() (string, error) {
+	return work, func() string {
 		t, first := newTable(title, "System", "Paper", "BLEU", "Against the first", "CPU minutes"), rows[0].system
 		for _, e := range rows {
 			t.Row(e.label(e.text), e.paper, interval(e.bleu(targetTest)), e.versus(first, targetTest), e.cost())
@@ -35,6 +35,6 @@ func compareTuned(title string, rows []entry, tunedInPaper []string, tune func(s
 			y := tune(e.system)
 			t.Row(y.label(e.text+", fine-tuned"), tunedInPaper[i], interval(y.bleu(targetTest)), y.versus(tune(first), targetTest), y.cost())
 		}
-		return t.String(), nil
+		return t.String()
 	}
 }

@@ -1,18 +1,19 @@
 package main
 
 import (
-	"errors"
 	"os"
+
+	"chorus/bench/must"
 )
 
-func table3a(s *study) (work []func(), report func() (string, error)) {
+func table3a(s *study) (work []func(), report func() string) {
 	// The copy has a name with no spaces, which does not move.
 	const dictionary = "sample/dictionary.txt"
-	if words, err := os.ReadFile(s.dictionary); err != nil {
-		s.fail(errors.Join(errors.New("table3a needs -dictionary"), err))
-	} else {
-		s.check(os.WriteFile(s.path(dictionary), words, 0o600))
+	words, err := os.ReadFile(s.dictionary)
+	if err != nil {
+		must.Failf("table3a needs -dictionary: %w", err)
 	}
+	must.Do(os.WriteFile(s.path(dictionary), words, 0o600))
 	data := map[string]func() string{
 		"single": s.sampleData,
 		"bpe":    func() string { return s.pretrainingData("bpe", "--source-unit bpe") },

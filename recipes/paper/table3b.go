@@ -118,7 +118,7 @@ func (t techniques) reranked(text, name string, y system, flags string, by []dir
 	}, costs}
 }
 
-func table3b(s *study) (work []func(), report func() (string, error)) {
+func table3b(s *study) (work []func(), report func() string) {
 	dynamic := s.paperMixture(settings.Dynamic)
 	t := techniques{s, dynamic, dynamic.tuned()}
 	rows := []struct {
@@ -149,7 +149,7 @@ func table3b(s *study) (work []func(), report func() (string, error)) {
 			chosen.translate(targetTest)
 		})
 	}
-	return work, func() (string, error) {
+	return work, func() string {
 		table := newTable("Table 3b: techniques", "Technique", "Paper", "BLEU", "Against the first", "BLEU on dev, where it was tuned", "CPU minutes of training")
 		for i, row := range rows {
 			chosen, seconds := row.make(), 0.0
@@ -163,6 +163,6 @@ func table3b(s *study) (work []func(), report func() (string, error)) {
 			dev := s.score(chosen.translate(targetDev), targetDev).Estimate().Value
 			table.Row(chosen.text, row.paper, interval(test), against, fmt.Sprintf("%.1f", dev), minutes(seconds))
 		}
-		return table.String(), nil
+		return table.String()
 	}
 }
