@@ -37,6 +37,7 @@ func run(args []string) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	b := harness.Bench{Context: ctx}
+	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program, built from the same source as this one")
 	measure := benchmarks[args[0]](&b)
 	must.Do(flag.CommandLine.Parse(args[1:]))
 	b.Dir = must.Get(os.MkdirTemp("", "chorus-bench-"))

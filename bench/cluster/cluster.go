@@ -19,7 +19,6 @@ import (
 type bench struct {
 	*harness.Bench
 	pairs         string
-	cores         []string
 	rounds, steps int
 	loadTime      time.Duration
 
@@ -34,16 +33,14 @@ func Command(h *harness.Bench) func() {
 		"recovery": b.recovery, "load": b.load, "scaling": b.scaling, "paper": b.paper, "stream": b.stream, "status": b.status,
 	}
 	const all = "recovery,load,scaling,paper,stream,status"
-	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program")
 	flag.StringVar(&b.pairs, "data", "", "a file of Chinese-English pairs")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often recovery and scaling are measured")
 	flag.IntVar(&b.steps, "steps", 5, "steady steps in each run of scaling")
 	flag.DurationVar(&b.loadTime, "load", loadTarget, "how long the full load lasts")
-	cores := flag.String("cores", "0,1", "the two cores that scaling uses")
 	wanted := flag.String("parts", all, "what to measure")
 	return func() {
-		if b.cores = strings.Split(*cores, ","); b.pairs == "" || b.rounds < 1 || b.steps < 1 || len(b.cores) != 2 || flag.NArg() > 0 {
-			must.Failf("give -data FILE, at least one round and step, two cores and no other arguments; -h lists the flags")
+		if b.pairs == "" || b.rounds < 1 || b.steps < 1 || flag.NArg() > 0 {
+			must.Failf("give -data FILE, at least one round and step, and no other arguments; -h lists the flags")
 		}
 		err := b.MeasureParts(harness.ChooseParts(*wanted, strings.Split(all, ",")), func(name string) { parts[name]() })
 		fmt.Print(b.report)

@@ -18,7 +18,7 @@ const (
 
 // scaling has one node and two take the same steps in turns, and gives each its best round.
 func (b *bench) scaling() {
-	nodes := []nodeSpec{{"--threads 1", b.cores[0]}, {"--threads 1", b.cores[1]}}
+	nodes := []nodeSpec{{"--threads 1", "0"}, {"--threads 1", "1"}}
 	for _, strategy := range []string{"uniform", "dynamic"} {
 		var best [2][]run.TrainingRecord
 		for range b.rounds {

@@ -76,8 +76,7 @@ func (t *trial) stepsTaken() int { return harness.StepsTaken(t.Path("run")) }
 // awaitSteps returns the records of the first steps.
 func (t *trial) awaitSteps(count int) []run.TrainingRecord {
 	t.train.Await(fmt.Sprint("step ", count), 200*time.Millisecond, func() bool { return t.stepsTaken() >= count })
-	records, _, err := harness.Records(t.Path("run"))
-	must.Do(err)
+	records, _ := harness.Records(t.Path("run"))
 	if len(records) < count {
 		must.Failf("the run went back from step %d", count)
 	}

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 
+	"chorus/bench/must"
 	"chorus/internal/corpus/read"
 	"chorus/internal/run"
 )
@@ -35,12 +35,12 @@ func metrics(runDir string) []byte {
 func StepsTaken(runDir string) int { return bytes.Count(metrics(runDir), []byte("\n")) }
 
 // Records returns what a run has logged so far.
-func Records(runDir string) (steps []run.TrainingRecord, validations []run.ValidationRecord, _ error) {
+func Records(runDir string) (steps []run.TrainingRecord, validations []run.ValidationRecord) {
 	for line := range bytes.Lines(metrics(runDir)) {
 		var training run.TrainingRecord
 		var validation run.ValidationRecord
 		if json.Unmarshal(line, &training) != nil || json.Unmarshal(line, &validation) != nil {
-			return nil, nil, fmt.Errorf("metrics.jsonl of %s has a damaged line: %s", runDir, line)
+			must.Failf("metrics.jsonl of %s has a damaged line: %s", runDir, line)
 		}
 		if training.Components != nil {
 			steps = append(steps, training)
@@ -48,5 +48,5 @@ func Records(runDir string) (steps []run.TrainingRecord, validations []run.Valid
 			validations = append(validations, validation)
 		}
 	}
-	return steps, validations, nil
+	return steps, validations
 }

@@ -27,9 +27,9 @@ func TestRecordsLeaveOutAnUnfinishedLine(t *testing.T) {
 {"step":2,"components":[{}]}
 {"step":2,"validation":null}
 {"step":3,"comp`), 0o600))
-	steps, validations, err := Records(b.Dir)
-	if err != nil || len(steps) != 2 || steps[1].Step != 2 || len(validations) != 1 || validations[0].Validation.Perplexity != 7 {
-		t.Errorf("got %+v, %+v, %v", steps, validations, err)
+	steps, validations := Records(b.Dir)
+	if len(steps) != 2 || steps[1].Step != 2 || len(validations) != 1 || validations[0].Validation.Perplexity != 7 {
+		t.Errorf("got %+v, %+v", steps, validations)
 	}
 }
 

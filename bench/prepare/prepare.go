@@ -12,16 +12,11 @@ import (
 	"chorus/bench/must"
 )
 
-type bench struct {
-	*harness.Bench
-	threads int
-}
+type bench struct{ *harness.Bench }
 
 // Command declares the flags, and returns the benchmark.
 func Command(h *harness.Bench) func() {
 	b := bench{Bench: h}
-	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program")
-	flag.IntVar(&b.threads, "threads", 2, "the cores that chorus may use")
 	seedFile := flag.String("data", "", "a file of Chinese-English pairs, from which the corpora are made")
 	small := flag.Int64("small", 2_000_000, "pairs in the smaller corpus")
 	large := flag.Int64("large", 20_000_000, "pairs in the larger")

@@ -49,8 +49,9 @@ func (b bench) measure(seeds []read.Pair, pairs int64) (t trial) {
 	return t
 }
 
+// command holds chorus to the two cores that the targets are set for.
 func (b bench) command(arguments ...string) *exec.Cmd {
-	return b.Command(append(arguments, "--threads", strconv.Itoa(b.threads))...)
+	return b.Command(append(arguments, "--threads", "2")...)
 }
 
 // untilFirstStep times train until it has logged a new step, and then stops it as Ctrl-C would.
@@ -67,6 +68,6 @@ func (b bench) untilFirstStep(input, run string) time.Duration {
 }
 
 func stepsLogged(run string) int {
-	steps, _, _ := harness.Records(run) // a damaged log has none, and the wait for one fails
+	steps, _ := harness.Records(run)
 	return len(steps)
 }

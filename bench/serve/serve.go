@@ -29,7 +29,6 @@ type bench struct {
 // Command declares the flags, and returns the benchmark.
 func Command(h *harness.Bench) func() {
 	b := &bench{Bench: h}
-	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program")
 	flag.StringVar(&b.model, "model", "", "a MODEL or RUN")
 	flag.StringVar(&b.sentences, "sentences", "", "a file with a sentence on each line")
 	flag.IntVar(&b.count, "n", 2000, "sentences in a round; a shorter file is repeated")

@@ -29,7 +29,7 @@ func compareBareLoop(b *bench) {
 	var ours, bare, ratios []float64
 	for round := range actorsRoundsFactor * b.rounds {
 		r := b.train(t)
-		wall := must.Get(wallSeconds(b.runDir(), t.warmUp, t.steps))
+		wall := wallSeconds(b.runDir(), t.warmUp, t.steps)
 		seconds, weights := b.bareLoop(r)
 		sameWeights(b.runDir(), weights)
 		log.Printf("actors, round %d: %.3f s, of which %.3f within steps; the bare loop %.3f s", round+1, wall, r.seconds, seconds)

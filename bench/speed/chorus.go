@@ -4,13 +4,17 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"strconv"
 	"syscall"
 	"time"
 
 	"chorus/bench/harness"
 	"chorus/bench/must"
+	"chorus/gpu/cuda/trace"
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/run"
@@ -87,8 +91,7 @@ func (b *bench) train(t training) *chorusRun {
 		p.Await("its steps", 100*time.Millisecond, func() bool { return harness.StepsTaken(b.runDir()) >= t.steps })
 		p.Kill()
 	}
-	records, _, err := harness.Records(b.runDir())
-	must.Do(err)
+	records, _ := harness.Records(b.runDir())
 	r := &chorusRun{training: t, peak: megabytes(c.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)}
 	r.seconds = must.Get(steadySeconds(records, t.warmUp, t.steps))
 	r.read(b.runDir())
@@ -148,4 +151,26 @@ func steadySeconds(records []run.TrainingRecord, warmUp, steps int) (seconds flo
 		return 0, fmt.Errorf("%d steps were to be taken, but metrics.jsonl has %d, with %g s after the warm-up", steps, len(records), seconds)
 	}
 	return seconds, nil
+}
+
+// traced has a command write a trace of its card to a file, unless that is "".
+func traced(c *exec.Cmd, file string) *exec.Cmd {
+	c.Env = append(os.Environ(), trace.FileVariable+"="+file)
+	return c
+}
+
+// startLean first shrinks this process and resets its peak memory, which on Linux a child's would start from.
+func (b *bench) startLean(c *exec.Cmd) *harness.Process {
+	debug.FreeOSMemory()
+	// Where this fails there is nothing to reset, or a card is being measured and memory is not.
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
+	return b.Start(c)
+}
+
+// megabytes converts the ru_maxrss of getrusage.
+func megabytes(maxRSS int64) float64 {
+	if runtime.GOOS == "darwin" {
+		return float64(maxRSS) / 1e6
+	}
+	return float64(maxRSS) * 1024 / 1e6
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"chorus/bench/harness"
 	"chorus/bench/must"
@@ -26,19 +25,17 @@ const (
 	peerWordsTarget = 2.0 // times CTranslate2
 )
 
-// A gpuBench measures on one card. Its flags' defaults are what the targets are set for.
+// A gpuBench measures on one card.
 type gpuBench struct {
 	*bench
-	short       string
-	batchTokens int
-	peers       bool
-	rates       rates
-	prepared    string // the pairs, for the presets with large vocabularies
-	findings    *harness.Report
+	short    string
+	peers    bool
+	rates    rates
+	prepared string // the pairs, for the presets with large vocabularies
+	findings *harness.Report
 }
 
 func (g *gpuBench) register() {
-	flag.IntVar(&g.batchTokens, "batch-tokens", 25000, "with -gpu, the target tokens of a step")
 	flag.StringVar(&g.short, "short", "", "with -gpu, short pairs for the part tiny")
 	flag.BoolVar(&g.peers, "peers", true, "with -gpu, time the peers too; without, the card is taken for an H100")
 }
@@ -74,7 +71,7 @@ func (g *gpuBench) trainingOf(preset string) (t training) {
 	if g.prepared == "" {
 		g.prepared = g.prepare(g.pairs, "--preset", preset)
 	}
-	t.data, t.flags = g.prepared, append(t.flags, "--batch-tokens", strconv.Itoa(g.batchTokens))
+	t.data, t.flags = g.prepared, append(t.flags, "--batch-tokens", "25000")
 	return t
 }
 

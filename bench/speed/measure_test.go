@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"chorus/bench/must"
 	"chorus/internal/monitor/tensorboard"
 	"chorus/internal/run"
 )
@@ -48,10 +49,10 @@ func TestWallTimeCountsWhatLiesBetweenSteps(t *testing.T) {
 	time.Sleep(gap)
 	curves.Stepped(run.TrainingRecord{Step: 200})
 	curves.Close()
-	if seconds, err := wallSeconds(dir, 1, 200); seconds < gap.Seconds()/2 || err != nil {
-		t.Errorf("got %g s, %v", seconds, err)
+	if seconds := wallSeconds(dir, 1, 200); seconds < gap.Seconds()/2 {
+		t.Errorf("got %g s", seconds)
 	}
-	if _, err := wallSeconds(dir, 1, 201); err == nil {
+	if must.Catch(func() { wallSeconds(dir, 1, 201) }) == nil {
 		t.Error("a step that was not taken is dated")
 	}
 }

@@ -71,6 +71,11 @@ type answer struct {
 	MaxRSS  int64   `json:"max_rss"` // since the script began
 }
 
+// askPython runs Python, and decodes the JSON that it prints.
+func (b *bench) askPython(answer any, args ...string) {
+	must.Do(json.Unmarshal(harness.Output(exec.CommandContext(b.Context, b.python, args...)), answer))
+}
+
 // findPackages notes the versions of Python's packages.
 func (b *bench) findPackages(packages ...string) {
 	for _, name := range packages {

@@ -72,7 +72,6 @@ func Command(h *harness.Bench) func() {
 		names = append(names, p.name)
 	}
 	b := &bench{Bench: h, threads: runtime.GOMAXPROCS(0), versions: map[string]string{}, presetRuns: map[string]*chorusRun{}}
-	flag.StringVar(&b.Chorus, "chorus", "bin/chorus", "the chorus program, built from the same source as this one")
 	flag.StringVar(&b.python, "python", "python3", "a Python that has PyTorch, and without -gpu also scipy and transformers")
 	flag.IntVar(&b.rounds, "rounds", 2, "each side's turns; the part actors takes eight times as many")
 	flag.StringVar(&b.long, "long", "", "pairs as long as those of news, for the part memory, or with -gpu for translation")

@@ -1,6 +1,6 @@
 // Package topics fits the topic model to prepared data, and compares its topics with the input files, each taken as a true domain.
 //
-//	go run ./bench topics [-seed S] [-threads N] DATA K
+//	go run ./bench topics [-seed S] DATA K
 package topics
 
 import (
@@ -20,13 +20,12 @@ import (
 func Command(b *harness.Bench) func() {
 	var o topics.Options
 	flag.Uint64Var(&o.Seed, "seed", 1, "seed of the sample and the start")
-	flag.IntVar(&o.Threads, "threads", 0, "threads to use (default all cores)")
 	return func() { measure(b.Context, flag.Args(), o) }
 }
 
 func measure(ctx context.Context, args []string, o topics.Options) {
 	if len(args) != 2 {
-		must.Failf("usage: bench topics [-seed S] [-threads N] DATA K")
+		must.Failf("usage: bench topics [-seed S] DATA K")
 	}
 	var err error
 	if o.Topics, err = strconv.Atoi(args[1]); err != nil {

@@ -119,8 +119,7 @@ func (s *study) score(translations string, set testSet) metrics.Resampled {
 
 // history returns the run's steps, and the perplexities of its validations by step.
 func (y system) history() (steps []run.TrainingRecord, perplexities map[int64]float64) {
-	steps, validations, err := harness.Records(y.path(y.run()))
-	must.Do(err)
+	steps, validations := harness.Records(y.path(y.run()))
 	if len(steps) == 0 {
 		must.Failf("%s has logged no step", y.run())
 	}
