@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -33,7 +34,9 @@ For a language model, leave the source empty.`,
 			return flags.with(args[0], func(model loadedModel) error {
 				return translator.Stream(os.Stdin, os.Stdout, model.BatchLines(), func(out io.Writer, first int64, lines []string) error {
 					if first == 0 {
-						warnIfSwapped(model, lines[0])
+						if err := checkStart(model, lines); err != nil {
+							return err
+						}
 					}
 					pairs, badLine := encodePairs(model, first, lines)
 					return cmp.Or(writeScores(command.Context(), out, model, lines[:len(pairs)], pairs, asJSON, explain), badLine)
@@ -50,12 +53,27 @@ For a language model, leave the source empty.`,
 	return command
 }
 
-// warnIfSwapped is no error, since a noisy corpus is scored to find such pairs.
-func warnIfSwapped(model loadedModel, line string) {
-	source, target, _ := strings.Cut(line, "\t")
-	if tell := language.Teller(model.From, model.To); tell != nil && tell(source) == language.To && tell(target) == language.From {
-		fmt.Fprintf(os.Stderr, "chorus: line 1 seems to have its target first: the model wants %q, a tab and then %q\n", model.From, model.To)
+// checkStart blanks a header in line 1, so that it gets no score. A first pair that
+// seems swapped is no error, since a noisy corpus is scored to find such pairs.
+func checkStart(model loadedModel, lines []string) error {
+	source, target, _ := strings.Cut(lines[0], "\t")
+	names := func(cell, tag, other string, roles ...string) bool {
+		name := strings.Join(language.Words(cell), " ")
+		return language.Same(strings.TrimSpace(cell), tag) || language.Tags(tag, other)[name] != "" || slices.Contains(roles, name)
 	}
+	isHeader := func(source, target string) bool {
+		return names(source, model.From, model.To, "source", "src") && names(target, model.To, model.From, "target", "tgt", "trg", "translation", "reference")
+	}
+	switch tell := language.Teller(model.From, model.To); {
+	case isHeader(source, target):
+		lines[0] = ""
+		notice("chorus: line 1 is a header, so it gets an empty line and no score")
+	case isHeader(target, source):
+		return fmt.Errorf("line 1 is a header with the target first: the model wants %q, a tab and then %q", model.From, model.To)
+	case tell != nil && tell(source) == language.To && tell(target) == language.From:
+		notice(fmt.Sprintf("chorus: line 1 seems to have its target first: the model wants %q, a tab and then %q", model.From, model.To))
+	}
+	return nil
 }
 
 // encodePairs returns the pairs before the first bad line, and what is wrong with that.
