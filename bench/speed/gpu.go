@@ -2,7 +2,6 @@ package speed
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"math"
 	"slices"
@@ -33,11 +32,6 @@ type gpuBench struct {
 	rates    rates
 	prepared string // the pairs, for the presets with large vocabularies
 	findings *harness.Report
-}
-
-func (g *gpuBench) register() {
-	flag.StringVar(&g.short, "short", "", "with -gpu, short pairs for the part tiny")
-	flag.BoolVar(&g.peers, "peers", true, "with -gpu, time the peers too; without, the card is taken for an H100")
 }
 
 var gpuParts = []string{"paper", "base", "tiny", "translation"}

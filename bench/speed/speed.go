@@ -79,7 +79,8 @@ func Command(h *harness.Bench) func() {
 	wanted := flag.String("parts", "", "what to measure, of "+strings.Join(names, ",")+", or with -gpu of "+strings.Join(gpuParts, ",")+" (default: all)")
 	onGPU := flag.Bool("gpu", false, "compare on the first card; -chorus must be chorus-cuda")
 	card := gpuBench{bench: b}
-	card.register()
+	flag.StringVar(&card.short, "short", "", "with -gpu, short pairs for the part tiny")
+	flag.BoolVar(&card.peers, "peers", true, "with -gpu, time the peers too; without, the card is taken for an H100")
 	return func() {
 		if b.pairs == "" || b.rounds < 1 || flag.NArg() > 0 {
 			must.Failf("give -data FILE, at least one round and no other arguments; -h lists the flags")

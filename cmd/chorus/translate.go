@@ -84,25 +84,23 @@ func (f *translateFlags) translate(ctx context.Context, model loadedModel, asLis
 			weights = model.Weights(lines)
 		}
 		for i, list := range lists {
-			if err := write(out, first+int64(i), list, weights[i]); err != nil {
-				return err
-			}
+			write(out, first+int64(i), list, weights[i])
 		}
 		return nil
 	})
 	return cmp.Or(err, notUTF8)
 }
 
-func writeBest(out io.Writer, _ int64, list []translator.Translation, weights []float64) error {
+// writeBest, like writeNBest, leaves it to Stream to report a failed write.
+func writeBest(out io.Writer, _ int64, list []translator.Translation, weights []float64) {
 	line := list[0].Text
 	if weights != nil {
 		line += "\t" + formatWeights(weights)
 	}
-	_, err := fmt.Fprintln(out, line)
-	return err
+	_, _ = fmt.Fprintln(out, line)
 }
 
-func (f *translateFlags) writeNBest(out io.Writer, index int64, list []translator.Translation, weights []float64) error {
+func (f *translateFlags) writeNBest(out io.Writer, index int64, list []translator.Translation, weights []float64) {
 	gate := ""
 	if weights != nil {
 		gate = " Gate= " + formatWeights(weights)
@@ -112,11 +110,8 @@ func (f *translateFlags) writeNBest(out io.Writer, index int64, list []translato
 		if f.search.fused() {
 			lm = fmt.Sprintf(" LM= %.6f", t.LMLogProb)
 		}
-		if _, err := fmt.Fprintf(out, "%d ||| %s ||| F0= %.6f%s%s ||| %.6f\n", index, t.Text, t.LogProb, lm, gate, t.Score); err != nil {
-			return err
-		}
+		_, _ = fmt.Fprintf(out, "%d ||| %s ||| F0= %.6f%s%s ||| %.6f\n", index, t.Text, t.LogProb, lm, gate, t.Score)
 	}
-	return nil
 }
 
 var fieldSeparator = regexp.MustCompile(`\|{3,}`)
