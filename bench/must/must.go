@@ -21,7 +21,7 @@ func Get[T any](value T, err error) T {
 }
 
 // Failf ends the work with a new error.
-func Failf(format string, values ...any) { Do(fmt.Errorf(format, values...)) }
+func Failf(format string, values ...any) { panic(failure{fmt.Errorf(format, values...)}) }
 
 // Catch does some work, and returns the error that ended it, if any.
 func Catch(work func()) (err error) {
