@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"chorus/bench/must"
 	"chorus/internal/monitor/tensorboard"
 	"chorus/internal/run"
 )
@@ -13,15 +14,15 @@ func TestThePeerFindsItsBestFromAnyGuess(t *testing.T) {
 	for _, want := range subBatchChoices {
 		for _, first := range subBatchChoices {
 			tried := map[int]bool{}
-			got, _, err := descend(subBatchChoices, first, func(count int) (float64, error) {
+			got, _ := descend(subBatchChoices, first, func(count int) float64 {
 				if tried[count] {
 					t.Errorf("%d is tried twice", count)
 				}
 				tried[count] = true
-				return math.Abs(float64(count - want)), nil
+				return math.Abs(float64(count - want))
 			})
-			if got != want || err != nil {
-				t.Errorf("from %d it finds %d and not %d: %v", first, got, want, err)
+			if got != want {
+				t.Errorf("from %d it finds %d and not %d", first, got, want)
 			}
 		}
 	}
@@ -48,10 +49,10 @@ func TestWallTimeCountsWhatLiesBetweenSteps(t *testing.T) {
 	time.Sleep(gap)
 	curves.Stepped(run.TrainingRecord{Step: 200})
 	curves.Close()
-	if seconds, err := wallSeconds(dir, 1, 200); seconds < gap.Seconds()/2 || err != nil {
-		t.Errorf("got %g s, %v", seconds, err)
+	if seconds := wallSeconds(dir, 1, 200); seconds < gap.Seconds()/2 {
+		t.Errorf("got %g s", seconds)
 	}
-	if _, err := wallSeconds(dir, 1, 201); err == nil {
+	if must.Catch(func() { wallSeconds(dir, 1, 201) }) == nil {
 		t.Error("a step that was not taken is dated")
 	}
 }
