@@ -26,33 +26,81 @@ const OwnerOnly = group | others
 var runSecrets = []string{"admin.key", "admin.yaml"}
 
 // Of returns what must be denied to an output that is made from some files and folders, with all that is not hidden
-// below them. "-" is stdin. Pipes, and paths that do not exist, deny nothing; nor do the folders above an input.
+// below them. "-" is stdin, and a path that does not exist denies nothing. The folders above an input count too, but
+// for those that guard the output as well.
 func Of(output string, inputs ...string) (d Denied) {
-	gid := groupOf(output)
+	place := filepath.Clean(output)
+	for _, err := os.Lstat(place); err != nil && place != filepath.Dir(place); _, err = os.Lstat(place) {
+		place = filepath.Dir(place)
+	}
+	r := result{groupOf(output), enclosing(place)}
 	for _, path := range inputs {
 		if path == "-" {
 			path = "/dev/stdin"
 		}
-		d |= below(path, gid, nil)
+		d |= r.above(path) | r.below(path, nil)
 	}
 	return d
 }
 
-func below(path string, gid uint32, above []fs.FileInfo) Denied {
-	info, err := os.Stat(path)
-	if err != nil || slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
-		return 0
-	}
-	d := ofFile(info, gid)
-	if info.IsDir() {
-		entries, _ := os.ReadDir(path) // whoever reads the input reports that
-		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), ".") && !slices.Contains(runSecrets, entry.Name()) {
-				d |= below(filepath.Join(path, entry.Name()), gid, append(above, info))
-			}
+// A result belongs to a group, and lies in some folders.
+type result struct {
+	gid     uint32
+	folders []fs.FileInfo
+}
+
+func (r result) above(path string) (d Denied) {
+	for _, folder := range enclosing(path) {
+		if !contains(r.folders, folder) {
+			d |= ofFile(folder, r.gid)
 		}
 	}
 	return d
+}
+
+func (r result) below(path string, visited []fs.FileInfo) Denied {
+	info, err := os.Stat(path)
+	if err != nil || contains(visited, info) {
+		return 0
+	}
+	d := ofFile(info, r.gid)
+	if !info.IsDir() {
+		return d
+	}
+	entries, _ := os.ReadDir(path) // whoever reads the input reports that
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") || slices.Contains(runSecrets, entry.Name()) {
+			continue
+		}
+		inner := filepath.Join(path, entry.Name())
+		if entry.Type() == fs.ModeSymlink {
+			d |= r.above(inner)
+		}
+		d |= r.below(inner, append(visited, info))
+	}
+	return d
+}
+
+// enclosing returns the folders that must be entered to reach what path leads to, once its links are followed.
+func enclosing(path string) (folders []fs.FileInfo) {
+	dir, err := filepath.EvalSymlinks(path)
+	if path == "" || err != nil {
+		return nil
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		dir = filepath.Dir(dir)
+	}
+	for ; ; dir += "/.." {
+		info, err := os.Stat(dir)
+		if err != nil || contains(folders, info) {
+			return folders
+		}
+		folders = append(folders, info)
+	}
+}
+
+func contains(files []fs.FileInfo, file fs.FileInfo) bool {
+	return slices.ContainsFunc(files, func(other fs.FileInfo) bool { return os.SameFile(other, file) })
 }
 
 // Like returns what a file or a folder itself denies, for what is put into it.
@@ -66,8 +114,8 @@ func Like(path string) Denied {
 
 // ofFile judges one input of an output that belongs to the group gid.
 func ofFile(info fs.FileInfo, gid uint32) Denied {
-	if !info.IsDir() && !info.Mode().IsRegular() {
-		return 0
+	if info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+		return OwnerOnly // nobody can tell where its text came from
 	}
 	needed := Denied(0o044)
 	if info.IsDir() {

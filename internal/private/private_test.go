@@ -32,7 +32,7 @@ func TestTheMostPrivateInputDecides(t *testing.T) {
 	for path, mode := range map[string]fs.FileMode{"all": 0o444, "team": 0o640, "own": 0o600, "open/.key": 0o600, "open/admin.key": 0o600, "open/inner/team": 0o660, "shut/all": 0o644} {
 		must(t, os.WriteFile(path, nil, mode))
 	}
-	for path, want := range map[string]Denied{"all": 0, "": 0, "pipe": 0, "shut/all": 0, "team": others, "open": others, "own": group | others, "shut": group | others} {
+	for path, want := range map[string]Denied{"all": 0, "": 0, os.DevNull: 0, "pipe": OwnerOnly, "team": others, "open": others, "own": group | others, "shut": group | others} {
 		if got := Of("new/out", "all", path); got != want {
 			t.Errorf("%s denies %o, want %o", path, got, want)
 		}
@@ -40,6 +40,42 @@ func TestTheMostPrivateInputDecides(t *testing.T) {
 	info, err := os.Stat("team")
 	if must(t, err); ofFile(info, gidOf(info)+1) != group|others {
 		t.Error("another group may read what only this one could")
+	}
+}
+
+func TestTheFoldersAboveAnInputCount(t *testing.T) {
+	t.Chdir(t.TempDir())
+	defer syscall.Umask(syscall.Umask(0))
+	for dir, mode := range map[string]fs.FileMode{"shut": 0o700, "team": 0o750, "unlisted": 0o711, "open": 0o755} {
+		must(t, os.Mkdir(dir, mode))
+		must(t, os.Mkdir(dir+"/inner", 0o755))
+		must(t, os.WriteFile(dir+"/inner/text", nil, 0o644))
+	}
+	for link, target := range map[string]string{"open/in": "../shut/inner/text", "shut/out": "../open/inner", "shut/broken": "../new"} {
+		must(t, os.Symlink(target, link))
+	}
+	for _, c := range []struct {
+		output, input string
+		want          Denied
+	}{
+		{"new", "shut/inner/text", OwnerOnly},
+		{"new", "shut/inner", OwnerOnly},
+		{"new", "team/inner/text", others},
+		{"new", "unlisted/inner/text", 0},
+		{"new", "open/in", OwnerOnly},
+		{"new", "open", OwnerOnly},
+		{"new", "shut/out/text", 0},
+		{"shut/new/data", "shut/inner/text", 0},
+		{"shut/out/new", "shut/inner/text", OwnerOnly},
+		{"shut/broken", "shut/inner/text", OwnerOnly},
+	} {
+		if got := Of(c.output, c.input); got != c.want {
+			t.Errorf("%s denies %o to %s, want %o", c.input, got, c.output, c.want)
+		}
+	}
+	t.Chdir("shut/inner")
+	if got := Of("../../new", "text"); got != OwnerOnly {
+		t.Errorf("from inside, the folder denies %o", got)
 	}
 }
 
