@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -122,12 +123,8 @@ func (d *Data) add(more *Data, folder Folder, seen map[string]string) error {
 	d.Files, d.Documents = append(d.Files, more.Files...), d.Documents+more.Documents
 
 	hash := sha256.New()
-	for i := range more.Dev.Len() {
-		pair, err := more.Dev.At(i)
-		if err != nil {
-			return err
-		}
-		_, _ = fmt.Fprintln(hash, pair.Source, pair.Target)
+	if err := more.Dev.each(context.Background(), func(pair Pair) { _, _ = fmt.Fprintln(hash, pair.Source, pair.Target) }); err != nil {
+		return err
 	}
 	dev := string(hash.Sum(nil))
 	d.members = append(d.members, member{folder.Dir, dev, more.Train, more.Dev})
@@ -147,13 +144,11 @@ func (m Manifest) contents() string {
 	return "pairs"
 }
 
-// join appends a list, which p then owns.
+// join appends a list with the same vocabularies, whose shards p then owns.
 func (p *Pairs) join(list *Pairs) {
-	p.parts, p.starts, p.count = append(p.parts, list), append(p.starts, p.count), p.count+list.count
-}
-
-// part returns the joined list that holds pair i, and its number there.
-func (p *Pairs) part(i int64) (*Pairs, int64) {
-	after, _ := slices.BinarySearch(p.starts, i+1)
-	return p.parts[after-1], i - p.starts[after-1]
+	for _, s := range list.shards {
+		s.start += p.count
+		p.shards = append(p.shards, s)
+	}
+	p.count, p.vocabularies = p.count+list.count, list.vocabularies
 }

@@ -44,20 +44,13 @@ func (d *Data) CheckDev(ctx context.Context) error {
 // eachKey visits bytes that are equal for equal pairs, and are used again.
 func (p *Pairs) eachKey(ctx context.Context, visit func(key []byte)) error {
 	var key []byte
-	for i := range p.Len() {
-		pair, err := p.At(i)
-		if err != nil {
-			return err
-		}
+	return p.each(ctx, func(pair Pair) {
 		key = binary.AppendUvarint(key[:0], uint64(len(pair.Source)))
 		for _, ids := range [2][]int32{pair.Source, pair.Target} {
 			for _, id := range ids {
 				key = binary.AppendUvarint(key, uint64(id))
 			}
 		}
-		if visit(key); ctx.Err() != nil {
-			return ctx.Err()
-		}
-	}
-	return nil
+		visit(key)
+	})
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"chorus/internal/disk"
+
 	"github.com/zeebo/xxh3"
 )
 
@@ -44,6 +46,9 @@ type Manifest struct {
 	// document, and of nothing else.
 	Fingerprint string `json:"fingerprint"`
 }
+
+// Monolingual reports whether one side is empty in every pair.
+func (m Manifest) Monolingual() bool { return m.LongestSource == 0 || m.LongestTarget == 0 }
 
 // File accounts for the rows of one corpus.
 type File struct {
@@ -97,8 +102,8 @@ func readIndex(dir string) (index, error) {
 	// A newer version may give a field another type, so the version counts even when decoding fails.
 	var x index
 	err = json.Unmarshal(text, &x)
-	if x.Version > Version {
-		return index{}, fmt.Errorf("%s has format version %d, but this Chorus reads up to %d: use a newer Chorus", path, x.Version, Version)
+	if newer := disk.CheckVersion(path, x.Version, Version); newer != nil {
+		return index{}, newer
 	}
 	if err != nil {
 		return index{}, damaged(path, err.Error())

@@ -33,9 +33,11 @@ type shard struct {
 	path    string
 	bytes   mmap.MMap
 	offsets int64 // where the records end and their offsets start
+	// first is the number of its first pair in its folder, and start in a list that may join several.
+	first, start int64
 }
 
-func openShard(path string, entry shardEntry, pairs int64) (*shard, error) {
+func openShard(path string, entry shardEntry, first, pairs int64) (*shard, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -48,7 +50,7 @@ func openShard(path string, entry shardEntry, pairs int64) (*shard, error) {
 	if info.Size() != entry.Bytes {
 		return nil, damaged(path, fmt.Sprintf("it has %d bytes in place of %d", info.Size(), entry.Bytes))
 	}
-	s := &shard{path: path, offsets: entry.Bytes - hashSize - (pairs+1)*offsetSize}
+	s := &shard{path: path, first: first, start: first, offsets: entry.Bytes - hashSize - (pairs+1)*offsetSize}
 	if pairs > entry.Bytes || s.offsets < int64(len(magic)) {
 		return nil, damaged(path, "it is too short for its pairs")
 	}
@@ -74,8 +76,8 @@ type record struct {
 	continues bool
 }
 
-// read returns the record at a place in the shard, which is pair number of the whole list.
-func (s *shard) read(place, number int64) (_ record, ok bool) {
+// read returns the record at a place in the shard.
+func (s *shard) read(place int64) (_ record, ok bool) {
 	// Touching a mapped page faults if the disk fails or the file was cut short after Open.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -89,7 +91,7 @@ func (s *shard) read(place, number int64) (_ record, ok bool) {
 	if start > end || end > uint64(s.offsets) {
 		return record{}, false
 	}
-	return parseRecord(s.bytes[start:end], number)
+	return parseRecord(s.bytes[start:end], s.first+place)
 }
 
 func appendRecord(out []byte, r record, number int64) []byte {

@@ -20,10 +20,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sort"
 
 	"chorus/internal/corpus/vocab"
 )
@@ -58,9 +60,9 @@ func Open(dir string) (*Data, error) {
 		return nil, damaged(filepath.Join(dir, vocab.TargetFile), "the pairs were cut with another vocabulary")
 	}
 	d := &Data{Manifest: index.Manifest, Vocabularies: vocabularies}
-	d.Train = &Pairs{count: index.Pairs, shardPairs: index.ShardPairs, vocabularies: vocabularies}
-	d.Dev = &Pairs{count: index.DevPairs, shardPairs: index.ShardPairs, vocabularies: vocabularies}
-	if err := errors.Join(d.Train.open(dir, trainName, index.TrainShards), d.Dev.open(dir, devName, index.DevShards)); err != nil {
+	d.Train = &Pairs{count: index.Pairs, vocabularies: vocabularies}
+	d.Dev = &Pairs{count: index.DevPairs, vocabularies: vocabularies}
+	if err := errors.Join(d.Train.open(dir, trainName, index.ShardPairs, index.TrainShards), d.Dev.open(dir, devName, index.ShardPairs, index.DevShards)); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -68,17 +70,23 @@ func Open(dir string) (*Data, error) {
 
 // Verify reads every pair, and returns the first damage that it finds.
 func (d *Data) Verify(ctx context.Context) error {
-	for _, pairs := range []*Pairs{d.Train, d.Dev} {
-		for i := range pairs.Len() {
-			if _, err := pairs.At(i); err != nil {
-				return err
-			}
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-		}
+	if err := d.Train.each(ctx, func(Pair) {}); err != nil {
+		return err
 	}
-	return nil
+	return d.Dev.each(ctx, func(Pair) {})
+}
+
+// Orient has the data read with its sides swapped, or as it is stored. Its fingerprint stays.
+// No call of At may be under way if that changes anything.
+func (d *Data) Orient(reversed bool) {
+	if d.Train.reversed == reversed {
+		return
+	}
+	d.Train.reversed, d.Dev.reversed = reversed, reversed
+	d.Vocabularies = d.Vocabularies.Reversed()
+	d.From, d.To = d.To, d.From
+	d.SourceTokens, d.TargetTokens = d.TargetTokens, d.SourceTokens
+	d.LongestSource, d.LongestTarget = d.LongestTarget, d.LongestSource
 }
 
 // Close unmaps the data. Pairs that At returned stay valid, but no call of At may be under way.
@@ -86,14 +94,10 @@ func (d *Data) Close() error { return errors.Join(d.Train.close(), d.Dev.close()
 
 // Pairs is a numbered list of pairs on disk.
 type Pairs struct {
-	count, shardPairs int64
-	shards            []*shard
-	vocabularies      vocab.Pair
-	reversed          bool
-
-	// Or else it is these lists joined, whose first pairs have these numbers.
-	parts  []*Pairs
-	starts []int64
+	count        int64
+	shards       []shard
+	vocabularies vocab.Pair
+	reversed     bool
 }
 
 // Len returns the number of pairs.
@@ -102,65 +106,62 @@ func (p *Pairs) Len() int64 { return p.count }
 // At returns a copy of pair i, whose ids all lie inside the vocabularies. It is safe for concurrent use. Damage gives
 // an error that names the file.
 func (p *Pairs) At(i int64) (Pair, error) {
-	pair, err := p.stored(i)
+	r, err := p.record(i)
 	if p.reversed {
-		pair.Source, pair.Target = pair.Target, pair.Source
+		return Pair{r.Target, r.Source}, err
 	}
-	return pair, err
+	return r.Pair, err
 }
 
-func (p *Pairs) stored(i int64) (Pair, error) {
+func (p *Pairs) record(i int64) (record, error) {
 	if i < 0 || i >= p.count {
-		return Pair{}, fmt.Errorf("there is no pair %d among %d", i, p.count)
-	}
-	if p.parts != nil {
-		part, i := p.part(i)
-		return part.At(i)
+		return record{}, fmt.Errorf("there is no pair %d among %d", i, p.count)
 	}
 	if p.shards == nil {
-		return Pair{}, errors.New("the data is closed")
+		return record{}, errors.New("the data is closed")
 	}
-	s := p.shards[i/p.shardPairs]
-	r, ok := s.read(i%p.shardPairs, i)
+	s := &p.shards[sort.Search(len(p.shards), func(n int) bool { return p.shards[n].start > i })-1]
+	r, ok := s.read(i - s.start)
 	if !ok || !fits(r.Pair, p.vocabularies) {
-		return Pair{}, damaged(s.path, fmt.Sprintf("pair %d is not as it was written", i))
+		return record{}, damaged(s.path, fmt.Sprintf("pair %d is not as it was written", s.first+i-s.start))
 	}
-	return r.Pair, nil
+	return r, nil
+}
+
+func (p *Pairs) each(ctx context.Context, visit func(Pair)) error {
+	for i := range p.count {
+		pair, err := p.At(i)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		visit(pair)
+	}
+	return nil
 }
 
 // DocumentStarts reports whether pair i is the first of its document, as every pair is in data without document ids.
 // It costs as much as At, and is true too where At gives an error.
 func (p *Pairs) DocumentStarts(i int64) bool {
-	if i > 0 && i < p.count && p.parts != nil {
-		part, i := p.part(i)
-		return part.DocumentStarts(i)
-	}
-	if i <= 0 || i >= p.count || p.shards == nil {
-		return true
-	}
-	r, _ := p.shards[i/p.shardPairs].read(i%p.shardPairs, i)
+	r, _ := p.record(i)
 	return !r.continues
 }
 
-func (p *Pairs) open(dir, name string, entries []shardEntry) error {
-	if p.count < 0 || p.shardPairs < 1 || int64(len(entries)) != (p.count+p.shardPairs-1)/p.shardPairs {
+func (p *Pairs) open(dir, name string, shardPairs int64, entries []shardEntry) error {
+	if p.count < 0 || shardPairs < 1 || int64(len(entries)) != (p.count+shardPairs-1)/shardPairs {
 		return damaged(filepath.Join(dir, ManifestFile), "its shards do not add up to its pairs")
 	}
 	for i, entry := range entries {
-		s, err := openShard(shardPath(dir, name, i), entry, min(p.shardPairs, p.count-int64(i)*p.shardPairs))
+		first := int64(i) * shardPairs
+		s, err := openShard(shardPath(dir, name, i), entry, first, min(shardPairs, p.count-first))
 		if err != nil {
 			return err
 		}
-		p.shards = append(p.shards, s)
+		p.shards = append(p.shards, *s)
 	}
 	return nil
 }
 
-func (p *Pairs) close() error {
-	var err error
-	for _, part := range p.parts {
-		err = errors.Join(err, part.close())
-	}
+func (p *Pairs) close() (err error) {
 	for _, s := range p.shards {
 		err = errors.Join(err, s.bytes.Unmap())
 	}

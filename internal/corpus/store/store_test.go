@@ -110,15 +110,15 @@ func TestPairsComeBackAcrossShards(t *testing.T) {
 func TestPairNumbersHave64Bits(t *testing.T) {
 	const first = 41_000_000_000 / shardPairs * shardPairs
 	w, want := newWriter(t, shardPairs), randomPairs(3, 4)
-	w.Train.count = first
+	w.Train.at.Count = first
 	for _, pair := range want {
 		must(t, w.Train.Add(pair))
 	}
 	must(t, w.Train.endShard())
-	last, err := openShard(shardPath(w.dir, trainName, 0), w.Train.shards[0], 4)
+	last, err := openShard(shardPath(w.dir, trainName, 0), w.Train.at.Shards[0], first, 4)
 	must(t, err)
 	defer func() { must(t, last.bytes.Unmap()) }()
-	list := Pairs{count: first + 4, shardPairs: shardPairs, shards: append(make([]*shard, first/shardPairs), last), vocabularies: w.vocabularies}
+	list := Pairs{count: first + 4, shards: []shard{*last}, vocabularies: w.vocabularies}
 	if got, err := list.At(first + 3); err != nil || !equal(got, want[3]) {
 		t.Errorf("got %v, %v, want %v", got, err, want[3])
 	}
