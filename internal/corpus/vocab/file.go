@@ -105,7 +105,7 @@ func readModel(file []byte, check func(id int, p piece) error) (*spm.Model, []pi
 			return nil, nil, err
 		}
 	}
-	if kind := kindOf(m); kind != Words && kind != BPE && kind != Characters {
+	if kindNames[kindOf(m)] == "" {
 		return nil, nil, errors.New("its type is not unigram, BPE or characters")
 	}
 	return m, pieces, nil

@@ -2,6 +2,7 @@ package vocab
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,15 +36,9 @@ func (p Pair) Reversed() Pair { return Pair{p.To, p.From, p.Target, p.Source} }
 
 // ReadPair reads SourceFile and TargetFile from dir.
 func ReadPair(dir, from, to string) (Pair, error) {
-	source, err := readFile(filepath.Join(dir, SourceFile))
-	if err != nil {
-		return Pair{}, err
-	}
-	target, err := readFile(filepath.Join(dir, TargetFile))
-	if err != nil {
-		return Pair{}, err
-	}
-	return Pair{From: from, To: to, Source: source, Target: target}, nil
+	source, sourceErr := readFile(filepath.Join(dir, SourceFile))
+	target, targetErr := readFile(filepath.Join(dir, TargetFile))
+	return Pair{From: from, To: to, Source: source, Target: target}, cmp.Or(sourceErr, targetErr)
 }
 
 func readFile(path string) (*Vocabulary, error) {

@@ -52,16 +52,10 @@ const (
 	Characters Kind = 4
 )
 
+var kindNames = map[Kind]string{Words: "words", BPE: "bpe", Characters: "characters"}
+
 // String returns "words", "bpe" or "characters".
-func (k Kind) String() string {
-	switch k {
-	case Words:
-		return "words"
-	case BPE:
-		return "bpe"
-	}
-	return "characters"
-}
+func (k Kind) String() string { return kindNames[k] }
 
 // Vocabulary maps text to ids and back. It never changes, and is safe for concurrent use.
 type Vocabulary struct {
