@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"chorus/internal/corpus/read"
 )
 
 // Documents are aligned up to maxRounds times, until no more than settledShare of the surest links are new. The lexicon
@@ -134,4 +136,28 @@ func alignAll(ctx context.Context, l *lexicon, bitexts []*bitext) error {
 		group.Go(func() error { return b.align(ctx, l, 1+threads*len(b.sentences[0])/sentences) })
 	}
 	return group.Wait()
+}
+
+// Scorer tells translations from pairs that are none.
+type Scorer struct{ lexicon *lexicon }
+
+// NewScorer learns from pairs, of which some may be wrong. It uses a bounded share of a large sample, whatever its
+// order. Text is cut by its script, so the two languages' tags do not change the result.
+func NewScorer(ctx context.Context, pairs []read.Pair, _, _ string) (*Scorer, error) {
+	var a Aligner
+	for _, p := range pairs {
+		a.Teach(p.Source, p.Target)
+	}
+	l, err := learn(ctx, a.given.examples())
+	if err != nil {
+		return nil, err
+	}
+	return &Scorer{l}, nil
+}
+
+// Score is from 0 to 1, and is one half where a translation and a mismatch are equally likely. A pair gains nothing
+// from having been in the sample. Score may be called concurrently.
+func (s *Scorer) Score(source, target string) float64 {
+	const topicShare = 0.35
+	return s.lexicon.score([2][]sentence{{analyse(source)}, {analyse(target)}}, literalStyle(s.lexicon.logRatio), topicShare)
 }

@@ -102,19 +102,16 @@ func (l *lexicon) likelyTokens(s sentence) []token {
 
 // supported leaves out the candidates that stand alone, as chance matches do.
 func supported(candidates []point) []point {
-	neighbours := make([]int, len(candidates))
+	accompanied := make([]bool, len(candidates))
+	var kept []point
 	for k, p := range candidates {
 		for n := k + 1; n < len(candidates) && candidates[n][0]-p[0] <= anchorReach; n++ {
 			rows, columns := candidates[n][0]-p[0], candidates[n][1]-p[1]
 			if columns > 0 && max(rows-columns, columns-rows) <= anchorDrift {
-				neighbours[k]++
-				neighbours[n]++
+				accompanied[k], accompanied[n] = true, true
 			}
 		}
-	}
-	var kept []point
-	for k, p := range candidates {
-		if neighbours[k] > 0 {
+		if accompanied[k] {
 			kept = append(kept, p)
 		}
 	}

@@ -2,6 +2,7 @@ package align
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -131,9 +132,7 @@ func (o *Options) check() error {
 	if _, err := htmlindex.Get(o.Encoding); o.Encoding != "" && err != nil {
 		return fmt.Errorf("--encoding %q is not known: give a name such as gb18030, big5 or windows-1252", o.Encoding)
 	}
-	if o.batchBytes == 0 {
-		o.batchBytes = defaultBatchBytes
-	}
+	o.batchBytes = cmp.Or(o.batchBytes, defaultBatchBytes)
 	return nil
 }
 
