@@ -2,13 +2,15 @@ package corpus
 
 import (
 	"bufio"
-	"container/heap"
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 // Duplicates are found without the text. Each spooled pair has an entry, its hash and its ordinal, in the partition
@@ -40,6 +42,7 @@ func repeatsName(partition int) string { return fmt.Sprint("repeats-", partition
 
 // findDuplicates turns each partition's entries into the ordinals of its repeats.
 func (p *preparation) findDuplicates(ctx context.Context) error {
+	p.Progress(StageDuplicates, p.Compared)
 	type job struct {
 		entries tape // a copy, since saving flushes the journal's
 		repeats *tape
@@ -47,10 +50,18 @@ func (p *preparation) findDuplicates(ctx context.Context) error {
 	var jobs []*job
 	for i := p.Resolved; i < partitions && !p.KeepDuplicates; i++ {
 		entries := *p.tape(entriesName(i))
-		entries.buffer = append([]byte(nil), entries.buffer...)
+		entries.buffer = bytes.Clone(entries.buffer)
 		jobs = append(jobs, &job{entries, &tape{path: p.pathOf(repeatsName(i))}})
 	}
-	return inOrder(ctx, p.Threads, emitAll(jobs),
+	return inOrder(ctx, p.Threads,
+		func(_ context.Context, emit func(*job) error) error {
+			for _, j := range jobs {
+				if err := emit(j); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
 		func(ctx context.Context, j *job) error {
 			return findRepeats(ctx, &j.entries, j.repeats, 1, p.tableLimit)
 		},
@@ -61,17 +72,6 @@ func (p *preparation) findDuplicates(ctx context.Context) error {
 			p.Progress(StageDuplicates, p.Compared)
 			return p.saveIfDue()
 		})
-}
-
-func emitAll[Job any](jobs []Job) func(context.Context, func(Job) error) error {
-	return func(_ context.Context, emit func(Job) error) error {
-		for _, job := range jobs {
-			if err := emit(job); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 }
 
 var errTableFull = errors.New("too many distinct hashes")
@@ -148,7 +148,7 @@ func checkNowAndThen(ctx context.Context, count int) error {
 
 const noOrdinal = math.MaxInt64
 
-// ordinals merges tapes of rising ordinals. It is a heap, in which a tape that has ended stays at noOrdinal.
+// ordinals merges tapes of rising ordinals. It is sorted, and a tape that has ended stays at noOrdinal.
 type ordinals []*cursor
 
 type cursor struct {
@@ -166,7 +166,7 @@ func mergeOrdinals(tapes []*tape) (ordinals, error) {
 		}
 		o = append(o, c)
 	}
-	heap.Init(o)
+	slices.SortFunc(o, byOrdinal)
 	return o, nil
 }
 
@@ -182,13 +182,12 @@ func (c *cursor) advance() error {
 func (o ordinals) least() int64 { return o[0].ordinal }
 
 func (o ordinals) advance() error {
-	err := o[0].advance()
-	heap.Fix(o, 0)
+	first := o[0]
+	err := first.advance()
+	place, _ := slices.BinarySearchFunc(o[1:], first, byOrdinal)
+	copy(o, o[1:place+1])
+	o[place] = first
 	return err
 }
 
-func (o ordinals) Len() int           { return len(o) }
-func (o ordinals) Less(i, j int) bool { return o[i].ordinal < o[j].ordinal }
-func (o ordinals) Swap(i, j int)      { o[i], o[j] = o[j], o[i] }
-func (o ordinals) Push(any)           {} // the heap never changes its size
-func (o ordinals) Pop() any           { return nil }
+func byOrdinal(a, b *cursor) int { return cmp.Compare(a.ordinal, b.ordinal) }

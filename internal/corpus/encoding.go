@@ -1,9 +1,8 @@
 package corpus
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"io"
 
 	"chorus/internal/corpus/read"
 	"chorus/internal/corpus/store"
@@ -23,6 +22,12 @@ type encoding struct {
 
 // encodeSpool moves the spool into the training pairs.
 func (p *preparation) encodeSpool(ctx context.Context) error {
+	p.Progress(StageEncode, p.Encoded)
+	if p.out = store.NewWriter(p.pathOf(dataFolder), p.vocabularies); p.Written != nil {
+		if err := p.out.Train.Resume(p.Written); err != nil {
+			return err
+		}
+	}
 	var tapes []*tape
 	for i := range partitions {
 		tapes = append(tapes, p.tape(repeatsName(i)))
@@ -33,24 +38,19 @@ func (p *preparation) encodeSpool(ctx context.Context) error {
 	}
 	spool, first := p.tape(spoolName).reader(p.SpoolOffset), p.Encoded
 	return inOrder(ctx, p.Threads, func(ctx context.Context, emit func(*encoding) error) error {
-		for {
-			b, err := readBlock(spool, p.pathOf(spoolName))
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
+		return eachBlock(spool, p.pathOf(spoolName), func(b block) error {
 			e, end := &encoding{block: b}, first+int64(b.Pairs)
-			for ; err == nil && repeats.least() < end; err = errors.Join(repeats.advance(), ctx.Err()) {
+			for repeats.least() < end {
 				if repeats.least() >= first { // the others were done before an interruption
 					e.repeats = append(e.repeats, int(repeats.least()-first))
 				}
+				if err := cmp.Or(repeats.advance(), ctx.Err()); err != nil {
+					return err
+				}
 			}
-			if err == nil {
-				err = emit(e)
-			}
-			if first = end; err != nil {
-				return err
-			}
-		}
+			first = end
+			return emit(e)
+		})
 	}, p.encodeBlock, p.commitBlock)
 }
 
@@ -65,7 +65,7 @@ func (p *preparation) encodeBlock(_ context.Context, e *encoding) (err error) {
 	for i := range e.rows {
 		switch r := &e.rows[i]; {
 		case r.reason != "":
-		case p.nearHeld.stops(r.Pair):
+		case p.nearHeld.Stops(r.Pair):
 			r.reason = read.InDevSet
 			if _, held := p.heldPlaces[hashPair(r.Pair, 0)]; held {
 				r.reason = heldOut

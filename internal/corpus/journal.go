@@ -70,21 +70,23 @@ func openJournal(s *staging, stamp string, every time.Duration) (j *journal, res
 		err = s.empty()
 	}
 	for name, saved := range j.Tapes {
-		j.tapes[name] = &tape{path: filepath.Join(j.dir, name), written: saved, synced: saved.Bytes}
+		j.tapes[name] = &tape{path: j.pathOf(name), written: saved, synced: saved.Bytes}
 	}
 	return j, resumed, err
 }
 
 func (j *journal) load() bool {
-	saved, err := os.ReadFile(filepath.Join(j.dir, journalFile))
+	saved, err := os.ReadFile(j.pathOf(journalFile))
 	body := saved[min(len(saved), hashSize):]
 	sum := xxh3.Hash128(body).Bytes()
 	return err == nil && bytes.HasPrefix(saved, sum[:]) && gob.NewDecoder(bytes.NewReader(body)).Decode(&j.progress) == nil
 }
 
+func (j *journal) pathOf(name string) string { return filepath.Join(j.dir, name) }
+
 func (j *journal) tape(name string) *tape {
 	if j.tapes[name] == nil {
-		j.keep(&tape{path: filepath.Join(j.dir, name)})
+		j.keep(&tape{path: j.pathOf(name)})
 	}
 	return j.tapes[name]
 }
@@ -137,8 +139,8 @@ func (j *journal) write() (err error) {
 	}
 	sum := xxh3.Hash128(body.Bytes()).Bytes()
 	// The journal counts on the names of the tapes and shards too.
-	if err := errors.Join(disk.System.SyncDir(filepath.Join(j.dir, dataFolder)), disk.System.SyncDir(j.dir)); err != nil {
+	if err := errors.Join(disk.System.SyncDir(j.pathOf(dataFolder)), disk.System.SyncDir(j.dir)); err != nil {
 		return err
 	}
-	return disk.WriteFile(filepath.Join(j.dir, journalFile), private.OwnerOnly, disk.Bytes(append(sum[:], body.Bytes()...)))
+	return disk.WriteFile(j.pathOf(journalFile), private.OwnerOnly, disk.Bytes(append(sum[:], body.Bytes()...)))
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"chorus/internal/corpus/align"
+	"chorus/internal/corpus/language"
 	"chorus/internal/corpus/read"
 	"chorus/internal/corpus/store"
+	"chorus/internal/corpus/vocab"
 )
 
 // The scorer learns from the front of the sample, up to these bounds.
@@ -20,6 +22,7 @@ const scorerPairs, scorerBytes = 100_000, 8 << 20
 // learn takes the scorer, the vocabularies and the held-out pairs from the sample. It takes a bounded time and always
 // has the same result, so a resumed preparation and every other part simply do it again.
 func (p *preparation) learn(ctx context.Context) (err error) {
+	p.Progress(StageLearn, 0)
 	distinct, pairs, wanted := p.sample.distinct(), p.sample.shuffled(), p.DevPairs
 	p.sample = nil
 	switch {
@@ -51,7 +54,7 @@ func (p *preparation) learn(ctx context.Context) (err error) {
 		text := pairs[i].pair()
 		if pair, reason := p.encode(text); reason == "" {
 			p.heldPlaces[hashPair(text, 0)], p.held = len(p.held), append(p.held, pair)
-			p.nearHeld.add(text)
+			p.nearHeld.Add(text)
 		}
 	}
 	return ctx.Err()
@@ -121,4 +124,48 @@ func (p *preparation) dropped(reason string) (count int64) {
 		count += report.Dropped[reason]
 	}
 	return count
+}
+
+// chooseVocabularies returns the given vocabularies, or learns them. Two languages with spaces share one, if both
+// are cut by BPE.
+func (o Options) chooseVocabularies(ctx context.Context, pairs []sampled) (vocab.Pair, error) {
+	v := vocab.Pair{From: o.From, To: o.To}
+	if o.Vocabularies != nil {
+		v.Source, v.Target = o.Vocabularies.Source, o.Vocabularies.Target
+		return v, nil
+	}
+	sources, targets := make([]string, 0, len(pairs)), make([]string, 0, len(pairs))
+	for _, text := range pairs {
+		pair := text.pair()
+		sources, targets = append(sources, pair.Source), append(targets, pair.Target)
+	}
+	err := cmp.Or(checkSpaces("--from", o.From, sources), checkSpaces("--to", o.To, targets))
+	if err != nil {
+		return v, err
+	}
+	if vocab.WrittenWithSpaces(o.From) && vocab.WrittenWithSpaces(o.To) && cmp.Or(o.SourceUnit, "bpe") == "bpe" {
+		v.Target, err = vocab.Train(ctx, vocab.BPE, append(sources, targets...), o.TargetVocab)
+		v.Source = v.Target
+		return v, err
+	}
+	if v.Source, err = vocab.TrainUnit(ctx, o.SourceUnit, o.WordDictionary, o.From, sources, o.SourceVocab); err != nil {
+		return v, err
+	}
+	v.Target, err = vocab.TrainUnit(ctx, "", "", o.To, targets, o.TargetVocab)
+	return v, err
+}
+
+// checkSpaces refuses Chinese text, say, under a tag such as "cn", which would quietly get the wrong kind of vocabulary.
+func checkSpaces(flag, tag string, lines []string) error {
+	lines = lines[:min(len(lines), 1000)]
+	unspaced := 0
+	for _, line := range lines {
+		if language.Unspaced.In(line) {
+			unspaced++
+		}
+	}
+	if vocab.WrittenWithSpaces(tag) && 2*unspaced > len(lines) {
+		return fmt.Errorf("%s is %s, but that side is mostly in a script without spaces: give its tag, such as zh, ja or th", flag, tag)
+	}
+	return nil
 }

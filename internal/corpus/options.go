@@ -187,8 +187,10 @@ func (o Options) check() error {
 		return fmt.Errorf("--min-score, and --source-unit bpe or word, need a --memory of at least %s", humanize.Bytes(learningMemory))
 	case o.Part < 1 || o.Part > o.Parts:
 		return fmt.Errorf("there is no part %d/%d: parts count from 1/N to N/N", o.Part, o.Parts)
+	case o.Vocabularies != nil && o.SourceUnit+o.WordDictionary != "":
+		return errors.New("the given vocabularies have their own units: leave out --source-unit and --word-dictionary, or learn new ones")
 	}
-	return o.checkUnit()
+	return vocab.CheckUnit(o.SourceUnit, o.WordDictionary, o.From)
 }
 
 func (m *Means) complete() error {

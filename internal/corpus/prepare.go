@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"chorus/internal/corpus/align"
 	"chorus/internal/corpus/read"
@@ -69,14 +68,14 @@ type preparation struct {
 	inputs inputs
 
 	dev             []devCorpus
-	inDev, excluded fence
+	inDev, excluded Exclusion
 	sample          *sample
 
 	vocabularies vocab.Pair
 	scorer       *align.Scorer
 	held         []store.Pair
 	heldPlaces   map[pairHash]int
-	nearHeld     fence
+	nearHeld     Exclusion
 }
 
 func prepareIn(ctx context.Context, stage *staging, options Options, in inputs, stamp string, origins []string) (store.Manifest, error) {
@@ -89,12 +88,14 @@ func prepareIn(ctx context.Context, stage *staging, options Options, in inputs, 
 	}
 	p := preparation{
 		Options: options, journal: journal, inputs: in, sample: newSample(sampleBytes, options.DevPairs), heldPlaces: map[pairHash]int{},
-		inDev: newFence(options.Overlap, true), excluded: newFence(options.Overlap, true), nearHeld: newFence(options.Overlap, false),
+		inDev: newExclusion(options.Overlap, true), excluded: newExclusion(options.Overlap, true), nearHeld: newExclusion(options.Overlap, false),
 	}
-	defer p.closeWriter()
 	var manifest store.Manifest
 	if err = p.run(ctx); err == nil {
 		manifest, err = p.finish()
+	}
+	if p.out != nil {
+		defer p.out.Close()
 	}
 	switch {
 	case isInterruption(err) && p.Seen > 0:
@@ -111,38 +112,12 @@ func prepareIn(ctx context.Context, stage *staging, options Options, in inputs, 
 // run does what is left of each stage. If ctx ends, the journal's progress is whole and can be saved.
 func (p *preparation) run(ctx context.Context) error {
 	p.Progress(StageRead, p.Seen)
-	if err := p.readFences(ctx); err != nil {
-		return err
-	}
-	if err := p.sample.restore(p.tape(sampleName), p.Seed); err != nil {
-		return err
-	}
-	if err := p.read(ctx); err != nil {
-		return err
-	}
-	if p.DocumentColumn != "" && !p.HasDocuments {
-		return fmt.Errorf("no training file has document ids in column %q: give --document-column the name "+
-			"in a table's header, or the number, from 1, of a column beside the two languages", p.DocumentColumn)
-	}
-
-	p.Progress(StageDuplicates, p.Compared)
-	if err := p.findDuplicates(ctx); err != nil {
-		return err
-	}
-
-	p.Progress(StageLearn, 0)
-	if err := p.learn(ctx); err != nil {
-		return err
-	}
-
-	p.Progress(StageEncode, p.Encoded)
-	p.out = store.NewWriter(p.pathOf(dataFolder), p.vocabularies)
-	if p.Written != nil {
-		if err := p.out.Train.Resume(p.Written); err != nil {
+	for _, stage := range []func(context.Context) error{p.readDevAndExcluded, p.read, p.findDuplicates, p.learn, p.encodeSpool} {
+		if err := stage(ctx); err != nil {
 			return err
 		}
 	}
-	return p.encodeSpool(ctx)
+	return nil
 }
 
 // finish accounts for the files and completes the store.
@@ -172,12 +147,4 @@ func (p *preparation) finish() (store.Manifest, error) {
 			manifest.Pairs, p.Unit(), manifest.DevPairs, advice)}
 	}
 	return manifest, err
-}
-
-func (p *preparation) pathOf(name string) string { return filepath.Join(p.dir, name) }
-
-func (p *preparation) closeWriter() {
-	if p.out != nil {
-		p.out.Close()
-	}
 }

@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/bits"
@@ -48,13 +49,16 @@ func eachRow(ctx context.Context, corpus read.Corpus, withDropped bool, visit fu
 
 // read cleans the training corpora into the spool, the sample and the partitions.
 func (p *preparation) read(ctx context.Context) error {
+	if err := p.sample.restore(p.tape(sampleName), p.Seed); err != nil {
+		return err
+	}
 	first, done := len(p.Reports), p.Rows
 	filter := clean.NewFilter(p.From, p.To, p.Clean)
 	var entries [partitions]*tape
 	for i := 0; i < partitions && first < len(p.inputs.train); i++ {
 		entries[i] = p.tape(entriesName(i))
 	}
-	return inOrder(ctx, p.Threads,
+	err := inOrder(ctx, p.Threads,
 		func(ctx context.Context, emit func(*batch) error) error {
 			for file := first; file < len(p.inputs.train); file, done = file+1, 0 {
 				if err := p.cutIntoBatches(ctx, file, done, emit); err != nil {
@@ -65,6 +69,11 @@ func (p *preparation) read(ctx context.Context) error {
 		},
 		func(_ context.Context, b *batch) error { p.clean(b, filter); return nil },
 		func(b *batch) error { return p.commitBatch(b, &entries) })
+	if err == nil && p.DocumentColumn != "" && !p.HasDocuments {
+		return fmt.Errorf("no training file has document ids in column %q: give --document-column the name "+
+			"in a table's header, or the number, from 1, of a column beside the two languages", p.DocumentColumn)
+	}
+	return err
 }
 
 // cutIntoBatches passes over the rows that are done. Compressed text and XML cannot be entered in the middle.
@@ -121,9 +130,9 @@ func (p *preparation) clean(b *batch, filter *clean.Filter) {
 
 func (p *preparation) reasonToDrop(pair read.Pair, filter *clean.Filter) string {
 	switch {
-	case p.inDev.stops(pair):
+	case p.inDev.Stops(pair):
 		return read.InDevSet
-	case p.excluded.stops(pair):
+	case p.excluded.Stops(pair):
 		return Excluded
 	case p.Monolingual:
 		return filter.TargetReason(pair.Target)
@@ -150,17 +159,13 @@ func (p *preparation) commitBatch(b *batch, entries *[partitions]*tape) error {
 		}
 		p.Spooled++
 	}
-	err := p.tape(rejectsName).write(b.rejects)
-	if err == nil && newcomers > 0 {
-		err = newBlock(b.file, newcomers, entered).writeTo(p.tape(sampleName))
-	}
-	if err == nil && b.spooled.Pairs > 0 {
-		err = b.spooled.writeTo(p.tape(spoolName))
-	}
-	if err == nil {
-		err = p.countBatch(b)
-	}
+	err := cmp.Or(p.tape(rejectsName).write(b.rejects),
+		newBlock(b.file, newcomers, entered).writeTo(p.tape(sampleName)),
+		b.spooled.writeTo(p.tape(spoolName)))
 	if err != nil {
+		return err
+	}
+	if err := p.countBatch(b); err != nil {
 		return err
 	}
 	p.Progress(StageRead, p.Seen)

@@ -2,8 +2,7 @@ package corpus
 
 import (
 	"cmp"
-	"errors"
-	"io"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -77,21 +76,13 @@ func (s *sample) add(pair read.Pair, hash pairHash) bool {
 }
 
 func (s *sample) restore(t *tape, seed uint64) error {
-	for in := t.reader(0); ; {
-		b, err := readBlock(in, t.path)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	return eachBlock(t.reader(0), t.path, func(b block) error {
 		rows, err := b.rows()
-		if err != nil {
-			return err
-		}
 		for _, r := range rows {
 			s.add(r.Pair, hashPair(r.Pair, seed))
 		}
-	}
+		return err
+	})
 }
 
 // distinct returns the number of distinct pairs that were added: exact while all fit, and then an estimate.
@@ -101,10 +92,7 @@ func (s *sample) distinct() int64 {
 
 // shuffled returns the sample in the order of its hashes.
 func (s *sample) shuffled() []sampled {
-	hashes := make([]pairHash, 0, len(s.pairs))
-	for hash := range s.pairs {
-		hashes = append(hashes, hash)
-	}
+	hashes := slices.AppendSeq(make([]pairHash, 0, len(s.pairs)), maps.Keys(s.pairs))
 	slices.SortFunc(hashes, func(a, b pairHash) int { return cmp.Or(cmp.Compare(a.Hi, b.Hi), cmp.Compare(a.Lo, b.Lo)) })
 	pairs := make([]sampled, len(hashes))
 	for i, hash := range hashes {

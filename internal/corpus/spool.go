@@ -54,7 +54,11 @@ func (b block) checksum() uint64 { return xxh3.HashSeed(b.body, uint64(b.File)<<
 
 func (b block) size() int64 { return int64(binary.Size(b.blockHead) + len(b.body)) }
 
+// writeTo leaves out a block with no pairs.
 func (b block) writeTo(t *tape) error {
+	if b.Pairs == 0 {
+		return nil
+	}
 	head, err := binary.Append(nil, binary.LittleEndian, b.blockHead)
 	return errors.Join(err, t.write(head), t.write(b.body))
 }
@@ -62,18 +66,26 @@ func (b block) writeTo(t *tape) error {
 // maxBlockBytes is far above a batch with a longest row, and keeps a damaged head from asking for gigabytes.
 const maxBlockBytes = 64 << 20
 
-// readBlock returns io.EOF after the last block.
-func readBlock(in io.Reader, path string) (b block, err error) {
-	if err = binary.Read(in, binary.LittleEndian, &b.blockHead); err == nil {
-		b.body = make([]byte, min(b.Bytes, maxBlockBytes))
-		if _, err = io.ReadFull(in, b.body); errors.Is(err, io.EOF) || err == nil && b.checksum() != b.Hash {
-			err = io.ErrUnexpectedEOF
+func eachBlock(in io.Reader, path string, visit func(block) error) error {
+	for {
+		var b block
+		err := binary.Read(in, binary.LittleEndian, &b.blockHead)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil {
+			b.body = make([]byte, min(b.Bytes, maxBlockBytes))
+			_, err = io.ReadFull(in, b.body)
+		}
+		switch {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), err == nil && b.checksum() != b.Hash:
+			return damaged(path)
+		case err != nil:
+			return err
+		}
+		if err := visit(b); err != nil {
+			return err
 		}
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = damaged(path)
-	}
-	return b, err
 }
 
 // rows trusts the body, which has passed its checksum. The rows share one string.

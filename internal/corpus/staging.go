@@ -67,9 +67,7 @@ func (s *staging) claim(ctx context.Context, notice func(string)) error {
 		}
 		var err error
 		switch s.lock, err = lockFolder(s.root); {
-		case s.lock != nil:
-			return nil
-		case err != nil: // where locks fail, nobody can take this folder for a leftover either
+		case s.lock != nil, err != nil: // where locks fail, nobody can take this folder for a leftover either
 			return nil
 		case !waited:
 			notice(fmt.Sprintf("waiting for another process that is preparing %s", s.name))

@@ -168,7 +168,7 @@ func (w *PairWriter) endShard() error {
 	put(w.hash.Sum64())
 	w.at.Shards = append(w.at.Shards, shardEntry{Bytes: w.at.Size, Hash: formatHash(w.hash.Sum64())})
 	err := errors.Join(w.out.Flush(), w.file.Sync(), w.file.Close())
-	w.file, w.at.Size, w.at.Lengths = nil, 0, w.at.Lengths[:0]
+	w.file, w.at.Size, w.at.Hash, w.at.Lengths = nil, 0, 0, nil
 	return err
 }
 
