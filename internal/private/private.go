@@ -29,11 +29,7 @@ var runSecrets = []string{"admin.key", "admin.yaml"}
 // below them. "-" is stdin, and a path that does not exist denies nothing. The folders above an input count too, but
 // for those that guard the output as well.
 func Of(output string, inputs ...string) (d Denied) {
-	place := filepath.Clean(output)
-	for _, err := os.Lstat(place); err != nil && place != filepath.Dir(place); _, err = os.Lstat(place) {
-		place = filepath.Dir(place)
-	}
-	r := result{groupOf(output), enclosing(place)}
+	r := result{groupOf(output), enclosing(nearest(filepath.Clean(output)))}
 	for _, path := range inputs {
 		if path == "-" {
 			path = "/dev/stdin"
@@ -79,6 +75,14 @@ func (r result) below(path string, visited []fs.FileInfo) Denied {
 		d |= r.below(inner, append(visited, info))
 	}
 	return d
+}
+
+// nearest returns path if something has that name, and otherwise the nearest folder above it that exists.
+func nearest(path string) string {
+	if _, err := os.Lstat(path); err == nil || path == filepath.Dir(path) {
+		return path
+	}
+	return nearest(filepath.Dir(path))
 }
 
 // enclosing returns the folders that must be entered to reach what path leads to, once its links are followed.

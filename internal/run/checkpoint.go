@@ -199,11 +199,9 @@ func (f *fence) prune(keep int) error {
 // RestoreCheckpoint opens the newest checkpoint whose every file verifies, or returns nil if the run has none, and cuts
 // metrics.jsonl back to what it held then. It moves newer, damaged checkpoints to damaged/ and tells notify, which may
 // be nil. It changes nothing if all are damaged, or if one cannot be read or has other slots than the optimiser's.
-func (t *Term) RestoreCheckpoint(slots []string, notify func(string)) (*Checkpoint, error) {
-	var checkpoint *Checkpoint
-	err := t.write(func(f *fence) error {
+func (t *Term) RestoreCheckpoint(slots []string, notify func(string)) (checkpoint *Checkpoint, err error) {
+	err = t.write(func(f *fence) (err error) {
 		var passed []damagedCheckpoint
-		var err error
 		if checkpoint, passed, err = newestWhole(f.run); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
 	"chorus/internal/disk"
@@ -62,13 +63,11 @@ func startHeartbeat(path string, env environment) (*heartbeat, error) {
 
 func (h *heartbeat) run(interval time.Duration) {
 	defer close(h.done)
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
+	for tick := time.Tick(interval); ; {
 		select {
 		case <-h.stop:
 			return
-		case <-ticker.C:
+		case <-tick:
 			_ = h.beat() // a holder that cannot beat may be deposed, which is safe
 		}
 	}
@@ -140,10 +139,7 @@ func awaitEnd(ctx context.Context, run string, number int64, env environment) er
 
 // isUnlocked asks for a shared lock, so that those who ask do not hinder each other.
 func isUnlocked(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	err = unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB)
-	return errors.Join(err, file.Close()) == nil
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	free, _ := lock.TryRLock()
+	return free && lock.Close() == nil
 }

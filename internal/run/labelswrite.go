@@ -33,15 +33,26 @@ func (t *Term) WriteTopicLabels(ctx context.Context, data *store.Data, component
 		hash := xxh3.New()
 		out := bufio.NewWriter(io.MultiWriter(file, hash))
 		for list, pairs := range []*store.Pairs{data.Train, data.Dev} {
-			d := drafter{out: out, sizes: make([]int64, components)}
-			if err := label(ctx, pairs, func(labels []uint8) error { return errors.Join(ctx.Err(), d.add(labels)) }); err != nil {
+			sizes, count := make([]int64, components), int64(0)
+			err := label(ctx, pairs, func(labels []uint8) error {
+				for _, z := range labels {
+					if int(z) >= components {
+						return fmt.Errorf("pair %d was given topic %d, but there are only %d", count, z, components)
+					}
+					sizes[z]++
+					count++
+				}
+				_, err := out.Write(labels)
+				return errors.Join(ctx.Err(), err)
+			})
+			if err != nil {
 				return err
 			}
-			if d.count != pairs.Len() {
-				return fmt.Errorf("%d topic labels were given for %d pairs", d.count, pairs.Len())
+			if count != pairs.Len() {
+				return fmt.Errorf("%d topic labels were given for %d pairs", count, pairs.Len())
 			}
 			if list == 0 {
-				copy(header.Sizes[:], d.sizes)
+				copy(header.Sizes[:], sizes)
 			}
 		}
 		err := out.Flush()
@@ -57,25 +68,6 @@ func (t *Term) WriteTopicLabels(ctx context.Context, data *store.Data, component
 			return f.WriteFile(labelsFile, 0, func(file io.Writer) error { return writeLabels(ctx, file, header, draft, data) })
 		})
 	})
-}
-
-// A drafter checks and counts the labels of one list of pairs.
-type drafter struct {
-	out   io.Writer
-	sizes []int64
-	count int64
-}
-
-func (d *drafter) add(labels []uint8) error {
-	for _, z := range labels {
-		if int(z) >= len(d.sizes) {
-			return fmt.Errorf("pair %d was given topic %d, but there are only %d", d.count, z, len(d.sizes))
-		}
-		d.sizes[z]++
-		d.count++
-	}
-	_, err := d.out.Write(labels)
-	return err
 }
 
 // A gift hands every other pair of one component to another.

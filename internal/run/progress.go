@@ -1,7 +1,12 @@
 package run
 
 import (
+	"fmt"
+	"io"
+	"os"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"chorus/internal/model"
 	"chorus/internal/nmt/gate"
@@ -74,4 +79,20 @@ type Arithmetic struct {
 	FromStep int64  `json:"from_step"`
 	Build    string `json:"build"`
 	Device   string `json:"device"`
+}
+
+// Build names the running program by a hash of its file.
+func Build() (string, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	program, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = program.Close() }() // it was only read
+	hash := xxh3.New()
+	_, err = io.Copy(hash, program)
+	return fmt.Sprintf("%016x", hash.Sum64()), err
 }
