@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -44,35 +43,34 @@ type catalogueMessage struct{ original, translation string }
 
 // readCatalogue reads a .mo file.
 func (c Corpus) readCatalogue(f *file, out *collector) error {
-	data, err := io.ReadAll(io.LimitReader(f, maxCatalogueBytes+1))
+	data, err := f.readAll(maxCatalogueBytes, "the gettext catalogue is larger than the limit of %d MiB: split it")
 	if err != nil {
-		return f.failed(err)
+		return err
 	}
 	mo, err := parseCatalogue(string(data))
 	if err != nil {
-		return f.failed(err)
+		return err
 	}
 	add, err := c.messageAdder(mo.header, out)
 	if err != nil {
-		return f.failed(err)
+		return err
 	}
-	var decoder *encoding.Decoder
-	if c.encoding != nil {
-		decoder = c.encoding.NewDecoder()
-	} else if decoder, err = catalogueDecoder(mo.header); err != nil {
-		return f.failed(err)
+	charset := c.encoding
+	if charset == nil {
+		if charset, err = catalogueCharset(mo.header); err != nil {
+			return err
+		}
 	}
 	if mo.systemDependent > 0 {
 		out.drop(SystemDependent, mo.systemDependent)
 	}
+	decoder := charset.NewDecoder()
 	for _, m := range mo.messages {
 		// Decoders replace what they cannot read.
 		m.original, _ = decoder.String(m.original)
 		m.translation, _ = decoder.String(m.translation)
 		out.line++
-		if err := add(m); err != nil {
-			return err
-		}
+		add(m)
 	}
 	return nil
 }
@@ -86,10 +84,10 @@ func originalLanguage(header string) string {
 }
 
 // messageAdder checks a catalogue's header, and returns a function that takes the pairs of a message.
-func (c Corpus) messageAdder(header string, out *collector) (func(catalogueMessage) error, error) {
+func (c Corpus) messageAdder(header string, out *collector) (func(catalogueMessage), error) {
 	add, other, own := out.add, c.to, originalLanguage(header)
 	if !language.Same(c.from, own) {
-		add, other = func(original, translation string) error { return out.add(translation, original) }, c.from
+		add, other = func(original, translation string) { out.add(translation, original) }, c.from
 		if !language.Same(c.to, own) {
 			return nil, fmt.Errorf("the catalogue translates %s, so --from or --to must be %[1]s; X-Source-Language in its header names another", own)
 		}
@@ -98,20 +96,19 @@ func (c Corpus) messageAdder(header string, out *collector) (func(catalogueMessa
 		out.TargetTag = field[1]
 	}
 	rule := pluralRuleOf(header)
-	return func(m catalogueMessage) (err error) {
+	return func(m catalogueMessage) {
 		forms, further := m.forms(rule)
-		for i := 0; i < len(forms) && err == nil; i++ {
-			original, translation := oneLine(forms[i].original), oneLine(forms[i].translation)
+		for i, form := range forms {
+			original, translation := oneLine(form.original), oneLine(form.translation)
 			switch {
 			case translation == "" || translation == original || original == "translator-credits":
-				err = out.skip(Untranslated, original+"\t"+translation)
+				out.skip(Untranslated, original+"\t"+translation)
 			case i >= len(forms)-further:
-				err = out.skip(FurtherPlural, original+"\t"+translation)
+				out.skip(FurtherPlural, original+"\t"+translation)
 			default:
-				err = add(original, translation)
+				add(original, translation)
 			}
 		}
-		return err
 	}, checkCatalogueLanguage(header, other, c.source.path)
 }
 
@@ -128,9 +125,6 @@ func catalogueOrder(head []byte) binary.ByteOrder {
 func parseCatalogue(data string) (catalogue, error) {
 	size := int64(len(data))
 	order := catalogueOrder([]byte(data[:min(size, 4)]))
-	if size > maxCatalogueBytes {
-		return catalogue{}, errors.New("the gettext catalogue is larger than the limit of 256 MiB: split it")
-	}
 	if order == nil || size < moHeaderBytes {
 		return catalogue{}, errDamagedCatalogue
 	}
@@ -167,17 +161,17 @@ func parseCatalogue(data string) (catalogue, error) {
 	return mo, nil
 }
 
-// catalogueDecoder returns the decoder of the header's charset.
-func catalogueDecoder(header string) (*encoding.Decoder, error) {
+// catalogueCharset returns the encoding that a header names.
+func catalogueCharset(header string) (encoding.Encoding, error) {
 	field := charsetField.FindStringSubmatch(header)
 	if field == nil || field[1] == "CHARSET" { // the placeholder of a new catalogue
-		return encoding.Nop.NewDecoder(), nil
+		return encoding.Nop, nil
 	}
 	charset, err := lookUpEncoding(field[1])
 	if err != nil {
 		return nil, fmt.Errorf("its charset %.40q is not known: give its encoding with --encoding", field[1])
 	}
-	return charset.NewDecoder(), nil
+	return charset, nil
 }
 
 // checkCatalogueLanguage refuses a catalogue of another language. Headers are sometimes wrong, so a locale folder overrules them.

@@ -2,6 +2,7 @@ package read
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -82,7 +83,7 @@ func fuzzReader(f *testing.F, read func(Corpus, *file, *collector) error, seeds 
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		out := &collector{ctx: t.Context(), visit: func(p Pair) error {
+		out := &collector{visit: func(p Pair) error {
 			for _, text := range []string{p.Source, p.Target} {
 				if text == "" || text != trim(text) || !isText(text) || strings.Contains(text, "\n") {
 					t.Errorf("got the pair %#v", p)
@@ -90,6 +91,8 @@ func fuzzReader(f *testing.F, read func(Corpus, *file, *collector) error, seeds 
 			}
 			return nil
 		}}
+		out.ctx, out.cancel = context.WithCancel(t.Context())
+		defer out.cancel()
 		_ = read(Corpus{from: "zh", to: "en"}, fileOf(content), out)
 	})
 }

@@ -104,11 +104,24 @@ func (t table) sideOf(column int, from, to string) language.Side {
 	return language.Neither
 }
 
+// scriptsTell reports whether the scripts show the first column to be in from, and the second in to.
+func (t table) scriptsTell(columns [2]int, from, to string) bool {
+	return t.sideOf(columns[0], from, to) == language.From && t.sideOf(columns[1], from, to) == language.To
+}
+
+// inOrder exchanges two columns if they are swapped.
+func (t table) inOrder(columns [2]int, from, to string) [2]int {
+	if t.swapped(columns, from, to) {
+		return [2]int{columns[1], columns[0]}
+	}
+	return columns
+}
+
 // swapped reports whether the source's column clearly holds the target, and the target's the source: by their scripts,
 // or else by the many cells that are in the wrong language as they stand, and the few that would be if exchanged.
 func (t table) swapped(columns [2]int, from, to string) bool {
 	if language.Teller(from, to) != nil {
-		return t.sideOf(columns[0], from, to) == language.To && t.sideOf(columns[1], from, to) == language.From
+		return t.scriptsTell([2]int{columns[1], columns[0]}, from, to)
 	}
 	const odds, enough = 5, 50
 	var asGiven, exchanged int

@@ -112,8 +112,8 @@ func explainDamage(format string, err error) error {
 }
 
 // catchDamage turns a panic of a format's library, which a damaged file can cause, into an error. It must be deferred.
-func catchDamage(f *file, format string, err *error) {
+func catchDamage(format string, err *error) {
 	if cause := recover(); cause != nil {
-		*err = f.failed(explainDamage(format, fmt.Errorf("%v", cause)))
+		*err = explainDamage(format, fmt.Errorf("%v", cause))
 	}
 }

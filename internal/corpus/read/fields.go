@@ -1,7 +1,9 @@
 package read
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -19,24 +21,58 @@ type fields struct {
 	document field // nil if there is none
 }
 
-func (f fields) targetKey() string { return f.sides[language.To][len(f.sides[language.To])-1] }
-
-func (f fields) add(r record, out *collector) error {
-	out.line = r.number
-	value, reason := parseRecord(r.text)
-	if reason != "" {
-		return out.skip(reason, unbroken(r.text))
+// readRecords takes the pairs of JSON records or Parquet rows, in the fields that the first ones show.
+func (c Corpus) readRecords(records iter.Seq[record], out *collector) error {
+	next, stop := iter.Pull(records)
+	defer stop()
+	var first []record
+	var values []any
+	for size := 0; len(first) < windowLines && size < windowBytes; {
+		r, ok := next()
+		if !ok {
+			break
+		}
+		if r.fault == EmptyRow && len(first) == 0 {
+			out.drop(EmptyRow, 1)
+			continue
+		}
+		if first, size = append(first, r), size+len(r.json()); r.fault == "" {
+			values = append(values, r.value)
+		}
 	}
-	return f.addValue(value, func() string { return unbroken(r.text) }, out)
+	switch {
+	case len(first) == 0:
+		return nil
+	case len(values) == 0 && first[0].fault == NotUTF8:
+		return errNotUTF8
+	case len(values) == 0:
+		return fmt.Errorf("line %s is not JSON, nor are those after it: %s", withCommas(first[0].number), remedies[NotJSON])
+	}
+	f, err := c.findFields(values)
+	if err != nil {
+		return err
+	}
+	out.TargetTag = c.targetTagOf(f.sides[language.To].key())
+	for i := 0; i < len(first) && err == nil; i++ {
+		err = f.add(first[i], out)
+	}
+	for r, ok := next(); ok && err == nil && !out.stopped(); r, ok = next() {
+		err = f.add(r, out)
+	}
+	return err
 }
 
-// addValue takes the pair of a record, whose text is needed only if it has none.
-func (f fields) addValue(value any, text func() string, out *collector) error {
-	source, target := f.sides[language.From].in(value), f.sides[language.To].in(value)
-	if trim(source) == "" && trim(target) == "" {
-		return out.skip(EmptySide, text())
+func (f fields) add(r record, out *collector) error {
+	source, target := f.sides[language.From].in(r.value), f.sides[language.To].in(r.value)
+	switch out.line = r.number; {
+	case max(len(source), len(target)) > MaxLineBytes: // only Parquet has no limit of its own
+		return fmt.Errorf("row %s is longer than the limit of %d MiB: split it into sentences", withCommas(r.number), MaxLineBytes>>20)
+	case trim(source) == "" && trim(target) == "":
+		out.skip(cmp.Or(r.fault, EmptySide), unbroken(r.json()))
+	default:
+		out.addToDocument(source, target, trim(f.document.in(r.value)))
 	}
-	return out.addToDocument(source, target, trim(f.document.in(value)))
+	return nil
 }
 
 // findFields treats the first records as a table, with a column for each field.
@@ -50,7 +86,7 @@ func (c Corpus) findFields(values []any) (fields, error) {
 		if i := slices.IndexFunc(names, func(own string) bool { return strings.EqualFold(own, name) }); i >= 0 {
 			return i
 		}
-		return slices.IndexFunc(names, func(own string) bool { return strings.EqualFold(found[own][len(found[own])-1], name) })
+		return slices.IndexFunc(names, func(own string) bool { return strings.EqualFold(found[own].key(), name) })
 	}
 	var f fields
 	if i := byName(c.documents.name); c.documents.name != "" && i >= 0 {
@@ -87,28 +123,21 @@ func (c Corpus) findFields(values []any) (fields, error) {
 func (c Corpus) chooseFields(names []string, found map[string]field, body table) ([2]int, error) {
 	keys := make([]string, len(names))
 	for i, name := range names {
-		keys[i] = found[name][len(found[name])-1]
+		keys[i] = found[name].key()
 	}
 	namer := newColumnNamer(c.from, c.to)
 	for _, header := range [][]string{keys, names} {
 		if candidates, ok := namer.candidates(header); ok {
 			columns, err := namer.choose(candidates, names, body)
-			if err != nil {
-				return columns, err
-			}
-			if body.swapped(columns, c.from, c.to) {
-				columns[0], columns[1] = columns[1], columns[0]
-			}
-			return columns, body.checkScripts(c.from, c.to)
+			return columns, cmp.Or(err, body.checkScripts(c.from, c.to))
 		}
 	}
 	columns, err := body.findColumns(len(names), c.from, c.to)
 	isArray := slices.Equal(names, []string{"1", "2"})
-	if isArray && body.swapped(columns, c.from, c.to) {
-		columns[0], columns[1] = columns[1], columns[0]
+	if isArray {
+		columns = body.inOrder(columns, c.from, c.to)
 	}
-	scriptsTell := body.sideOf(columns[0], c.from, c.to) == language.From && body.sideOf(columns[1], c.from, c.to) == language.To
-	if err == nil && (scriptsTell || isArray) {
+	if err == nil && (isArray || body.scriptsTell(columns, c.from, c.to)) {
 		return columns, body.checkScripts(c.from, c.to)
 	}
 	return columns, fmt.Errorf("its fields (%s) do not tell which are %s and %s: give its languages with --from and --to, or two fields with --columns",

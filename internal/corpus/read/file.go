@@ -124,9 +124,13 @@ func surelyUTF8(head []byte) bool {
 	return valid >= enough && invalid <= valid/enough
 }
 
-func (f *file) lines() *Lines {
-	f.head() // so that the line ends are judged from all of it, even in a pipe
-	return NewLines(f.Reader, MaxLineBytes)
+// readAll loads the file. tooLarge is the format of the error for one over the limit, with a %d for that in MiB.
+func (f *file) readAll(limit int64, tooLarge string) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf(tooLarge, limit>>20)
+	}
+	return data, err
 }
 
 // failed names the file in an error. It keeps nil.

@@ -178,3 +178,20 @@ func BenchmarkEach(b *testing.B) {
 		})
 	}
 }
+
+func TestAVisitorsErrorStopsEveryFormat(t *testing.T) {
+	full := errors.New("full")
+	for _, f := range []files{
+		{"a.tsv": rowsOf("ZH\tEN\n")}, {"a.jsonl": sampleJSON}, {"a.tmx": sampleTMX}, {"a.xlf": sampleXLIFF}, {"a.xml": sampleWMT}, {"a.po": samplePO},
+		{"a.xlsx": workbookOf(rowsOf("ZH\tEN\n"))}, {"a.zh": rowsOf("ZH\n"), "a.en": rowsOf("EN\n")},
+	} {
+		corpora, err := Find(Input{Files: f.create(t), From: "zh", To: "en"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		visits := 0
+		if _, err = corpora[0].Each(t.Context(), func(Pair) error { visits++; return full }, nil); !errors.Is(err, full) || visits != 1 {
+			t.Errorf("%s: got %v after %d visits", corpora[0].Name(), err, visits)
+		}
+	}
+}

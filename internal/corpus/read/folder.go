@@ -32,7 +32,7 @@ func (input Input) findInArchive(path string, entries []location, like Corpus) (
 
 func (input Input) noCorpora() string {
 	if input.Monolingual {
-		return input.noTexts()
+		return fmt.Sprintf("no .txt files, nor any with the language's tag, such as news.%s", printable(input.To))
 	}
 	return fmt.Sprintf("no .tsv, .csv, .xlsx, .jsonl, .parquet, .tmx, .xlf, .po or .mo files, nor two such as train.%s and train.%s",
 		printable(input.From), printable(input.To))
@@ -116,13 +116,11 @@ func (c Corpus) isBystander() bool {
 	case format != tableFormat:
 		return format.isOneSide()
 	}
-	in := &lookahead{lines: f.lines()}
-	separator, err := c.findSeparator(in.window())
-	var lines, pairs int
-	for _, line := range in.window() {
-		lines, pairs = lines+count(trim(line) != ""), pairs+count(filled(strings.Split(line, separator)) > 1)
-	}
-	return in.lines.Err() == nil && (err != nil || 2*pairs < lines || separator != tab && lines < fewRows)
+	readable := true
+	lines := f.lines(func(error) { readable = false }).window()
+	separator, err := c.findSeparator(lines)
+	pairs := countFunc(lines, func(line string) bool { return filled(strings.Split(line, separator)) > 1 })
+	return readable && (err != nil || 2*pairs < filled(lines) || separator != tab && filled(lines) < fewRows)
 }
 
 // accountFor names the files that are not read. Where the input must be whole, it refuses any that could hold its text.

@@ -156,7 +156,7 @@ func (n columnNamer) choose(candidates [2][]candidate, header []string, body tab
 			return columns, fmt.Errorf("%w or --columns", competing(names[best[0]], names[best[1]], language.Side(side)))
 		}
 	}
-	return columns, nil
+	return body.inOrder(columns, n.tags[0], n.tags[1]), nil
 }
 
 // checkUnnamed refuses a first row such as "en, fr" where German was asked for. In one script nothing else would tell.

@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"chorus/internal/corpus/chars"
 	"chorus/internal/corpus/language"
 )
 
@@ -24,74 +25,68 @@ const openingTag, closingTag, loneTag = "<g>", "</g>", "<x/>"
 // content is the text of an element, as one line, and that of each segment that is marked in it.
 type content struct {
 	text     string
-	segments []markedSegment
+	segments []segment
 }
-
-type markedSegment struct{ id, text string }
 
 // inlineReader gathers the content of one element.
 type inlineReader struct {
 	*xmlReader
 	text     []byte
-	segments []markedSegment
+	segments []segment
 	codes    map[string]string
 }
 
 // content reads the open element. codes, unless it is nil, keeps what the codes of one unit stand for.
-func (x *xmlReader) content(codes map[string]string) (content, error) {
+func (x *xmlReader) content(codes map[string]string) content {
 	r := inlineReader{xmlReader: x, codes: codes}
-	err := r.read()
-	return content{unbroken(string(r.text)), r.segments}, err
+	r.read()
+	return content{unbroken(string(r.text)), r.segments}
 }
 
-func (r *inlineReader) read() error {
+func (r *inlineReader) read() {
 	for {
-		token, err := r.next()
-		switch token := token.(type) {
+		switch token := r.next().(type) {
 		case nil, xml.EndElement:
-			return err
+			return
 		case xml.CharData:
 			if len(r.text) > 0 && r.text[len(r.text)-1] == ' ' && len(token) > 0 && token[0] == ' ' {
 				token = token[1:] // deleted text stood between two spaces
 			}
 			r.text = append(r.text, token...)
 		case xml.StartElement:
-			if err := r.element(token); err != nil {
-				return err
-			}
+			r.element(token)
 		}
 		if len(r.text) > MaxLineBytes {
-			return r.failed(fmt.Errorf("a segment is longer than the limit of %d MiB: split it into sentences", MaxLineBytes>>20))
+			r.fail(fmt.Errorf("a segment is longer than the limit of %d MiB: split it into sentences", MaxLineBytes>>20))
 		}
 	}
 }
 
-func (r *inlineReader) element(e xml.StartElement) (err error) {
+func (r *inlineReader) element(e xml.StartElement) {
 	start := len(r.text)
 	switch name := nameOf(e); {
 	case slices.Contains([]string{"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}, name):
-		err = r.read()
+		r.read()
 		r.text = append(r.text[:start], r.code(e, string(r.text[start:]))...)
 	case name == "g", name == "pc":
 		r.text = append(r.text, marked(openingTag)...)
-		err = r.read()
+		r.read()
 		r.text = append(r.text, marked(closingTag)...)
 	case name == "cp":
+		r.skip()
 		if value, err := strconv.ParseUint(attribute(e, "hex"), 16, 21); err == nil && isForbidden(rune(value)) {
 			r.text = append(r.text, standIn(rune(value))...)
 		} else if err == nil {
 			r.text = utf8.AppendRune(r.text, rune(value))
 		}
-		err = r.skip()
 	case attribute(e, "mtype") == "x-sdl-deleted", attribute(e, "tctype") == "del": // tracked by Trados and memoQ
-		err = r.skip()
+		r.skip()
 	case attribute(e, "mtype") == "seg":
-		err = r.read()
-		r.segments = append(r.segments, markedSegment{attribute(e, "mid"), unbroken(string(r.text[start:]))})
+		r.read()
+		r.segments = append(r.segments, segment{id: attribute(e, "mid"), text: unbroken(string(r.text[start:]))})
 	default: // hi and mrk only mark their text
-		err = r.read()
+		r.read()
 	}
-	return err
 }
 
 // code renders a code. One of a target may have only the id of the source's, and then stands for the same.
@@ -178,8 +173,7 @@ func withoutTags(text string) string {
 		out.WriteString(text[end:at[0]])
 		end = at[1]
 		run := text[at[0]:end]
-		before, _ := utf8.DecodeLastRuneInString(text[:at[0]])
-		after, _ := utf8.DecodeRuneInString(text[end:])
+		before, after := chars.Last(text[:at[0]]), chars.First(text[end:])
 		inWord := mayBeInWord(text[:at[0]], run, text[end:]) && !unicode.IsPunct(before)
 		startsWord := (unicode.IsLetter(after) || unicode.IsDigit(after)) && !unicode.In(before, unicode.Ps, unicode.Pi, unicode.Pd)
 		if strings.Contains(run, " ") || !inWord && startsWord && !language.Unspaced.In(string([]rune{before, after})) {
@@ -201,6 +195,11 @@ func mayBeInWord(before, run, after string) bool {
 	if strings.Contains(run, "</") {
 		inside = before[strings.LastIndex(before, tagEnd)+1:]
 	}
-	next, _ := utf8.DecodeRuneInString(after)
-	return !strings.Contains(inside, " ") || unicode.Is(unicode.Hangul, next)
+	return !strings.Contains(inside, " ") || unicode.Is(unicode.Hangul, chars.First(after))
+}
+
+// skip reads to the end of the open element.
+func (x *xmlReader) skip() {
+	for range x.children() {
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,139 +13,91 @@ import (
 	"strings"
 )
 
-// record is one JSON value, with its line or, in an array, its number.
+// record is a JSON value or a Parquet row, with its line or its number.
 type record struct {
 	number int64
-	text   string
+	text   string // of JSON
+	value  any    // an object or an array
+	fault  string // the reason why it has no value
 }
 
-// jsonRecords returns the next record, or io.EOF.
-type jsonRecords func() (record, error)
+func (r record) json() string {
+	if r.value == nil || r.text != "" {
+		return r.text
+	}
+	text, _ := json.Marshal(r.value)
+	return string(text)
+}
 
 // spreadJSON begins an array of records, or a record of several lines.
 var spreadJSON = regexp.MustCompile(`\A\s*(\[\s*\{|\[\s*\[|\{[ \t\r]*\n)`)
 
 // readJSON reads JSON lines, or one array of records.
 func (c Corpus) readJSON(f *file, out *collector) error {
-	var next jsonRecords
 	if opening := spreadJSON.FindSubmatch(f.head()); opening != nil {
-		next = jsonValues(f, opening[1][0] == '[')
-	} else {
-		next = jsonLines(f.lines())
+		return c.readRecords(jsonValues(f, opening[1][0] == '[', out), out)
 	}
-	var first []record
-	var values []any
-	for size := 0; len(first) < windowLines && size < windowBytes; {
-		r, err := next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return f.failed(err)
+	return c.readRecords(func(yield func(record) bool) {
+		in := f.lines(out.fail)
+		for line, ok := in.next(); ok && yield(parseRecord(in.number(), strings.TrimSuffix(trim(line), ","))); {
+			line, ok = in.next()
 		}
-		if r.text == "" && len(first) == 0 {
-			out.drop(EmptyRow, 1)
-			continue
+	}, out)
+}
+
+func jsonValues(f *file, inArray bool, out *collector) iter.Seq[record] {
+	return func(yield func(record) bool) {
+		limited := &recordReader{in: f}
+		decoder := json.NewDecoder(limited)
+		if inArray {
+			_, _ = decoder.Token() // the bracket that was seen
 		}
-		first, size = append(first, r), size+len(r.text)
-		if value, reason := parseRecord(r.text); reason == "" {
-			values = append(values, value)
-		}
-	}
-	if len(first) == 0 {
-		return nil
-	}
-	if len(values) == 0 {
-		if !isText(first[0].text) {
-			return f.failed(errNotUTF8)
-		}
-		return f.failed(fmt.Errorf("line %s is not JSON, nor are those after it: %s", withCommas(first[0].number), remedies[NotJSON]))
-	}
-	fields, err := c.findFields(values)
-	if err != nil {
-		return f.failed(err)
-	}
-	out.TargetTag = c.targetTagOf(fields.targetKey())
-	for _, r := range first {
-		if err := fields.add(r, out); err != nil {
-			return err
-		}
-	}
-	for {
-		r, err := next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return f.failed(err)
-		}
-		if err := fields.add(r, out); err != nil {
-			return err
+		for number := int64(1); ; number++ {
+			var raw json.RawMessage
+			var err error
+			if limited.used = 0; inArray && !decoder.More() {
+				_, err = decoder.Token()
+				inArray = err != nil
+			}
+			if err == nil {
+				err = decoder.Decode(&raw)
+			}
+			var syntax *json.SyntaxError
+			switch {
+			case errors.As(err, &syntax), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF) && inArray:
+				err = fmt.Errorf("the JSON is damaged or cut short at record %s (%s): mend it there, or export it again", withCommas(number), err.Error())
+			case len(raw) > MaxLineBytes, errors.Is(err, errLongRecord):
+				err = fmt.Errorf("record %s is longer than the limit of %d MiB: put each pair in a record of its own", withCommas(number), MaxLineBytes>>20)
+			case errors.Is(err, io.EOF):
+				return
+			}
+			if out.fail(f.failed(err)); err != nil || !yield(parseRecord(number, string(raw))) {
+				return
+			}
 		}
 	}
 }
 
-func jsonLines(lines *Lines) jsonRecords {
-	return func() (record, error) {
-		line, ok := lines.Next()
-		switch {
-		case ok:
-			return record{lines.Number(), strings.TrimSuffix(trim(line), ",")}, nil
-		case lines.Err() != nil:
-			return record{}, lines.Err()
-		}
-		return record{}, io.EOF
-	}
-}
-
-func jsonValues(in io.Reader, inArray bool) jsonRecords {
-	limited := &recordReader{in: in}
-	decoder := json.NewDecoder(limited)
-	if inArray {
-		_, _ = decoder.Token() // the bracket that was seen
-	}
-	var number int64
-	return func() (record, error) {
-		var raw json.RawMessage
-		var err error
-		number, limited.used = number+1, 0
-		if inArray && !decoder.More() {
-			_, err = decoder.Token()
-			inArray = err != nil
-		}
-		if err == nil {
-			err = decoder.Decode(&raw)
-		}
-		var syntax *json.SyntaxError
-		switch {
-		case errors.As(err, &syntax), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF) && inArray:
-			err = fmt.Errorf("the JSON is damaged or cut short at record %s (%s): mend it there, or export it again", withCommas(number), err.Error())
-		case len(raw) > MaxLineBytes, errors.Is(err, errLongRecord):
-			err = fmt.Errorf("record %s is longer than the limit of %d MiB: put each pair in a record of its own", withCommas(number), MaxLineBytes>>20)
-		}
-		return record{number, string(raw)}, err
-	}
-}
-
-// parseRecord returns an object or an array, or else the reason to drop the record.
-func parseRecord(text string) (value any, reason string) {
-	switch {
-	case text == "":
-		return nil, EmptyRow
-	case !isText(text): // encoding/json would hide it
-		return nil, NotUTF8
-	case text[0] != '{' && text[0] != '[':
-		return nil, NotJSON
-	}
+// parseRecord takes only an object or an array for a value.
+func parseRecord(number int64, text string) record {
+	r := record{number: number, text: text}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber() // a float64 would make long ids equal
-	if decoder.Decode(&value) != nil || decoder.InputOffset() != int64(len(text)) {
-		return nil, NotJSON
+	switch {
+	case text == "":
+		r.fault = EmptyRow
+	case !isText(text): // encoding/json would hide it
+		r.fault = NotUTF8
+	case text[0] != '{' && text[0] != '[', decoder.Decode(&r.value) != nil, decoder.InputOffset() != int64(len(text)):
+		r.value, r.fault = nil, NotJSON
 	}
-	return value, ""
+	return r
 }
 
 // field is the keys that lead to a value. Those of an array count from 1.
 type field []string
 
+func (f field) key() string    { return f[len(f)-1] }
 func (f field) String() string { return strings.Join(f, ".") }
 
 // byLanguage turns {"language": ["de", "en"], "translation": ["Ja", "Yes"]}, which is how Hugging Face stores records

@@ -2,7 +2,6 @@ package read
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,71 +20,35 @@ var (
 func (c Corpus) readMonolingual(f *file, format format, out *collector) error {
 	switch {
 	case format == sgmFormat:
-		return readLoneSGM(f, out)
-	case format == subtitleFormat:
-		return readLoneSubtitles(f, out)
-	case format != tableFormat || extension(c.source.path) == ".csv":
-		return f.failed(errNoPlainText)
-	}
-	in := &lookahead{lines: f.lines()}
-	// Empty rows must not use up the window.
-	for lines := in.window(); len(lines) > 0 && trim(lines[0]) == ""; lines = in.window() {
-		in.next()
-		out.line++
-		out.drop(EmptyRow, 1)
-	}
-	if err := checkOneColumn(in.window()); err != nil && in.lines.Err() == nil {
-		return f.failed(err)
-	}
-	for line, ok := in.next(); ok; line, ok = in.next() {
-		out.line++
-		if err := out.addAlone(line); err != nil {
-			return err
+		for s := range sgmSegments(f, out) {
+			out.line = s.line
+			out.addAlone(s.text)
 		}
+		return nil
+	case format == subtitleFormat:
+		cues, err := readCues(f.lines(out.fail))
+		for _, cue := range cues {
+			out.line = cue.line
+			out.addAlone(cue.text)
+		}
+		return err
+	case format != tableFormat || extension(c.source.path) == ".csv":
+		return errNoPlainText
 	}
-	return f.failed(in.lines.Err())
-}
-
-func checkOneColumn(lines []string) error {
-	if err := checkText(lines); err != nil {
+	in := f.lines(out.fail)
+	in.skipEmpty("", out)
+	first := in.window()
+	if err := checkText(first); err != nil {
 		return err
 	}
-	var filledLines, tabbed int
-	for _, line := range lines {
-		filledLines, tabbed = filledLines+count(trim(line) != ""), tabbed+count(strings.Contains(trim(line), tab))
-	}
-	if 2*tabbed > filledLines {
+	if 2*countFunc(first, func(line string) bool { return hasTab(trim(line)) }) > filled(first) {
 		return errTabbedPairs
 	}
+	for line, ok := in.next(); ok; line, ok = in.next() {
+		out.line = in.number()
+		out.addAlone(line)
+	}
 	return nil
-}
-
-func readLoneSGM(f *file, out *collector) error {
-	for next := (&segments{lines: f.lines()}).firstSystem(f, out); ; {
-		found, ok, err := next()
-		if err != nil || !ok {
-			return err
-		}
-		out.line = found.line
-		if err := out.addAlone(found.text); err != nil {
-			return err
-		}
-	}
-}
-
-// addAlone is add for a sentence with no translation.
-func (c *collector) addAlone(text string) error {
-	if err := c.ctx.Err(); err != nil {
-		return err
-	}
-	switch text = trim(text); {
-	case text == "":
-		c.drop(EmptyRow, 1)
-		return nil
-	case !isText(text):
-		return c.skip(NotUTF8, text)
-	}
-	return c.keep(Pair{Target: unbroken(text), Line: c.line})
 }
 
 // findTexts picks the files that hold monolingual text, by their names.
@@ -118,8 +81,4 @@ func (input Input) namesText(name string) bool {
 		return false
 	}
 	return extension(name) == ".txt" || slices.ContainsFunc(words, in(input.To))
-}
-
-func (input Input) noTexts() string {
-	return fmt.Sprintf("no .txt files, nor any with the language's tag, such as news.%s", printable(input.To))
 }

@@ -1,9 +1,7 @@
 package read
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -12,10 +10,10 @@ import (
 
 // readParquet reads rows as JSON records are read, so nested columns such as translation.en are fields.
 func (c Corpus) readParquet(f *file, out *collector) (err error) {
-	defer catchDamage(f, "Parquet", &err)
+	defer catchDamage("Parquet", &err)
 	whole, err := c.seekable(f)
 	if err != nil {
-		return f.failed(err)
+		return err
 	}
 	defer func() { _ = whole.Close() }() // it was only read
 	found, err := whole.Stat()
@@ -24,66 +22,40 @@ func (c Corpus) readParquet(f *file, out *collector) (err error) {
 	}
 	contents, err := parquet.OpenFile(whole, found.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
-		return f.failed(explainDamage("Parquet", err))
+		return explainDamage("Parquet", err)
 	}
 	rows := parquet.NewReader(contents, withoutMedia(contents))
 	defer func() { _ = rows.Close() }()
-	next := func() (any, error) {
-		row := map[string]any{}
-		if err := rows.Read(&row); err != nil {
-			return nil, f.failed(explainDamage("Parquet", err))
-		}
-		for name, value := range row {
-			if texts, isMap := value.(map[string]string); isMap {
-				fields := map[string]any{}
-				for key, text := range texts {
-					fields[key] = text
-				}
-				row[name] = fields
+	err = c.readRecords(func(yield func(record) bool) {
+		for i := range contents.NumRows() {
+			row := map[string]any{}
+			if err := rows.Read(&row); err != nil {
+				out.fail(f.failed(explainDamage("Parquet", err)))
+				return
+			}
+			if !yield(record{number: i + 1, value: withPlainMaps(row)}) {
+				return
 			}
 		}
-		return row, nil
+	}, out)
+	if err == nil && hasChanged(whole, found) {
+		return errChanged
 	}
-	var first []any
-	for size := 0; int64(len(first)) < min(contents.NumRows(), windowLines) && size < windowBytes; {
-		row, err := next()
-		if err != nil {
-			return err
-		}
-		first, size = append(first, row), size+len(asJSON(row))
-	}
-	if len(first) == 0 {
-		return nil
-	}
-	fields, err := c.findFields(first)
-	if err != nil {
-		return f.failed(err)
-	}
-	out.TargetTag = c.targetTagOf(fields.targetKey())
-	for i := range contents.NumRows() {
-		var row any
-		if i < int64(len(first)) {
-			row = first[i]
-		} else if row, err = next(); err != nil {
-			return err
-		}
-		out.line = i + 1
-		if max(len(fields.sides[0].in(row)), len(fields.sides[1].in(row))) > MaxLineBytes {
-			return f.failed(fmt.Errorf("row %s is longer than the limit of %d MiB: split it into sentences", withCommas(out.line), MaxLineBytes>>20))
-		}
-		if err := fields.addValue(row, func() string { return asJSON(row) }, out); err != nil {
-			return err
-		}
-	}
-	if hasChanged(whole, found) {
-		return f.failed(errChanged)
-	}
-	return nil
+	return err
 }
 
-func asJSON(row any) string {
-	text, _ := json.Marshal(row)
-	return string(text)
+// withPlainMaps turns a row's maps of strings into objects as JSON has them.
+func withPlainMaps(row map[string]any) map[string]any {
+	for name, value := range row {
+		if texts, isMap := value.(map[string]string); isMap {
+			fields := map[string]any{}
+			for key, text := range texts {
+				fields[key] = text
+			}
+			row[name] = fields
+		}
+	}
+	return row
 }
 
 // withoutMedia returns the file's schema less its columns of sound and pictures, whose pages can take gigabytes.

@@ -19,72 +19,62 @@ type poEntry struct {
 	open                  *strings.Builder // which a further string continues
 }
 
-type poReader struct {
-	corpus  Corpus
-	file    *file
-	out     *collector
-	add     func(catalogueMessage) error
-	decoder *encoding.Decoder
-	entry   *poEntry
-}
-
 // readPO reads a .po file.
 func (c Corpus) readPO(f *file, out *collector) error {
-	p := &poReader{corpus: c, file: f, out: out, decoder: encoding.Nop.NewDecoder(), entry: &poEntry{}}
-	lines := f.lines()
-	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+	in, e, decoder := f.lines(out.fail), &poEntry{}, encoding.Nop.NewDecoder()
+	var add func(catalogueMessage)
+	finish := func() (err error) {
+		message := catalogueMessage{e.original.String(), e.translation.String()}
+		isHeader, fuzzy := message.original == "" && e.context.Len() == 0, e.fuzzy
+		out.line, e = e.line, &poEntry{}
+		switch {
+		case isHeader:
+			if !f.decoded {
+				charset, err := catalogueCharset(message.translation)
+				if err != nil {
+					return err
+				}
+				decoder = charset.NewDecoder()
+			}
+			add, err = c.messageAdder(message.translation, out)
+			return err
+		case fuzzy:
+			out.skip(Fuzzy, oneLine(message.original)+"\t"+oneLine(message.translation))
+			return nil
+		case add == nil: // it has no header
+			if add, err = c.messageAdder("", out); err != nil {
+				return err
+			}
+		}
+		add(message)
+		return nil
+	}
+	for line, ok := in.next(); ok; line, ok = in.next() {
 		line = strings.Trim(line, " \t\r")
-		if p.entry.forms > 0 && line != "" && line[0] != '"' && !strings.HasPrefix(line, "msgstr[") {
-			if err := p.finishEntry(); err != nil {
+		if e.forms > 0 && line != "" && line[0] != '"' && !strings.HasPrefix(line, "msgstr[") {
+			if err := finish(); err != nil {
 				return err
 			}
 		}
 		// In GBK and Big5 a character may end with the byte of a backslash, so decoding comes before the escapes.
-		line, _ = p.decoder.String(line)
+		line, _ = decoder.String(line)
 		if strings.HasPrefix(line, "#~ msgid ") {
-			out.line, p.entry.fuzzy = lines.Number(), false
-			if err := out.skip(Obsolete, line); err != nil {
-				return err
-			}
-		} else if err := p.entry.take(line, lines.Number()); err != nil {
+			out.line, e.fuzzy = in.number(), false
+			out.skip(Obsolete, line)
+		} else if err := e.take(line, in.number()); err != nil {
 			if !isText(line) {
 				err = errNotUTF8
 			}
-			return f.failed(fmt.Errorf("line %s: %w", withCommas(lines.Number()), err))
+			return fmt.Errorf("line %s: %w", withCommas(in.number()), err)
 		}
 	}
 	switch {
-	case lines.Err() != nil:
-		return f.failed(lines.Err())
-	case p.entry.forms > 0:
-		return p.finishEntry()
-	case p.entry.open != nil:
-		return f.failed(errors.New("its last message has no msgstr: the file is cut short, so fetch it again"))
+	case e.forms > 0:
+		return finish()
+	case e.open != nil:
+		return errors.New("its last message has no msgstr: the file is cut short, so fetch it again")
 	}
 	return nil
-}
-
-func (p *poReader) finishEntry() (err error) {
-	e := p.entry
-	p.entry, p.out.line = &poEntry{}, e.line
-	message := catalogueMessage{e.original.String(), e.translation.String()}
-	switch {
-	case message.original == "" && e.context.Len() == 0:
-		if !p.file.decoded {
-			if p.decoder, err = catalogueDecoder(message.translation); err != nil {
-				return p.file.failed(err)
-			}
-		}
-		p.add, err = p.corpus.messageAdder(message.translation, p.out)
-		return p.file.failed(err)
-	case e.fuzzy:
-		return p.out.skip(Fuzzy, oneLine(message.original)+"\t"+oneLine(message.translation))
-	case p.add == nil: // it has no header
-		if p.add, err = p.corpus.messageAdder("", p.out); err != nil {
-			return p.file.failed(err)
-		}
-	}
-	return p.add(message)
 }
 
 var errPOSyntax = errors.New("this is not the syntax of a .po file: check it with msgfmt")

@@ -4,6 +4,7 @@
 package read
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -73,15 +74,18 @@ func (c Corpus) Stamp() (string, bool) {
 // stops at their first error. It leaves the judging of losses to Report.Check. Some faults show only at the end of a
 // file, so after an error the pairs that were visited must not be used.
 func (c Corpus) Each(ctx context.Context, visit func(Pair) error, reject func(Rejected) error) (Report, error) {
-	out := &collector{ctx: ctx, visit: visit, reject: reject, Report: Report{Name: c.Name(), TargetTag: c.targetTag}}
-	err := c.read(ctx, out)
+	const fewBadRows = 3
+	out := &collector{visit: visit, reject: reject, Report: Report{Name: c.Name(), TargetTag: c.targetTag}}
+	out.ctx, out.cancel = context.WithCancel(ctx)
+	defer out.cancel()
+	out.fail(c.read(out))
+	err := cmp.Or(ctx.Err(), out.err)
 	switch {
-	case ctx.Err() != nil:
-		err = ctx.Err()
-	case err == nil && out.Pairs == 0 && !c.inFolder && out.lost() == 0:
+	case err != nil:
+	case out.Pairs == 0 && !c.inFolder && out.lost() == 0:
 		err = fmt.Errorf("%s holds no %s%s", c.Name(), unit(c.monolingual), describeDrops(out.Dropped))
-	case err == nil:
-		err = out.checkEncoding()
+	case out.Dropped[NotUTF8] > max(fewBadRows, out.nonASCII): // German in Latin-1 would keep every row with no umlaut
+		err = fmt.Errorf("%s: %w", c.Name(), errNotUTF8)
 	}
 	return out.Report, err
 }
@@ -128,52 +132,47 @@ func Pairs(ctx context.Context, input Input) ([]Pair, []Report, error) {
 	return pairs, reports, nil
 }
 
-func (c Corpus) read(ctx context.Context, out *collector) error {
-	first, format, err := c.open(ctx, c.source)
+// readers take the pairs of a corpus that is one file.
+var readers = map[format]func(Corpus, *file, *collector) error{
+	tableFormat:    Corpus.readTable,
+	jsonFormat:     Corpus.readJSON,
+	xmlFormat:      Corpus.readXML,
+	poFormat:       Corpus.readPO,
+	moFormat:       Corpus.readCatalogue,
+	workbookFormat: Corpus.readWorkbook,
+	parquetFormat:  Corpus.readParquet,
+	sgmFormat:      func(Corpus, *file, *collector) error { return errLoneSGM },
+	subtitleFormat: func(Corpus, *file, *collector) error { return errLoneSubtitles },
+}
+
+func (c Corpus) read(out *collector) error {
+	first, format, err := c.open(out.ctx, c.source)
 	if err != nil {
 		return err
 	}
 	defer first.close()
 	if c.monolingual {
-		return c.readMonolingual(first, format, out)
+		return first.failed(c.readMonolingual(first, format, out))
 	}
-	if c.twoSided() {
-		second, secondFormat, err := c.open(ctx, c.target)
-		if err != nil {
-			return err
-		}
-		defer second.close()
-		switch {
-		case format == sgmFormat && secondFormat == sgmFormat:
-			return c.readSGM(first, second, out)
-		case format == subtitleFormat && secondFormat == subtitleFormat:
-			return c.readSubtitles(first, second, out)
-		case format.isOneSide() || secondFormat.isOneSide():
-			return fmt.Errorf("%s: only one of the two is a .sgm file or subtitles: give both sides in one format", c.Name())
-		case max(format, secondFormat) >= workbookFormat:
-			return fmt.Errorf("%s: a workbook or a Parquet file holds both sides: give it as a file of its own", c.Name())
-		}
-		return c.readAligned(first, second, out)
+	if !c.twoSided() {
+		return first.failed(readers[format](c, first, out))
 	}
-	switch format {
-	case moFormat:
-		return c.readCatalogue(first, out)
-	case poFormat:
-		return c.readPO(first, out)
-	case xmlFormat:
-		return c.readXML(first, out)
-	case jsonFormat:
-		return c.readJSON(first, out)
-	case sgmFormat:
-		return first.failed(errLoneSGM)
-	case subtitleFormat:
-		return first.failed(errLoneSubtitles)
-	case workbookFormat:
-		return c.readWorkbook(first, out)
-	case parquetFormat:
-		return c.readParquet(first, out)
+	second, secondFormat, err := c.open(out.ctx, c.target)
+	if err != nil {
+		return err
 	}
-	return c.readTable(first, out)
+	defer second.close()
+	switch {
+	case format == sgmFormat && secondFormat == sgmFormat:
+		return c.readSGM(first, second, out)
+	case format == subtitleFormat && secondFormat == subtitleFormat:
+		return c.readSubtitles(first, second, out)
+	case format.isOneSide() || secondFormat.isOneSide():
+		return fmt.Errorf("%s: only one of the two is a .sgm file or subtitles: give both sides in one format", c.Name())
+	case max(format, secondFormat) >= workbookFormat:
+		return fmt.Errorf("%s: a workbook or a Parquet file holds both sides: give it as a file of its own", c.Name())
+	}
+	return c.readAligned(first, second, out)
 }
 
 // open returns a file as UTF-8, unless it is not text, and its format.

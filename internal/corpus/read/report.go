@@ -11,8 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"github.com/dustin/go-humanize"
 )
 
 // The reasons for which a row is dropped.
@@ -127,59 +126,69 @@ func (r *Report) Check(maxLoss float64, more map[string]string) error {
 		r.Name, withCommas(lost), withCommas(all), main, cmp.Or(more[main], remedies[main]))
 }
 
-// collector cleans and counts what the reader of a format finds.
+// collector cleans and counts what the reader of a format finds. After the first error it takes nothing more, and the
+// files that are being read come to an end, so a reader need not check each step.
 type collector struct {
 	Report
 	ctx      context.Context
+	cancel   func() // of ctx
+	err      error
 	visit    func(Pair) error
 	reject   func(Rejected) error
 	line     int64 // of the row in hand
 	nonASCII int64 // pairs that prove the text to be UTF-8
 }
 
-// skip drops the row in hand.
-func (c *collector) skip(reason, text string) error {
-	if c.drop(reason, 1); c.reject == nil || reason == EmptyRow {
-		return nil
+// fail stops the reading, unless err is nil.
+func (c *collector) fail(err error) {
+	if err != nil && !c.stopped() {
+		c.err = err
+		c.cancel()
 	}
-	return c.reject(Rejected{Line: c.line, Reason: reason, Text: text})
 }
 
-func (c *collector) add(source, target string) error { return c.addToDocument(source, target, "") }
+func (c *collector) stopped() bool { return c.ctx.Err() != nil }
 
-func (c *collector) addToDocument(source, target, document string) error {
-	if err := c.ctx.Err(); err != nil {
-		return err
+// skip drops the row in hand.
+func (c *collector) skip(reason, text string) {
+	if c.drop(reason, 1); c.reject != nil && reason != EmptyRow && !c.stopped() {
+		c.fail(c.reject(Rejected{Line: c.line, Reason: reason, Text: text}))
 	}
-	source, target = trim(source), trim(target)
-	switch {
+}
+
+func (c *collector) add(source, target string) { c.addToDocument(source, target, "") }
+
+func (c *collector) addToDocument(source, target, document string) {
+	switch source, target = trim(source), trim(target); {
 	case source == "" && target == "":
 		c.drop(EmptyRow, 1)
 	case !isText(source) || !isText(target):
-		return c.skip(NotUTF8, source+"\t"+target)
+		c.skip(NotUTF8, source+"\t"+target)
 	case source == "" || target == "":
-		return c.skip(EmptySide, source+"\t"+target)
+		c.skip(EmptySide, source+"\t"+target)
 	default:
-		return c.keep(Pair{Source: source, Target: target, Document: document, Line: c.line})
+		c.keep(Pair{Source: source, Target: target, Document: document, Line: c.line})
 	}
-	return nil
 }
 
-func (c *collector) keep(pair Pair) error {
+// addAlone is add for a sentence with no translation.
+func (c *collector) addAlone(text string) {
+	switch text = trim(text); {
+	case text == "":
+		c.drop(EmptyRow, 1)
+	case !isText(text):
+		c.skip(NotUTF8, text)
+	default:
+		c.keep(Pair{Target: unbroken(text), Line: c.line})
+	}
+}
+
+func (c *collector) keep(pair Pair) {
 	c.Pairs++
-	if !isASCII(pair.Source) || !isASCII(pair.Target) {
-		c.nonASCII++
+	c.nonASCII += int64(count(!isASCII(pair.Source) || !isASCII(pair.Target)))
+	if !c.stopped() {
+		c.fail(c.visit(pair))
 	}
-	return c.visit(pair)
-}
-
-// checkEncoding catches German saved as Latin-1, say, which would keep most of its rows but none with an umlaut.
-func (c *collector) checkEncoding() error {
-	const fewBadRows = 3
-	if bad := c.Dropped[NotUTF8]; bad > max(fewBadRows, c.nonASCII) {
-		return fmt.Errorf("%s: %w", c.Name, errNotUTF8)
-	}
-	return nil
 }
 
 var errNotUTF8 = errors.New("the text is not UTF-8: " + remedies[NotUTF8])
@@ -214,4 +223,4 @@ func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
-func withCommas(n int64) string { return message.NewPrinter(language.English).Sprintf("%d", n) }
+func withCommas(n int64) string { return humanize.Comma(n) }

@@ -28,19 +28,19 @@ type rows struct {
 	width     int   // the usual number of cells, once it is known
 	careful   bool  // some cell is quoted as it must be, so a program wrote the file
 
-	// The row that next last returned.
+	// The row that next last took. The slice is used again.
 	line  int64
 	text  string
 	cells []string
 }
 
-// next returns the cells of the next row. The slice is used again.
-func (r *rows) next() ([]string, bool) {
+// next takes a row, unless there is none.
+func (r *rows) next() bool {
 	lines := r.window()
 	if len(lines) == 0 {
-		return nil, false
+		return false
 	}
-	r.line = r.lines.Number() - int64(len(lines)) + 1
+	r.line = r.number() + 1
 	if r.quoting == undecided && r.line > r.judged && strings.Contains(lines[0], `"`) {
 		r.judge()
 	}
@@ -50,13 +50,7 @@ func (r *rows) next() ([]string, bool) {
 	for range used {
 		r.lookahead.next()
 	}
-	return r.cells, true
-}
-
-// peek returns the coming rows without taking them.
-func (r *rows) peek() table {
-	r.judge()
-	return r.splitAll(r.window())
+	return true
 }
 
 func (r *rows) splitAll(lines []string) (t table) {
@@ -69,17 +63,12 @@ func (r *rows) splitAll(lines []string) (t table) {
 
 // judge finds what quotation marks mean. CSV cannot do without them.
 func (r *rows) judge() {
-	if r.separator != tab {
-		r.quoting = spreadsheetQuotes
-		r.judgeCSV(r.window())
+	lines := r.window()
+	if r.separator == tab {
+		r.quoting, r.judged = judgeQuoting(lines, r.judged == 0), r.lines.Number()
 		return
 	}
-	lines := r.window()
-	r.quoting, r.judged = judgeQuoting(lines, r.judged == 0), r.lines.Number()
-}
-
-// judgeCSV notes what areRows goes by.
-func (r *rows) judgeCSV(lines []string) {
+	r.quoting = spreadsheetQuotes
 	r.width = r.splitAll(lines).body(0).usualWidth()
 	for i := range lines {
 		cells, _ := splitQuoted(lines[i:i+1], r.separator)
@@ -110,10 +99,7 @@ func (r *rows) areRows(cells []cell, lines []string) bool {
 		}
 		return strings.Count(line, r.separator)-count(!typed)*strings.Count(line, r.separator+" ") >= r.width-1
 	}
-	var others, whole int
-	for _, line := range lines[1:] {
-		others, whole = others+count(trim(line) != ""), whole+count(isRow(line))
-	}
+	others, whole := filled(lines[1:]), countFunc(lines[1:], isRow)
 	return isRow(lines[0]) && (whole == others || !r.careful && 2*whole >= others)
 }
 
@@ -243,4 +229,11 @@ func count(condition bool) int {
 		return 1
 	}
 	return 0
+}
+
+func countFunc[T any](items []T, test func(T) bool) (n int) {
+	for _, item := range items {
+		n += count(test(item))
+	}
+	return n
 }

@@ -28,11 +28,8 @@ func declaredSeparator(line string) string {
 // findSeparator goes by the header, and else by which separator gives the most rows of one width. Prose has commas
 // too, so they must be in nearly every row unless the file's name says that it is a table.
 func (c Corpus) findSeparator(lines []string) (string, error) {
-	var filledLines, tabs, separated int
-	for _, line := range lines {
-		filledLines += count(trim(line) != "")
-		tabs += count(trim(line) != "" && strings.Contains(line, tab))
-	}
+	filledLines, separated := filled(lines), 0
+	tabs := countFunc(lines, func(line string) bool { return trim(line) != "" && hasTab(line) })
 	if 10*tabs >= 9*filledLines {
 		return tab, nil
 	}
@@ -86,13 +83,10 @@ var errRagged = errors.New("its rows have differing numbers of columns: put quot
 func (t table) regularShare() float64 {
 	t = slices.DeleteFunc(slices.Clone(t), func(row []string) bool { return filled(row) == 0 })
 	width := t.body(0).usualWidth()
-	titles := slices.IndexFunc(t, func(row []string) bool { return len(row) == width })
-	if titles < 0 {
+	isRegular := func(row []string) bool { return len(row) == width }
+	titles, regular := slices.IndexFunc(t, isRegular), countFunc(t, isRegular)
+	if regular == 0 {
 		return 0
-	}
-	regular := 0
-	for _, row := range t {
-		regular += count(len(row) == width)
 	}
 	if titles >= min(maxHeadingRows, regular) {
 		titles = 0
@@ -106,10 +100,8 @@ func (l *layout) fitToSeparator(t table) error {
 		l.width = len(l.header)
 		return nil
 	}
-	body, narrower := t.body(l.headingRows), 0
-	for _, row := range body {
-		narrower += count(len(row) < l.width && len(row) != l.document)
-	}
+	body := t.body(l.headingRows)
+	narrower := countFunc(body, func(row []string) bool { return len(row) < l.width && len(row) != l.document })
 	if 10*narrower > len(body) {
 		return errRagged
 	}

@@ -1,9 +1,9 @@
 package read
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"strings"
 )
@@ -18,93 +18,82 @@ var (
 	errLoneSGM = errors.New("it is one side of a WMT set: give both files, such as test-src.zh.sgm and test-ref.en.sgm, or use --source and --target")
 )
 
+// segment is a text with an id, in a WMT set or an XLIFF unit.
 type segment struct {
-	document, system, id, text string
-	line                       int64
+	document, id, text string
+	line               int64
 }
 
 func (s segment) String() string {
 	return fmt.Sprintf("segment %.40q of the document %.80q at line %s", s.id, s.document, withCommas(s.line))
 }
 
-type segments struct {
-	lines            *Lines
-	rest             string // of the current line
-	document, system string
-	err              error
-}
-
-func (s *segments) next() (segment, bool) {
-	for {
-		tag := sgmTag.FindStringIndex(s.rest)
-		if tag == nil {
-			if !s.nextLine() {
-				return segment{}, false
+// sgmSegments yields the segments of a file's first translator. A set may hold several references.
+func sgmSegments(f *file, out *collector) iter.Seq[segment] {
+	return func(yield func(segment) bool) {
+		in := f.lines(out.fail)
+		var document map[string]string // its attributes
+		var firstSystem *string
+		for rest, ok := "", true; ok; {
+			tag := sgmTag.FindStringIndex(rest)
+			if tag == nil {
+				rest, ok = in.next()
+				continue
 			}
-			continue
-		}
-		opening := s.rest[tag[0]:tag[1]]
-		s.rest = s.rest[tag[1]:]
-		attributes := map[string]string{}
-		for _, a := range sgmAttribute.FindAllStringSubmatch(opening, -1) {
-			attributes[strings.ToLower(a[1])] = a[2] + a[3] + a[4]
-		}
-		if strings.EqualFold(opening[:4], "<doc") {
-			s.document, s.system = attributes["docid"], attributes["sysid"]
-			continue
-		}
-		found := segment{document: s.document, system: s.system, id: attributes["id"], line: s.lines.Number()}
-		var text strings.Builder
-		end := sgmEnd.FindStringIndex(s.rest)
-		for ; end == nil; end = sgmEnd.FindStringIndex(s.rest) {
-			text.WriteString(s.rest + "\n")
-			if text.Len() > MaxLineBytes || !s.nextLine() {
-				s.err = cmp.Or(s.err, fmt.Errorf("%s has no </seg> within the limit of %d MiB: fetch the file again", found, MaxLineBytes>>20))
-				return segment{}, false
+			opening := rest[tag[0]:tag[1]]
+			if rest = rest[tag[1]:]; strings.EqualFold(opening[:4], "<doc") {
+				document = sgmAttributes(opening)
+				continue
 			}
-		}
-		found.text, s.rest = unbroken(sgmEntities.Replace(text.String()+s.rest[:end[0]])), s.rest[end[1]:]
-		return found, true
-	}
-}
-
-func (s *segments) nextLine() (ok bool) {
-	s.rest, ok = s.lines.Next()
-	s.err = s.lines.Err()
-	return ok
-}
-
-// firstSystem returns a function for the segments of a file's first translator. A set may hold several references.
-func (s *segments) firstSystem(f *file, out *collector) func() (segment, bool, error) {
-	var first *segment
-	return func() (segment, bool, error) {
-		for {
-			found, ok := s.next()
-			if first == nil {
-				first = &found
+			found := segment{document: document["docid"], id: sgmAttributes(opening)["id"], line: in.number()}
+			if found.text, rest, ok = sgmText(rest, in); !ok {
+				in.fail(fmt.Errorf("%s has no </seg> within the limit of %d MiB: fetch the file again", found, MaxLineBytes>>20))
+				return
 			}
-			if !ok || found.system == first.system {
-				return found, ok, f.failed(s.err)
+			if firstSystem == nil {
+				firstSystem = new(document["sysid"])
 			}
-			out.line = found.line
-			if err := out.skip(FurtherReference, found.text); err != nil {
-				return found, false, err
+			if document["sysid"] == *firstSystem {
+				ok = yield(found)
+			} else {
+				out.line = found.line
+				out.skip(FurtherReference, found.text)
 			}
 		}
 	}
+}
+
+func sgmAttributes(tag string) map[string]string {
+	attributes := map[string]string{}
+	for _, a := range sgmAttribute.FindAllStringSubmatch(tag, -1) {
+		attributes[strings.ToLower(a[1])] = a[2] + a[3] + a[4]
+	}
+	return attributes
+}
+
+// sgmText returns the text up to the next </seg>, from the rest of a line on, and the rest of the line after that.
+func sgmText(rest string, in *lookahead) (_, after string, ok bool) {
+	var text strings.Builder
+	for ok = true; ok && text.Len() <= MaxLineBytes; rest, ok = in.next() {
+		if end := sgmEnd.FindStringIndex(rest); end != nil {
+			return unbroken(sgmEntities.Replace(text.String() + rest[:end[0]])), rest[end[1]:], true
+		}
+		text.WriteString(rest + "\n")
+	}
+	return "", "", false
 }
 
 // readSGM pairs the segments of two files, which must have the same ids in the same order.
 func (c Corpus) readSGM(sourceFile, targetFile *file, out *collector) error {
-	nextSource := (&segments{lines: sourceFile.lines()}).firstSystem(sourceFile, out)
-	nextTarget := (&segments{lines: targetFile.lines()}).firstSystem(targetFile, out)
+	nextSource, stopSources := iter.Pull(sgmSegments(sourceFile, out))
+	defer stopSources()
+	nextTarget, stopTargets := iter.Pull(sgmSegments(targetFile, out))
+	defer stopTargets()
 	var first table
 	for {
-		source, moreSources, sourceErr := nextSource()
-		target, moreTargets, targetErr := nextTarget()
+		source, moreSources := nextSource()
+		target, moreTargets := nextTarget()
 		switch {
-		case sourceErr != nil || targetErr != nil:
-			return cmp.Or(sourceErr, targetErr)
 		case !moreSources && !moreTargets:
 			return c.checkSides(first)
 		case !moreTargets:
@@ -118,8 +107,6 @@ func (c Corpus) readSGM(sourceFile, targetFile *file, out *collector) error {
 			first = append(first, []string{source.text, target.text})
 		}
 		out.line = source.line
-		if err := out.addToDocument(source.text, target.text, source.document); err != nil {
-			return err
-		}
+		out.addToDocument(source.text, target.text, source.document)
 	}
 }

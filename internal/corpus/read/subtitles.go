@@ -33,19 +33,18 @@ type cue struct {
 }
 
 // readCues reads SubRip or WebVTT, and returns the cues in the order of their times.
-func readCues(f *file) (cues []cue, err error) {
+func readCues(in *lookahead) (cues []cue, err error) {
 	var texts []string
-	var size int
+	size, inCue := 0, false
 	finish := func() {
 		if len(cues) > 0 && texts != nil {
 			cues[len(cues)-1].text = oneLine(html.UnescapeString(cueMarkup.ReplaceAllString(strings.Join(texts, " "), "")))
 		}
 		texts = nil
 	}
-	lines, inCue := f.lines(), false
-	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+	for line, ok := in.next(); ok; line, ok = in.next() {
 		if size += len(line) + 1; size > maxSubtitleBytes {
-			return nil, f.failed(fmt.Errorf("it is larger than the limit of %d MiB for subtitles: keep each film in a file of its own", maxSubtitleBytes>>20))
+			return nil, fmt.Errorf("it is larger than the limit of %d MiB for subtitles: keep each film in a file of its own", maxSubtitleBytes>>20)
 		}
 		switch times := cueTimes.FindStringSubmatch(line); {
 		case times != nil:
@@ -53,22 +52,22 @@ func readCues(f *file) (cues []cue, err error) {
 				texts = texts[:len(texts)-1]
 			}
 			finish()
-			cues, inCue = append(cues, cue{start: parseTime(times[1:5]), end: parseTime(times[5:]), line: lines.Number()}), true
+			cues, inCue = append(cues, cue{start: parseTime(times[1:5]), end: parseTime(times[5:]), line: in.number()}), true
 		case trim(line) == "":
 			inCue = inCue && texts == nil // some editors leave an empty line after the times
 		case inCue:
 			texts = append(texts, trim(line))
 		case strings.Contains(line, "-->"):
-			return nil, f.failed(fmt.Errorf("line %s: its times are not as in 00:01:02,500 --> 00:01:04,000", withCommas(lines.Number())))
+			return nil, fmt.Errorf("line %s: its times are not as in 00:01:02,500 --> 00:01:04,000", withCommas(in.number()))
 		}
 	}
 	finish()
-	if lines.Err() == nil && len(cues) == 0 && size > 0 {
-		return nil, f.failed(errors.New("it has no line of times, such as 00:01:02,500 --> 00:01:04,000: save it as SubRip in UTF-8"))
+	if len(cues) == 0 && size > 0 {
+		return nil, errors.New("it has no line of times, such as 00:01:02,500 --> 00:01:04,000: save it as SubRip in UTF-8")
 	}
 	cues = slices.DeleteFunc(cues, func(c cue) bool { return c.text == "" })
 	slices.SortStableFunc(cues, func(a, b cue) int { return cmp.Compare(a.start, b.start) })
-	return cues, f.failed(lines.Err())
+	return cues, nil
 }
 
 // parseTime takes hours, minutes, seconds and their fraction, of which the first and the last may be empty.
@@ -83,9 +82,9 @@ func parseTime(parts []string) (t time.Duration) {
 
 // readSubtitles pairs the cues of two files by their times.
 func (c Corpus) readSubtitles(sourceFile, targetFile *file, out *collector) error {
-	sources, sourceErr := readCues(sourceFile)
-	targets, targetErr := readCues(targetFile)
-	if err := cmp.Or(sourceErr, targetErr); err != nil {
+	sources, sourceErr := readCues(sourceFile.lines(out.fail))
+	targets, targetErr := readCues(targetFile.lines(out.fail))
+	if err := cmp.Or(sourceFile.failed(sourceErr), targetFile.failed(targetErr)); err != nil {
 		return err
 	}
 	groups := pairByTime(sources, targets)
@@ -95,23 +94,14 @@ func (c Corpus) readSubtitles(sourceFile, targetFile *file, out *collector) erro
 			first = append(first, []string{g.sides[0].text, g.sides[1].text})
 		}
 	}
-	err := c.checkSides(first)
-	for i := 0; i < len(groups) && err == nil; i++ {
-		source, target := groups[i].sides[0], groups[i].sides[1]
-		if out.line = cmp.Or(source.line, target.line); groups[i].paired {
-			err = out.add(source.text, target.text)
+	out.fail(c.checkSides(first))
+	for _, g := range groups {
+		source, target := g.sides[0], g.sides[1]
+		if out.line = cmp.Or(source.line, target.line); g.paired {
+			out.add(source.text, target.text)
 		} else {
-			err = out.skip(OtherTimes, source.text+"\t"+target.text)
+			out.skip(OtherTimes, source.text+"\t"+target.text)
 		}
 	}
-	return err
-}
-
-func readLoneSubtitles(f *file, out *collector) error {
-	cues, err := readCues(f)
-	for i := 0; i < len(cues) && err == nil; i++ {
-		out.line = cues[i].line
-		err = out.addAlone(cues[i].text)
-	}
-	return err
+	return nil
 }

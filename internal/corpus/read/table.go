@@ -25,34 +25,24 @@ type layout struct {
 
 // readTable reads rows with tabs, commas or semicolons between their cells.
 func (c Corpus) readTable(f *file, out *collector) error {
-	in := &rows{lookahead: &lookahead{lines: f.lines()}}
-	// Empty rows must not use up the window.
-	for lines := in.window(); len(lines) > 0 && strings.Trim(trim(lines[0]), ",;") == ""; lines = in.window() {
-		in.lookahead.next()
-		out.drop(EmptyRow, 1)
-	}
-	if in.lines.Err() != nil || len(in.window()) == 0 {
-		return f.failed(in.lines.Err())
+	in := &rows{lookahead: f.lines(out.fail)}
+	if in.skipEmpty(",;", out); len(in.window()) == 0 {
+		return nil
 	}
 	l, err := c.judgeTable(in)
 	if err != nil {
-		return f.failed(err)
+		return err
 	}
 	out.TargetTag = c.targetTagOf(cellAt(l.header, l.columns[language.To]))
-	for number := 0; ; number++ {
-		row, ok := in.next()
-		if !ok {
-			return f.failed(in.lines.Err())
-		}
+	for number := 0; in.next(); number++ {
 		out.line = in.line
-		if err := l.add(row, number, in.text, in.separator, out); err != nil {
-			return err
-		}
+		l.add(in.cells, number, in.text, in.separator, out)
 	}
+	return nil
 }
 
 // add takes the pair of a row, whose number counts from 0.
-func (l *layout) add(row []string, number int, text, separator string, out *collector) error {
+func (l *layout) add(row []string, number int, text, separator string, out *collector) {
 	tooFew, tooMany := NoTab, ExtraTab
 	if separator != tab {
 		tooFew, tooMany = NoSeparator, ExtraSeparator
@@ -60,17 +50,16 @@ func (l *layout) add(row []string, number int, text, separator string, out *coll
 	switch source, target := cellAt(row, l.columns[language.From]), cellAt(row, l.columns[language.To]); {
 	case source == "" && target == "" && filled(row) == 0:
 		out.drop(EmptyRow, 1)
-		return nil
 	case number < l.headingRows || slices.Equal(row, l.header):
-		return out.skip(Heading, text)
+		out.skip(Heading, text)
 	case len(row) == 1:
-		return out.skip(tooFew, text)
+		out.skip(tooFew, text)
 	case len(row) > l.width && separator != noSeparator && filled(row[l.width:]) > 0:
-		return out.skip(tooMany, text)
+		out.skip(tooMany, text)
 	case source == "" && target == "":
-		return out.skip(EmptySide, text)
+		out.skip(EmptySide, text)
 	default:
-		return out.addToDocument(source, target, cellAt(row, l.document))
+		out.addToDocument(source, target, cellAt(row, l.document))
 	}
 }
 
@@ -86,7 +75,8 @@ func (c Corpus) judgeTable(in *rows) (l layout, err error) {
 			return l, err
 		}
 	}
-	t := in.peek()
+	in.judge()
+	t := in.splitAll(lines)
 	if l, err = c.layoutOf(t); err != nil {
 		return l, err
 	}
@@ -116,17 +106,13 @@ func findLayout(t table, from, to string) (l layout, err error) {
 		if l.columns, err = body.findColumns(l.width, from, to); err != nil {
 			return layout{}, err
 		}
-		inOrder := l.columns
-		if body.swapped(l.columns, from, to) {
-			l.columns[0], l.columns[1] = l.columns[1], l.columns[0]
-		}
+		asFound := l.columns
+		l.columns = body.inOrder(asFound, from, to)
 		l.headingRows = t.titleRows(l.columns, from, to)
 		first := t[l.headingRows]
-		return l, namer.checkUnnamed([2]string{cellAt(first, inOrder[0]), cellAt(first, inOrder[1])})
+		return l, namer.checkUnnamed([2]string{cellAt(first, asFound[0]), cellAt(first, asFound[1])})
 	}
-	if l.columns, err = namer.choose(candidates, l.header, body); err == nil && body.swapped(l.columns, from, to) {
-		l.columns[0], l.columns[1] = l.columns[1], l.columns[0]
-	}
+	l.columns, err = namer.choose(candidates, l.header, body)
 	return l, err
 }
 
@@ -182,11 +168,10 @@ func cellAt(row []string, column int) string {
 }
 
 // filled counts the cells that are not empty.
-func filled(row []string) (n int) {
-	for _, text := range row {
-		n += count(trim(text) != "")
-	}
-	return n
+func filled(row []string) int {
+	return countFunc(row, func(text string) bool { return trim(text) != "" })
 }
+
+func hasTab(text string) bool { return strings.Contains(text, tab) }
 
 func hasLetter(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }

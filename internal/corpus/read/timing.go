@@ -43,11 +43,8 @@ func pairByTime(sources, targets []cue) (groups []cueGroup) {
 		groups = append(groups, g)
 	}
 	for i := range groups {
-		var met, agreed int
-		for _, g := range groups[max(0, i-neighbours):min(len(groups), i+neighbours+1)] {
-			met, agreed = met+count(g.hasBoth()), agreed+count(g.agrees())
-		}
-		groups[i].paired = groups[i].agrees() && 3*agreed >= 2*met
+		near := groups[max(0, i-neighbours):min(len(groups), i+neighbours+1)]
+		groups[i].paired = groups[i].agrees() && 3*countFunc(near, cueGroup.agrees) >= 2*countFunc(near, cueGroup.hasBoth)
 	}
 	return groups
 }

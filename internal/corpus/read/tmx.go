@@ -2,7 +2,6 @@ package read
 
 import (
 	"cmp"
-	"encoding/xml"
 	"strings"
 )
 
@@ -10,51 +9,42 @@ import (
 const machineUser = "MT!"
 
 // readTMX reads the translation units below the open element.
-func (x *xmlReader) readTMX(sides *sideFinder, out *collector) error {
-	return x.children(func(element xml.StartElement) error {
-		if nameOf(element) != "tu" {
-			return x.readTMX(sides, out)
-		}
-		out.line = x.line()
+func (x *xmlReader) readTMX() {
+	for tu := range x.find("tu") {
+		x.out.line = x.line()
 		var tags, texts []string
-		err := x.unit(func(tuv xml.StartElement) error {
+		for tuv := range x.unit() {
 			if nameOf(tuv) != "tuv" {
-				return x.skip()
+				continue
 			}
-			tags, texts = append(tags, attribute(tuv, "lang")), append(texts, "") // xml:lang, or lang before TMX 1.3
-			return x.children(func(seg xml.StartElement) error {
-				if nameOf(seg) != "seg" {
-					return x.skip()
+			var text string
+			for seg := range x.children() {
+				if nameOf(seg) == "seg" {
+					text = x.content(nil).text
 				}
-				found, err := x.content(nil)
-				texts[len(texts)-1] = found.text
-				return err
-			})
-		})
-		if err != nil {
-			return err
+			}
+			tags, texts = append(tags, attribute(tuv, "lang")), append(texts, text) // xml:lang, or lang before TMX 1.3
 		}
-		if cmp.Or(attribute(element, "changeid"), attribute(element, "creationid")) == machineUser {
-			return skipUnit(MachineOutput, texts, out)
+		if cmp.Or(attribute(tu, "changeid"), attribute(tu, "creationid")) == machineUser {
+			x.skipUnit(MachineOutput, texts)
+		} else {
+			x.addUnit(tags, texts)
 		}
-		return x.addUnit(tags, texts, sides, out)
-	})
+	}
 }
 
 // addUnit takes the pair from texts in any languages.
-func (x *xmlReader) addUnit(tags, texts []string, sides *sideFinder, out *collector) error {
-	places, ok, err := sides.find(tags)
-	switch {
-	case err != nil:
-		return x.failed(err)
-	case !ok:
-		return skipUnit(OtherLanguages, texts, out)
+func (x *xmlReader) addUnit(tags, texts []string) {
+	places, ok, err := x.sides.find(tags)
+	if x.fail(err); !ok {
+		x.skipUnit(OtherLanguages, texts)
+		return
 	}
 	pair, stripped := settleTags([2]string{texts[places[0]], texts[places[1]]})
-	out.Stripped += int64(count(stripped && pair[0] != "" && pair[1] != ""))
-	return out.add(pair[0], pair[1])
+	x.out.Stripped += int64(count(stripped && pair[0] != "" && pair[1] != ""))
+	x.out.add(pair[0], pair[1])
 }
 
-func skipUnit(reason string, texts []string, out *collector) error {
-	return out.skip(reason, unmark.Replace(strings.Join(texts, "\t")))
+func (x *xmlReader) skipUnit(reason string, texts []string) {
+	x.out.skip(reason, unmark.Replace(strings.Join(texts, "\t")))
 }

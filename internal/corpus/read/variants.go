@@ -109,10 +109,6 @@ type sideFinder struct {
 	known  map[string][2]int
 }
 
-func (c Corpus) sideFinder() *sideFinder {
-	return &sideFinder{wanted: [2]string{c.from, c.to}, known: map[string][2]int{}}
-}
-
 // find returns the places of the source and the target, or false. Variants compete where they stand in one record,
 // or differ in script: a memory of en-GB and en-US units is all English.
 func (s *sideFinder) find(tags []string) (places [2]int, ok bool, err error) {
@@ -143,10 +139,4 @@ func (s *sideFinder) find(tags []string) (places [2]int, ok bool, err error) {
 		}
 	}
 	return places, min(places[0], places[1]) >= 0 && places[0] != places[1], nil
-}
-
-// explain says why no record had both languages.
-func (s *sideFinder) explain() error {
-	return fmt.Errorf("no unit has both %s and %s, and its languages are %s: give two of them with --from and --to",
-		printable(s.wanted[0]), printable(s.wanted[1]), listed(s.seen))
 }

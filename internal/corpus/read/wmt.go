@@ -1,100 +1,79 @@
 package read
 
 import (
-	"encoding/xml"
 	"slices"
 )
 
-// wmtText is a document in one language: its source or one reference.
-type wmtText struct {
-	tag      string
-	segments []segment
-}
-
 // readWMT reads the documents below the open element, in the XML that WMT's test sets have had since 2021.
-func (x *xmlReader) readWMT(sides *sideFinder, out *collector) error {
-	return x.children(func(doc xml.StartElement) error {
-		if nameOf(doc) != "doc" {
-			return x.readWMT(sides, out)
-		}
-		var texts []wmtText
-		err := x.unit(func(element xml.StartElement) error {
+func (x *xmlReader) readWMT() {
+	for doc := range x.find("doc") {
+		var tags []string
+		var texts [][]segment
+		for element := range x.unit() {
 			if name := nameOf(element); name != "src" && name != "ref" { // a system's output, or supplemental data
-				return x.skip()
+				continue
 			}
-			text := wmtText{tag: attribute(element, "lang")}
-			err := x.readWMTSegments(&text)
-			texts = append(texts, text)
-			return err
-		})
-		if err != nil {
-			return err
+			var text []segment
+			for seg := range x.find("seg") {
+				line := x.line()
+				text = append(text, segment{id: attribute(seg, "id"), text: withoutTags(x.content(nil).text), line: line})
+			}
+			tags, texts = append(tags, attribute(element, "lang")), append(texts, text)
 		}
-		return x.addWMTDocument(attribute(doc, "id"), texts, sides, out)
-	})
+		x.addWMTDocument(unbroken(attribute(doc, "id")), tags, texts)
+	}
 }
 
-func (x *xmlReader) readWMTSegments(text *wmtText) error {
-	return x.children(func(element xml.StartElement) error {
-		if nameOf(element) != "seg" {
-			return x.readWMTSegments(text)
-		}
-		line := x.line()
-		found, err := x.content(nil)
-		text.segments = append(text.segments, segment{id: attribute(element, "id"), text: withoutTags(found.text), line: line})
-		return err
-	})
-}
-
-// addWMTDocument pairs segments by their ids. Of several references it takes the first.
-func (x *xmlReader) addWMTDocument(id string, texts []wmtText, sides *sideFinder, out *collector) error {
-	var tags []string
-	for _, text := range texts {
-		tags = append(tags, text.tag)
-	}
-	places, ok, err := sides.find(tags)
-	if err != nil {
-		return x.failed(err)
-	}
+// addWMTDocument takes a document's source and references, with their languages. Of several references it uses the first.
+func (x *xmlReader) addWMTDocument(id string, tags []string, texts [][]segment) {
+	places, ok, err := x.sides.find(tags)
+	x.fail(err)
 	for i, text := range texts {
 		reason := OtherLanguages
 		switch {
 		case ok && slices.Contains(places[:], i):
 			continue
-		case ok && (text.tag == tags[places[0]] || text.tag == tags[places[1]]):
+		case ok && (tags[i] == tags[places[0]] || tags[i] == tags[places[1]]):
 			reason = FurtherReference
 		case len(texts) == 1:
 			reason = Untranslated
 		}
-		for _, s := range text.segments {
-			out.line = s.line
-			if err := out.skip(reason, s.text); err != nil {
-				return err
-			}
+		for _, s := range text {
+			x.out.line = s.line
+			x.out.skip(reason, s.text)
 		}
 	}
 	if !ok {
-		return nil
+		return
 	}
-	targets := map[string][]segment{}
-	for _, s := range texts[places[1]].segments {
-		targets[s.id] = append(targets[s.id], s)
+	targets := segmentsByID(texts[places[1]])
+	for _, source := range texts[places[0]] {
+		x.out.line = source.line
+		x.out.addToDocument(source.text, targets.take(source.id).text, id)
 	}
-	for _, source := range texts[places[0]].segments {
-		var target segment
-		if left := targets[source.id]; len(left) > 0 {
-			target, targets[source.id] = left[0], left[1:]
-		}
-		out.line = source.line
-		if err := out.addToDocument(source.text, target.text, unbroken(id)); err != nil {
-			return err
+	for _, s := range texts[places[1]] {
+		if left := targets.take(s.id); left.line > 0 {
+			x.out.line = left.line
+			x.out.add("", left.text)
 		}
 	}
-	for _, s := range texts[places[1]].segments {
-		if left := targets[s.id]; len(left) > 0 && err == nil {
-			out.line, targets[s.id] = left[0].line, left[1:]
-			err = out.add("", left[0].text)
-		}
+}
+
+// byID hands out segments by their ids. An id is optional, so those that share one come in their order.
+type byID map[string][]segment
+
+func segmentsByID(segments []segment) byID {
+	index := byID{}
+	for _, s := range segments {
+		index[s.id] = append(index[s.id], s)
 	}
-	return err
+	return index
+}
+
+// take returns an empty segment if none is left.
+func (b byID) take(id string) (s segment) {
+	if left := b[id]; len(left) > 0 {
+		s, b[id] = left[0], left[1:]
+	}
+	return s
 }

@@ -10,22 +10,19 @@ import (
 
 // readXLIFF reads the pairs below the open element: each trans-unit of XLIFF 1.2, or each segment of XLIFF 2. Version
 // 1.2 gives the languages for each file, and version 2 at the root.
-func (x *xmlReader) readXLIFF(tags [2]string, sides *sideFinder, out *collector) error {
-	return x.children(func(element xml.StartElement) error {
-		switch nameOf(element) {
-		case "file":
-			own := [2]string{cmp.Or(attribute(element, "source-language"), tags[0]), cmp.Or(attribute(element, "target-language"), tags[1])}
-			return x.readXLIFF(own, sides, out)
-		case "trans-unit", "segment":
-			out.line = x.line()
-			u := xliffUnit{element: element, tags: tags, codes: map[string]string{}}
-			if err := x.unit(func(child xml.StartElement) error { return u.take(x, child) }); err != nil {
-				return err
-			}
-			return u.add(x, sides, out)
+func (x *xmlReader) readXLIFF(tags [2]string) {
+	for element := range x.find("file", "trans-unit", "segment") {
+		if nameOf(element) == "file" {
+			x.readXLIFF([2]string{cmp.Or(attribute(element, "source-language"), tags[0]), cmp.Or(attribute(element, "target-language"), tags[1])})
+			continue
 		}
-		return x.readXLIFF(tags, sides, out)
-	})
+		x.out.line = x.line()
+		u := xliffUnit{element: element, tags: tags, codes: map[string]string{}}
+		for child := range x.unit() {
+			u.take(x, child)
+		}
+		u.add(x)
+	}
 }
 
 type xliffUnit struct {
@@ -36,64 +33,46 @@ type xliffUnit struct {
 	trados                    map[string]xml.StartElement // each segment's status, by its id
 }
 
-func (u *xliffUnit) take(x *xmlReader, child xml.StartElement) (err error) {
+// take reads a child of the unit, but not notes or the suggestions of alt-trans.
+func (u *xliffUnit) take(x *xmlReader, child xml.StartElement) {
 	switch nameOf(child) {
 	case "source":
 		u.tags[0] = cmp.Or(u.tags[0], attribute(child, "lang"))
-		u.source, err = x.content(u.codes)
+		u.source = x.content(u.codes)
 	case "seg-source":
-		u.segmented, err = x.content(u.codes)
+		u.segmented = x.content(u.codes)
 	case "target":
 		u.tags[1], u.targetElement = cmp.Or(u.tags[1], attribute(child, "lang")), child
-		u.target, err = x.content(u.codes)
+		u.target = x.content(u.codes)
 	case "seg-defs":
 		u.trados = map[string]xml.StartElement{}
-		err = x.children(func(seg xml.StartElement) error {
+		for seg := range x.children() {
 			u.trados[attribute(seg, "id")] = seg
-			return x.skip()
-		})
-	default: // notes, and the suggestions of alt-trans
-		err = x.skip()
+		}
 	}
-	return err
 }
 
-// segments returns the sides of each segment, or of the whole unit if the target is not cut as the source is.
-func (u *xliffUnit) segments() (ids []string, texts [][2]string) {
-	sources := u.segmented.segments
+// add takes the pair of each segment, or of the whole unit if the target is not cut as the source is.
+func (u *xliffUnit) add(x *xmlReader) {
+	if u.tags[1] == "" { // it is optional, and can only be the other language
+		u.tags[1] = x.sides.wanted[count(language.Same(u.tags[0], x.sides.wanted[0]))]
+	}
+	sources, targets := u.segmented.segments, u.target.segments
 	if len(sources) == 0 {
 		sources = u.source.segments
 	}
-	if len(sources) == 0 || len(u.target.segments) == 0 && u.target.text != "" {
-		return []string{""}, [][2]string{{cmp.Or(u.source.text, u.segmented.text), u.target.text}}
+	if len(sources) == 0 || len(targets) == 0 && u.target.text != "" {
+		sources, targets = []segment{{text: cmp.Or(u.source.text, u.segmented.text)}}, []segment{{text: u.target.text}}
 	}
-	targets := map[string][]string{} // the id is optional, and then the order counts
-	for _, s := range u.target.segments {
-		targets[s.id] = append(targets[s.id], s.text)
-	}
-	for _, s := range sources {
-		pair := [2]string{s.text}
-		if left := targets[s.id]; len(left) > 0 {
-			pair[1], targets[s.id] = left[0], left[1:]
-		}
-		ids, texts = append(ids, s.id), append(texts, pair)
-	}
-	return ids, texts
-}
-
-func (u *xliffUnit) add(x *xmlReader, sides *sideFinder, out *collector) (err error) {
-	if u.tags[1] == "" { // it is optional, and can only be the other language
-		u.tags[1] = sides.wanted[count(language.Same(u.tags[0], sides.wanted[0]))]
-	}
-	ids, texts := u.segments()
-	for i := 0; i < len(ids) && err == nil; i++ {
-		if reason := u.reasonToSkip(ids[i], texts[i]); reason != "" {
-			err = skipUnit(reason, texts[i][:], out)
+	left := segmentsByID(targets)
+	for _, source := range sources {
+		texts := [2]string{source.text, left.take(source.id).text}
+		if reason := u.reasonToSkip(source.id, texts); reason != "" {
+			x.skipUnit(reason, texts[:])
 		} else {
-			err = x.addUnit(u.tags[:], texts[i][:], sides, out)
+			x.addUnit(u.tags[:], texts[:])
 		}
 	}
-	return err
 }
 
 // reasonToSkip says why a segment is no translation that a person stands behind, in whichever way its tool records that.

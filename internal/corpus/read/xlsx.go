@@ -29,48 +29,39 @@ type sheet struct {
 
 // readWorkbook reads each sheet of an .xlsx file as a table.
 func (c Corpus) readWorkbook(f *file, out *collector) (err error) {
-	defer catchDamage(f, "Excel", &err)
-	packed, err := io.ReadAll(io.LimitReader(f, maxWorkbookBytes+1))
+	defer catchDamage("Excel", &err)
+	packed, err := f.readAll(maxWorkbookBytes, "it is larger than the limit of %d MiB for a workbook: save it as CSV")
 	if err != nil {
-		return f.failed(err)
-	}
-	if len(packed) > maxWorkbookBytes {
-		return f.failed(fmt.Errorf("it is larger than the limit of %d MiB for a workbook: save it as CSV", maxWorkbookBytes>>20))
+		return err
 	}
 	if err := checkParts(packed); err != nil {
-		return f.failed(err)
+		return err
 	}
 	book, err := excelize.OpenReader(bytes.NewReader(packed))
 	if err != nil {
-		return f.failed(explainDamage("Excel", err))
+		return explainDamage("Excel", err)
 	}
 	defer func() { _ = book.Close() }() // it was only read
 	sheets, err := c.judgeSheets(book)
-	if err != nil {
-		return f.failed(err)
-	}
-	for _, s := range sheets {
+	for i := 0; i < len(sheets) && err == nil; i++ {
+		s := sheets[i]
 		if s.err == nil {
 			out.TargetTag = cmp.Or(out.TargetTag, c.targetTagOf(cellAt(s.layout.header, s.layout.columns[language.To])))
 		}
-		var visitErr error
-		err := eachSheetRow(book, s.name, func(number int, row []string) bool {
+		err = eachSheetRow(book, s.name, func(number int, row []string) bool {
 			switch out.line = int64(number) + 1; {
 			case filled(row) == 0:
 				out.drop(EmptyRow, 1)
 			case s.err != nil:
-				visitErr = out.skip(OtherSheet, strings.Join(row, tab))
+				out.skip(OtherSheet, strings.Join(row, tab))
 			default:
 				row = append(row, make([]string, max(0, s.layout.width-len(row)))...)
-				visitErr = s.layout.add(row, number, strings.Join(row, tab), noSeparator, out)
+				s.layout.add(row, number, strings.Join(row, tab), noSeparator, out)
 			}
-			return visitErr == nil
+			return !out.stopped()
 		})
-		if err = cmp.Or(visitErr, f.failed(err)); err != nil {
-			return err
-		}
 	}
-	return nil
+	return err
 }
 
 // checkParts unpacks a workbook once for its checksums, since excelize takes a damaged sheet for a shorter one.
@@ -127,8 +118,7 @@ func (c Corpus) judgeSheets(book *excelize.File) (sheets []sheet, err error) {
 			s.layout, s.err = c.layoutOf(t)
 		}
 		s.layout.headingRows += blank
-		scriptsTell := t.sideOf(s.layout.columns[0], c.from, c.to) == language.From && t.sideOf(s.layout.columns[1], c.from, c.to) == language.To
-		sheets, sure = append(sheets, s), append(sure, s.err == nil && (s.layout.header != nil || scriptsTell || c.columns != nil))
+		sheets, sure = append(sheets, s), append(sure, s.err == nil && (s.layout.header != nil || t.scriptsTell(s.layout.columns, c.from, c.to) || c.columns != nil))
 	}
 	if len(sheets) > 0 && !slices.ContainsFunc(sheets, func(s sheet) bool { return s.err == nil }) {
 		return nil, fmt.Errorf("sheet %s: %w", listed([]string{sheets[0].name}), sheets[0].err)

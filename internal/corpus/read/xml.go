@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/transform"
@@ -37,63 +39,59 @@ func (r *recordReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// xmlReader walks the elements of a file. The decoder neither fetches a DTD nor expands its entities.
+// xmlReader walks the elements of a file, until the collector stops. The decoder neither fetches a DTD nor expands its entities.
 type xmlReader struct {
 	*xml.Decoder
-	file   *file
-	record *recordReader
-	depth  int
-	inUnit bool
+	file      *file
+	out       *collector
+	sides     *sideFinder
+	record    *recordReader
+	depth     int
+	unitDepth int // of the open unit, or 0
 }
 
 var declaredEncoding = regexp.MustCompile(`\A\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
 
-// newXMLReader decodes the file itself, since what XML forbids can be mended only in UTF-8.
-func newXMLReader(f *file) (*xmlReader, error) {
+// readXML reads TMX, XLIFF or a WMT set. Files may have been joined end to end.
+func (c Corpus) readXML(f *file, out *collector) error {
+	if head, _ := f.Peek(4); bytes.IndexByte(head, 0) >= 0 { // UTF-16 without its mark
+		return errNotUTF8
+	}
+	// The decoder is given UTF-8, since only there can what XML forbids be mended.
 	var in io.Reader = f
 	// A declaration of UTF-16 that could be read without decoding is left over from a conversion.
 	if name := declaredEncoding.FindSubmatch(f.head()); name != nil && !f.decoded && !hasPrefix(bytes.ToLower(name[1]), "utf-16") {
 		declared, err := lookUpEncoding(string(name[1]))
 		if err != nil {
-			return nil, fmt.Errorf("its encoding %.40q is not known: give a known encoding with --encoding", name[1])
+			return fmt.Errorf("its encoding %.40q is not known: give a known encoding with --encoding", name[1])
 		}
 		in = declared.NewDecoder().Reader(in)
 	}
-	x := &xmlReader{file: f, record: &recordReader{in: transform.NewReader(in, &xmlMender{})}}
+	x := &xmlReader{file: f, out: out, record: &recordReader{in: transform.NewReader(in, &xmlMender{})}}
+	x.sides = &sideFinder{wanted: [2]string{c.from, c.to}, known: map[string][2]int{}}
 	x.Decoder = xml.NewDecoder(x.record)
 	x.Entity = xml.HTMLEntity
 	x.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
-	return x, nil
-}
 
-// readXML reads TMX, XLIFF or a WMT set. Files may have been joined end to end.
-func (c Corpus) readXML(f *file, out *collector) error {
-	if head, _ := f.Peek(4); bytes.IndexByte(head, 0) >= 0 { // UTF-16 without its mark
-		return f.failed(errNotUTF8)
-	}
-	x, err := newXMLReader(f)
-	if err != nil {
-		return f.failed(err)
-	}
-	sides, roots := c.sideFinder(), 0
-	err = x.children(func(root xml.StartElement) error {
+	roots := 0
+	for root := range x.children() {
 		switch roots++; nameOf(root) {
 		case "tmx":
-			return x.readTMX(sides, out)
+			x.readTMX()
 		case "xliff":
-			return x.readXLIFF([2]string{attribute(root, "srcLang"), attribute(root, "trgLang")}, sides, out)
+			x.readXLIFF([2]string{attribute(root, "srcLang"), attribute(root, "trgLang")})
 		case "dataset":
-			return x.readWMT(sides, out)
+			x.readWMT()
+		default:
+			x.fail(fmt.Errorf("its root element is %s, but the XML formats that Chorus reads are TMX, XLIFF and WMT's", listed([]string{root.Name.Local})))
 		}
-		return x.failed(fmt.Errorf("its root element is %s, but the XML formats that Chorus reads are TMX, XLIFF and WMT's", listed([]string{root.Name.Local})))
-	})
-	switch out.TargetTag = sides.first[language.To]; {
-	case err != nil:
-		return err
+	}
+	switch out.TargetTag = x.sides.first[language.To]; {
 	case roots == 0 && x.InputOffset() > 0:
-		return f.failed(errors.New("it has no XML element: give it the extension of its real format"))
+		return errors.New("it has no XML element: give it the extension of its real format")
 	case out.Pairs+out.lost() == 0 && out.Dropped[OtherLanguages] > 0 && !c.inFolder:
-		return f.failed(sides.explain())
+		return fmt.Errorf("no unit has both %s and %s, and its languages are %s: give two of them with --from and --to",
+			printable(c.from), printable(c.to), listed(x.sides.seen))
 	}
 	return nil
 }
@@ -103,65 +101,73 @@ func (x *xmlReader) line() int64 {
 	return int64(line)
 }
 
-// failed names the file and the line in an error.
-func (x *xmlReader) failed(err error) error {
-	return x.file.failed(fmt.Errorf("line %s: %w", withCommas(x.line()), err))
+// fail stops the reading with an error that names the file and the line, unless err is nil.
+func (x *xmlReader) fail(err error) {
+	if err != nil {
+		x.out.fail(x.file.failed(fmt.Errorf("line %s: %w", withCommas(x.line()), err)))
+	}
 }
 
-// next returns the next token, or nil at the end of the file.
-func (x *xmlReader) next() (xml.Token, error) {
+// next returns the next token, or nil at the end of the file and after an error.
+func (x *xmlReader) next() xml.Token {
 	token, err := x.Token()
-	if err != nil {
-		return nil, x.explain(err)
-	}
 	switch token.(type) {
+	case nil:
+		x.fail(explainXML(err))
 	case xml.StartElement:
 		if x.depth++; x.depth > maxNesting {
-			return nil, x.failed(fmt.Errorf("elements are nested deeper than the limit of %d: export the file again", maxNesting))
+			x.fail(fmt.Errorf("elements are nested deeper than the limit of %d: export the file again", maxNesting))
 		}
 	case xml.EndElement:
-		if x.depth--; !x.inUnit {
-			x.record.used = 0
+		if x.depth--; x.unitDepth == 0 || x.depth < x.unitDepth {
+			x.unitDepth, x.record.used = 0, 0
 		}
 	}
-	return token, nil
+	if x.out.stopped() {
+		return nil
+	}
+	return token
 }
 
-func (x *xmlReader) explain(err error) error {
+func explainXML(err error) error {
 	var syntax *xml.SyntaxError
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil
 	case !errors.As(err, &syntax):
-		return x.failed(err)
+		return err
 	case syntax.Msg == "invalid UTF-8":
-		return x.failed(errNotUTF8)
+		return errNotUTF8
 	}
-	return x.failed(fmt.Errorf("the XML is damaged or cut short (%s): mend it there, or export it again", printable(fmt.Sprintf("%.100s", syntax.Msg))))
+	return fmt.Errorf("the XML is damaged or cut short (%s): mend it there, or export it again", printable(fmt.Sprintf("%.100s", syntax.Msg)))
 }
 
-// children calls visit for each child of the open element, and closes it. visit must read its child to the end.
-func (x *xmlReader) children(visit func(xml.StartElement) error) error {
-	for {
-		token, err := x.next()
-		switch token := token.(type) {
-		case nil, xml.EndElement:
-			return err
-		case xml.StartElement:
-			if err := visit(token); err != nil {
-				return err
+// below yields the elements inside the open one that are wanted, and closes it. The caller may read on into each.
+func (x *xmlReader) below(wanted func(xml.StartElement) bool) iter.Seq[xml.StartElement] {
+	return func(yield func(xml.StartElement) bool) {
+		for depth := x.depth; x.depth >= depth; {
+			token := x.next()
+			if element, ok := token.(xml.StartElement); token == nil || ok && wanted(element) && !yield(element) {
+				return
 			}
 		}
 	}
 }
 
-func (x *xmlReader) skip() error { return x.children(func(xml.StartElement) error { return x.skip() }) }
+func (x *xmlReader) children() iter.Seq[xml.StartElement] {
+	depth := x.depth + 1
+	return x.below(func(xml.StartElement) bool { return x.depth == depth })
+}
+
+// find yields the elements of some names, at any depth.
+func (x *xmlReader) find(names ...string) iter.Seq[xml.StartElement] {
+	return x.below(func(element xml.StartElement) bool { return slices.Contains(names, nameOf(element)) })
+}
 
 // unit is children for an element that must fit in one record.
-func (x *xmlReader) unit(visit func(xml.StartElement) error) error {
-	x.inUnit, x.record.used = true, 0
-	defer func() { x.inUnit, x.record.used = false, 0 }()
-	return x.children(visit)
+func (x *xmlReader) unit() iter.Seq[xml.StartElement] {
+	x.unitDepth, x.record.used = x.depth, 0
+	return x.children()
 }
 
 func nameOf(element xml.StartElement) string { return strings.ToLower(element.Name.Local) }
