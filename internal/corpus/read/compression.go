@@ -53,7 +53,7 @@ func decompress(ctx context.Context, raw io.Reader, l location) (*bufio.Reader, 
 	if l.entry != nil {
 		packed.format = l.entry.format
 	}
-	in := bufio.NewReaderSize(packed, headBytes)
+	in := buffered(packed)
 	head, _ := in.Peek(10)
 	for _, c := range compressions {
 		if !hasPrefix(head, c.magic...) {
@@ -67,7 +67,7 @@ func decompress(ctx context.Context, raw io.Reader, l location) (*bufio.Reader, 
 		if l.entry != nil {
 			limit = func() int64 { return l.entry.maxBytes }
 		}
-		return bufio.NewReaderSize(&watchedReader{ctx: ctx, in: unpacked, format: c.name, limit: limit}, headBytes), nil
+		return buffered(&watchedReader{ctx: ctx, in: unpacked, format: c.name, limit: limit}), nil
 	}
 	return in, nil
 }

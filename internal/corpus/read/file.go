@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -83,6 +85,8 @@ func open(ctx context.Context, l location) (*file, error) {
 	return f, nil
 }
 
+func buffered(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, headBytes) }
+
 // head returns the first bytes without taking them. An error shows again when they are read.
 func (f *file) head() []byte {
 	head, _ := f.Peek(headBytes)
@@ -105,11 +109,9 @@ func (f *file) decode(given encoding.Encoding) {
 		if given == nil || surelyUTF8(f.head()) {
 			given = encoding.Nop
 		}
-		f.Reader = bufio.NewReaderSize(transform.NewReader(f.Reader, unicode.BOMOverride(given.NewDecoder())), headBytes)
+		f.Reader = buffered(transform.NewReader(f.Reader, unicode.BOMOverride(given.NewDecoder())))
 	}
-	if endsLinesWithCR(f.head()) {
-		f.Reader = bufio.NewReaderSize(&crToLF{in: f.Reader}, headBytes)
-	}
+	f.Reader = buffered(withLF(f.Reader, f.head()))
 }
 
 // surelyUTF8 reports whether the start of a file has too much valid UTF-8 above ASCII to be in another encoding.
@@ -163,10 +165,39 @@ func listed(names []string) string {
 }
 
 func hasPrefix(head []byte, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if bytes.HasPrefix(head, []byte(prefix)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) })
 }
+
+var errChanged = errors.New("it changed while it was read: wait until it is whole, and give the command again")
+
+// unchanged ends with an error, in place of EOF, if a file is no longer as it was found.
+type unchanged struct {
+	file  *os.File
+	found fs.FileInfo
+}
+
+// watch holds a regular file to what was found, or to what it is now if that is nil.
+func watch(f *os.File, found fs.FileInfo) io.ReadCloser {
+	if found == nil {
+		found, _ = f.Stat()
+	}
+	if found == nil || !found.Mode().IsRegular() {
+		return f
+	}
+	return unchanged{f, found}
+}
+
+func (u unchanged) Read(p []byte) (int, error) {
+	n, err := u.file.Read(p)
+	if errors.Is(err, io.EOF) && hasChanged(u.file, u.found) {
+		err = errChanged
+	}
+	return n, err
+}
+
+func hasChanged(f *os.File, found fs.FileInfo) bool {
+	now, err := f.Stat()
+	return err != nil || now.Size() != found.Size() || !now.ModTime().Equal(found.ModTime())
+}
+
+func (u unchanged) Close() error { return u.file.Close() }

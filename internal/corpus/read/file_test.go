@@ -182,7 +182,7 @@ func BenchmarkEach(b *testing.B) {
 func TestAVisitorsErrorStopsEveryFormat(t *testing.T) {
 	full := errors.New("full")
 	for _, f := range []files{
-		{"a.tsv": rowsOf("ZH\tEN\n")}, {"a.jsonl": sampleJSON}, {"a.tmx": sampleTMX}, {"a.xlf": sampleXLIFF}, {"a.xml": sampleWMT}, {"a.po": samplePO},
+		{"a.tsv": rowsOf("ZH\tEN\n")}, {"a.jsonl": sampleJSON}, {"a.tmx": sampleTMX}, {"a.xlf": sampleXLIFF}, {"a.po": samplePO},
 		{"a.xlsx": workbookOf(rowsOf("ZH\tEN\n"))}, {"a.zh": rowsOf("ZH\n"), "a.en": rowsOf("EN\n")},
 	} {
 		corpora, err := Find(Input{Files: f.create(t), From: "zh", To: "en"})

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Input names the files that hold pairs, and their languages.
@@ -40,7 +42,7 @@ func Find(input Input) ([]Corpus, error) { return FindContext(context.Background
 
 // FindContext returns the corpora of an input in the order given. It takes nothing from a pipe. A file that changes
 // from now on is an error when it is read.
-func FindContext(ctx context.Context, input Input) ([]Corpus, error) {
+func FindContext(ctx context.Context, input Input) (corpora []Corpus, err error) {
 	if (input.Source == "") != (input.Target == "") {
 		return nil, errors.New("--source and --target name the two sides of one corpus: give both")
 	}
@@ -52,7 +54,6 @@ func FindContext(ctx context.Context, input Input) ([]Corpus, error) {
 	if first := slices.Index(names, stdin); first >= 0 && slices.Contains(names[first+1:], stdin) {
 		return nil, errors.New("- is given twice, but stdin can be read only once")
 	}
-	var corpora []Corpus
 	for _, path := range input.Files {
 		found, err := input.findAt(ctx, path, like)
 		if err != nil {
@@ -109,11 +110,80 @@ func (input Input) findAt(ctx context.Context, path string, like Corpus) (_ []Co
 	case like.source.found.IsDir():
 		return input.findInFolder(ctx, path, like)
 	case like.source.found.Mode().IsRegular():
-		if entries, isArchive, err := input.listArchive(ctx, like.source); err != nil {
+		switch entries, isArchive, err := input.listArchive(ctx, like.source); {
+		case err != nil:
 			return nil, err
-		} else if isArchive {
-			return input.findInArchive(path, entries, like)
+		case len(entries) == 1 && !entries[0].isDeadLink(): // whatever its name
+			like.source = entries[0]
+		case isArchive:
+			return input.findAmong("the archive", path, entries, nil, like)
 		}
 	}
 	return []Corpus{like}, nil
+}
+
+// walk lists the files below a folder, and those of the archives among them.
+type walk struct {
+	ctx      context.Context
+	input    Input
+	seen     map[string]bool // what links lead to: locale folders link old names to their catalogues
+	files    []location
+	unusable []string // broken links, pipes and devices
+}
+
+func (w *walk) folder(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	// What several names lead to is listed under its own.
+	slices.SortStableFunc(entries, func(a, b os.DirEntry) int {
+		return count(a.Type()&os.ModeSymlink != 0) - count(b.Type()&os.ModeSymlink != 0)
+	})
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		switch info, err := os.Stat(path); {
+		case err != nil, !info.IsDir() && !info.Mode().IsRegular():
+			w.unusable = append(w.unusable, path)
+		case w.isRepeat(path):
+		case !info.IsDir():
+			if err := w.file(location{path: path, found: info}); err != nil {
+				return err
+			}
+		case !isOurOwn(path):
+			if err := w.folder(path); err != nil {
+				return err
+			}
+		}
+	}
+	return w.ctx.Err()
+}
+
+func (w *walk) file(l location) error {
+	if slices.Contains(archiveExtensions, extension(l.path)) {
+		if inside, isArchive, err := w.input.listArchive(w.ctx, l); isArchive || err != nil {
+			w.files = append(w.files, inside...)
+			return err
+		}
+	}
+	w.files = append(w.files, l)
+	return nil
+}
+
+func (w *walk) isRepeat(path string) bool {
+	target, _ := filepath.Abs(path)
+	if resolved, err := filepath.EvalSymlinks(target); err == nil {
+		target = resolved
+	}
+	defer func() { w.seen[target] = true }()
+	return w.seen[target]
+}
+
+// isOurOwn finds prepared data, a model or a run, which may well lie beside the text that it was made from.
+func isOurOwn(dir string) bool {
+	has := func(name string) bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }
+	return has("source.spm") && has("manifest.json") || has("terms/1") || has("terms") && has("run.yaml")
 }

@@ -22,32 +22,16 @@ func (input Input) findInFolder(ctx context.Context, dir string, like Corpus) ([
 	return input.findAmong("the folder", dir, w.files, w.unusable, like)
 }
 
-func (input Input) findInArchive(path string, entries []location, like Corpus) ([]Corpus, error) {
-	if len(entries) == 1 && !entries[0].isDeadLink() { // whatever its name
-		like.source = entries[0]
-		return []Corpus{like}, nil
-	}
-	return input.findAmong("the archive", path, entries, nil, like)
-}
-
-func (input Input) noCorpora() string {
-	if input.Monolingual {
-		return fmt.Sprintf("no .txt files, nor any with the language's tag, such as news.%s", printable(input.To))
-	}
-	return fmt.Sprintf("no .tsv, .csv, .xlsx, .jsonl, .parquet, .tmx, .xlf, .po or .mo files, nor two such as train.%s and train.%s",
-		printable(input.From), printable(input.To))
-}
-
 // findAmong picks the files of a folder or an archive that hold pairs, and accounts for the others.
 func (input Input) findAmong(kind, path string, files []location, unread []string, like Corpus) (corpora []Corpus, err error) {
-	readable := slices.DeleteFunc(slices.Clone(files), location.isDeadLink)
-	if input.Monolingual {
-		corpora = input.findTexts(readable, like)
-	} else if corpora, err = input.findPairs(readable, like); err != nil {
+	switch corpora, err = input.pick(slices.DeleteFunc(slices.Clone(files), location.isDeadLink), like); {
+	case err != nil:
 		return nil, err
-	}
-	if len(corpora) == 0 {
-		return nil, fmt.Errorf("%s %s has %s", kind, printable(path), input.noCorpora())
+	case len(corpora) == 0 && input.Monolingual:
+		return nil, fmt.Errorf("%s %s has no .txt files, nor any with the language's tag, such as news.%s", kind, printable(path), printable(input.To))
+	case len(corpora) == 0:
+		return nil, fmt.Errorf("%s %s has no .tsv, .csv, .xlsx, .jsonl, .parquet, .tmx, .xlf, .po or .mo files, nor two such as train.%s and train.%s",
+			kind, printable(path), printable(input.From), printable(input.To))
 	}
 	taken := map[string]bool{}
 	for i, c := range corpora {
@@ -73,16 +57,24 @@ func (input Input) namesPairs(path string) bool {
 	return formatOfName(path) != unknownFormat || extension(path) == ".txt" || extension(path) == ".xml" || isSideName(path, input.From, input.To)
 }
 
-func (input Input) findPairs(files []location, like Corpus) ([]Corpus, error) {
+// pick returns the corpora among some files.
+func (input Input) pick(files []location, like Corpus) ([]Corpus, error) {
 	var corpora, unknown []Corpus
 	for _, like.source = range files {
 		switch path := like.source.path; {
+		case input.Monolingual:
+			if input.mayRead(path) {
+				corpora = append(corpora, like)
+			}
 		case strings.HasPrefix(filepath.Base(path), "~$"): // Excel's lock on an open workbook
 		case input.namesPairs(path):
 			corpora = append(corpora, like)
 		case input.Whole:
 			unknown = append(unknown, like)
 		}
+	}
+	if input.Monolingual {
+		return corpora, nil
 	}
 	corpora, err := input.joinSides(corpora)
 	if err != nil {

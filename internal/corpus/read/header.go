@@ -72,8 +72,10 @@ func (n columnNamer) candidates(row []string) ([2][]candidate, bool) {
 			words = without(words, fillerWords)
 		}
 		role := strings.Join(words, " ")
-		if side := sideOfName(role, roleWords); side != language.Neither {
-			byRole[side] = append(byRole[side], candidate{column: column, rank: slices.Index(roleWords[side], role)})
+		for side, roles := range roleWords {
+			if rank := slices.Index(roles, role); rank >= 0 {
+				byRole[side] = append(byRole[side], candidate{column: column, rank: rank})
+			}
 		}
 	}
 	for side := range byLanguage {
@@ -171,10 +173,6 @@ func (n columnNamer) checkUnnamed(cells [2]string) error {
 			listed(cells[:]), printable(n.tags[0]), printable(n.tags[1]))
 	}
 	return nil
-}
-
-func sideOfName(name string, names [2][]string) language.Side {
-	return language.Side(slices.IndexFunc(names[:], func(list []string) bool { return slices.Contains(list, name) }))
 }
 
 // sideOfTag tells which language a tag names. Regions and scripts count only where the two differ in nothing else.

@@ -3,9 +3,11 @@ package read
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -32,7 +34,8 @@ type Lines struct {
 // byte-order mark says UTF-16. It never waits for more input than the line that it is asked for, if that ends
 // with LF.
 func NewLines(r io.Reader, limit int) *Lines {
-	return &Lines{in: bufio.NewReaderSize(r, headBytes), limit: limit}
+	// A terminal says only once that its input has ended, and Peek would lose that.
+	return &Lines{in: buffered(&watchedReader{ctx: context.Background(), in: r}), limit: limit}
 }
 
 // Next returns the next line, or false at the end of the input or after an error.
@@ -62,21 +65,23 @@ func (l *Lines) Next() (string, bool) {
 	return string(line), true
 }
 
-// begin keeps text that is not UTF-16 from the decoder, which would wait for three bytes of a short line from a terminal.
+// begin decodes UTF-16, and turns line ends into LF if they are CR. It reads no further than the first LF to tell, so it
+// never waits for a terminal, as the decoder would for three bytes of a short line.
 func (l *Lines) begin() {
-	var in io.Reader = l.in
+	if head, _ := l.in.Peek(1); len(head) > 0 && head[0] >= 0xFE {
+		l.in = buffered(transform.NewReader(l.in, unicode.BOMOverride(transform.Nop)))
+	}
 	var head []byte
-	if head, l.err = l.in.Peek(1); l.err == nil && head[0] >= 0xFE {
-		in = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	for err := error(nil); err == nil && bytes.IndexByte(head, '\n') < 0; {
+		_, err = l.in.Peek(len(head) + 1)
+		head, _ = l.in.Peek(l.in.Buffered())
 	}
-	if l.err == nil {
-		l.in = bufio.NewReaderSize(withLF(in), bufferBytes)
-	}
+	l.in = bufio.NewReaderSize(withLF(l.in, head), bufferBytes)
 }
 
 // readLine reads up to an LF, or until the line is surely too long.
 func (l *Lines) readLine() (line []byte) {
-	for more := l.err == nil; more; more = errors.Is(l.err, bufio.ErrBufferFull) && len(line) <= l.limit+len(byteOrderMark+"\r") {
+	for more := true; more; more = errors.Is(l.err, bufio.ErrBufferFull) && len(line) <= l.limit+len(byteOrderMark+"\r") {
 		var part []byte
 		if part, l.err = l.in.ReadSlice('\n'); line == nil && l.err == nil {
 			return part
@@ -95,4 +100,66 @@ func (l *Lines) Err() error {
 		return nil
 	}
 	return l.err
+}
+
+// withLF returns a text with LF for its line ends, if its first bytes have more lone CRs than LFs.
+func withLF(in io.Reader, head []byte) io.Reader {
+	lone := 0
+	for line := range bytes.Lines(head) {
+		if text, ended := bytes.CutSuffix(line, []byte("\n")); ended {
+			line = bytes.TrimRight(text, "\r")
+		}
+		lone += bytes.Count(line, []byte("\r"))
+	}
+	if lone > bytes.Count(head, []byte("\n")) {
+		return &crToLF{in: in}
+	}
+	return in
+}
+
+// crToLF turns CR and CRLF into LF.
+type crToLF struct {
+	in      io.Reader
+	afterCR bool
+}
+
+func (r *crToLF) Read(p []byte) (int, error) {
+	n, err := r.in.Read(p)
+	out := p[:0]
+	for _, b := range p[:n] {
+		switch {
+		case b == '\r':
+			out = append(out, '\n')
+		case b != '\n' || !r.afterCR:
+			out = append(out, b)
+		}
+		r.afterCR = b == '\r'
+	}
+	return len(out), err
+}
+
+// Text loads all the lines of r, blank ones too. It refuses any that is not text.
+func Text(name string, r io.Reader) ([]string, error) {
+	var all []string
+	lines := NewLines(r, MaxLineBytes)
+	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+		if !utf8.ValidString(line) {
+			return nil, fmt.Errorf("%s: line %d is not UTF-8: convert the text, as with iconv -t UTF-8", name, lines.Number())
+		}
+		all = append(all, line)
+	}
+	if err := lines.Err(); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return all, nil
+}
+
+// TextFile is Text for a file, which may be compressed.
+func TextFile(ctx context.Context, path string) ([]string, error) {
+	f, err := open(ctx, location{path: path})
+	if err != nil {
+		return nil, err
+	}
+	defer f.close()
+	return Text(f.name, f)
 }

@@ -37,18 +37,16 @@ func catalogueTag(path string) (tag, folder string) {
 
 // chooseCatalogues leaves out the catalogues that are named for another language or variant, if anything else is left.
 func (input Input) chooseCatalogues(corpora []Corpus) ([]Corpus, error) {
-	tags, first := map[string][]string{}, map[string]Corpus{}
+	tags, inFolder := map[string][]string{}, map[string][]Corpus{}
 	for _, c := range corpora {
 		if tag, folder := catalogueTag(c.source.path); tag != "" {
-			if tags[folder] = append(tags[folder], tag); len(tags[folder]) == 1 {
-				first[folder] = c
-			}
+			tags[folder], inFolder[folder] = append(tags[folder], tag), append(inFolder[folder], c)
 		}
 	}
 	chosen := map[string]string{}
 	for _, folder := range slices.Sorted(maps.Keys(tags)) {
 		side, want := language.From, input.From
-		if language.Same(want, first[folder].originalLanguage()) {
+		if language.Same(want, inFolder[folder][0].originalLanguage()) {
 			side, want = language.To, input.To
 		}
 		place, err := chooseVariant(tags[folder], want, side)

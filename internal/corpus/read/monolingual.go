@@ -51,16 +51,6 @@ func (c Corpus) readMonolingual(f *file, format format, out *collector) error {
 	return nil
 }
 
-// findTexts picks the files that hold monolingual text, by their names.
-func (input Input) findTexts(files []location, like Corpus) (corpora []Corpus) {
-	for _, like.source = range files {
-		if input.mayRead(like.source.path) {
-			corpora = append(corpora, like)
-		}
-	}
-	return corpora
-}
-
 // namesText takes news.txt, train.zh-en.en and news.2017.en.shuffled, but neither train.zh-en.zh nor README.txt.
 func (input Input) namesText(name string) bool {
 	if format := formatOfName(name); format != unknownFormat && !format.isOneSide() || aboutTheCorpus.MatchString(name) {

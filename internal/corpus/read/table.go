@@ -116,11 +116,6 @@ func findLayout(t table, from, to string) (l layout, err error) {
 	return l, err
 }
 
-// firstRow returns the first row of several cells, or else the very first.
-func (t table) firstRow() []string {
-	return t[max(0, slices.IndexFunc(t, func(row []string) bool { return filled(row) > 1 }))]
-}
-
 // top returns the numbers of the rows that could be headings.
 func (t table) top() []int {
 	var numbers []int
