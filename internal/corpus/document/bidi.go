@@ -22,17 +22,7 @@ func rightToLeft(r rune) bool {
 func leftToRight(r rune) bool { return unicode.IsLetter(r) && !rightToLeft(r) }
 
 // readsFromRight asks for only a third of the letters, since such text often has names and code in Latin ones.
-func readsFromRight(text string) bool {
-	balance := 0
-	for _, r := range text {
-		if rightToLeft(r) {
-			balance += 2
-		} else if leftToRight(r) {
-			balance--
-		}
-	}
-	return balance > 0
-}
+func readsFromRight(text []rune) bool { return 2*count(text, rightToLeft) > count(text, leftToRight) }
 
 // readingOrder takes the glyphs of a line from the left, and undoes the bidirectional algorithm (UAX 9).
 func readingOrder(line []glyph, pageFromRight bool) []glyph {
@@ -67,9 +57,9 @@ func readingOrder(line []glyph, pageFromRight bool) []glyph {
 	return line
 }
 
-func count(text []rune, is func(rune) bool) (n int) {
-	for _, r := range text {
-		if is(r) {
+func count[T any](items []T, is func(T) bool) (n int) {
+	for _, item := range items {
+		if is(item) {
 			n++
 		}
 	}

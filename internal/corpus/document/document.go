@@ -2,12 +2,20 @@
 package document
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // The limits that docs/reference/documents.md states.
@@ -18,27 +26,16 @@ const (
 	maxDepth     = 512       // of XML elements; x/net/html has the same limit
 )
 
-type format int
-
-const (
-	formatPDF format = iota + 1
-	formatHTML
-	formatDOCX
-	formatText
+var (
+	packedExtensions = []string{".pdf", ".docx"}
+	htmlExtensions   = []string{".html", ".htm", ".xhtml"}
+	extensions       = slices.Concat(packedExtensions, htmlExtensions, []string{".txt", ".text"})
 )
 
-var formats = map[string]format{
-	".pdf": formatPDF, ".docx": formatDOCX,
-	".html": formatHTML, ".htm": formatHTML, ".xhtml": formatHTML,
-	".txt": formatText, ".text": formatText,
-}
-
-var maxBytes = map[format]int64{formatPDF: maxFileBytes, formatDOCX: maxFileBytes, formatHTML: maxTextBytes, formatText: maxTextBytes}
-
-func formatOf(path string) format { return formats[strings.ToLower(filepath.Ext(path))] }
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
 // Supported reports whether path ends as the name of a document does.
-func Supported(path string) bool { return formatOf(path) != 0 }
+func Supported(path string) bool { return slices.Contains(extensions, extension(path)) }
 
 // Reader reads documents, and is safe for concurrent use.
 type Reader struct{ pdf engine }
@@ -67,10 +64,10 @@ func (r *Reader) Read(ctx context.Context, path, language, encoding string) (Tex
 	if err == nil && len(text.Paragraphs) == 0 {
 		err = errors.New("it holds no text")
 	}
+	if pathError, ok := errors.AsType[*os.PathError](err); ok {
+		err = pathError.Err
+	}
 	if err != nil {
-		if pathError := (*os.PathError)(nil); errors.As(err, &pathError) {
-			err = pathError.Err
-		}
 		return Text{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return text, nil
@@ -86,42 +83,68 @@ func (r *Reader) read(ctx context.Context, path, language, encoding string) (Tex
 	if err != nil {
 		return Text{}, err
 	}
-	kind := formatOf(path)
-	if kind == 0 {
-		kind = formatText
+	kind, limit := extension(path), int64(maxTextBytes)
+	if slices.Contains(packedExtensions, kind) {
+		limit = maxFileBytes
 	}
 	switch {
-	case info.Size() > maxBytes[kind]:
-		return Text{}, tooLarge("it", maxBytes[kind])
+	case info.Size() > limit:
+		return Text{}, tooLarge("it", limit)
 	case info.Size() == 0 && info.Mode().IsRegular():
 		return Text{}, errors.New("it is empty")
-	}
-	switch kind {
-	case formatPDF:
+	case kind == ".pdf":
 		pages, err := r.pdf.pages(ctx, file, info.Size())
 		if err != nil {
 			return Text{}, err
 		}
 		return pdfText(pages, language)
-	case formatDOCX:
+	case kind == ".docx":
 		paragraphs, err := docxParagraphs(file, info.Size())
 		return Text{Paragraphs: paragraphs}, err
 	}
-	data, err := readAtMost(file, maxBytes[kind])
-	if err != nil {
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	switch {
+	case err != nil:
 		return Text{}, err
-	}
-	if kind == formatHTML {
+	case int64(len(data)) > limit: // a pipe has no size
+		return Text{}, tooLarge("it", limit)
+	case slices.Contains(htmlExtensions, kind):
 		paragraphs, err := htmlParagraphs(data, encoding)
 		return Text{Paragraphs: paragraphs}, err
 	}
 	text, err := decode(data, encoding)
-	if err != nil {
-		return Text{}, err
-	}
-	return Text{Paragraphs: textParagraphs(text, language)}, nil
+	return Text{Paragraphs: textParagraphs(text, language)}, err
 }
 
 func tooLarge(what string, limit int64) error {
 	return fmt.Errorf("%s is over the limit of %d MiB: split the document", what, limit>>20)
+}
+
+// decode follows a byte order mark, or else takes valid UTF-8 as such, and uses the named encoding for the rest.
+// One name so serves two documents of which only one needs it.
+func decode(data []byte, encoding string) (string, error) {
+	var decoder transform.Transformer = transform.Nop
+	if encoding != "" {
+		named, err := htmlindex.Get(encoding)
+		if err != nil {
+			return "", fmt.Errorf("the encoding %q is not known: give --encoding a name such as gb18030, big5 or windows-1252", encoding)
+		}
+		if named != unicode.UTF8 && (!utf8.Valid(data) || bytes.ContainsAny(data, "\x00\x1b")) {
+			decoder = named.NewDecoder()
+		}
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(decoder), data)
+	if err != nil {
+		return "", err
+	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		return "", errors.New("it holds NUL bytes: if it is text, name its encoding, as in --encoding utf-16le")
+	}
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; !utf8.Valid(line) {
+			return "", fmt.Errorf("line %d is not UTF-8: name the encoding, as in --encoding gb18030", number)
+		}
+	}
+	return string(data), nil
 }

@@ -73,15 +73,9 @@ func signatures(text string, page int) []string {
 	return all
 }
 
-// dropFurniture removes running heads and feet and page numbers. These are the edge rows at a height where most edge rows
+// dropRunningLines removes running heads and feet and page numbers. These are the edge rows at a height where most edge rows
 // repeat those of a page nearby, so a head goes even where it names a section of one page.
-func dropFurniture(pages [][]line, size float64) {
-	for range 2 { // a page number may stand apart from the foot
-		dropEdges(pages, size)
-	}
-}
-
-func dropEdges(pages [][]line, size float64) {
+func dropRunningLines(pages [][]line, size float64) {
 	type sighting struct {
 		signature    string
 		height, page int

@@ -30,7 +30,7 @@ const spaceGap = 0.15
 // bidirectionalWords returns the words of a page that has right-to-left text. A page that is read from the right is
 // mirrored, so that its lines start on the left as all others do.
 func (p *textPage) bidirectionalWords(characters []rune) (words []word) {
-	fromRight := readsFromRight(string(characters))
+	fromRight := readsFromRight(characters)
 	type row struct {
 		glyphs []glyph
 		plain  []word // of a row with nothing to reorder

@@ -127,7 +127,8 @@ func skipped(node *html.Node) bool {
 	case "html", "body", "main", "article":
 		return false // their classes describe the page, and scripts unhide them
 	case "header", "footer":
-		if node.Parent.Data == "body" && !holdsTitle(node) {
+		isTitle := func(inner *html.Node) bool { return inner.Type == html.ElementNode && inner.Data == "h1" }
+		if node.Parent.Data == "body" && !slices.ContainsFunc(slices.Collect(node.Descendants()), isTitle) {
 			return true
 		}
 	}
@@ -142,15 +143,6 @@ func skipped(node *html.Node) bool {
 		}
 		return a.Key == "hidden"
 	})
-}
-
-func holdsTitle(node *html.Node) bool {
-	for inner := range node.Descendants() {
-		if inner.Type == html.ElementNode && inner.Data == "h1" {
-			return true
-		}
-	}
-	return false
 }
 
 // isNoteMark reports whether node is a raised number that is also a link.

@@ -2,6 +2,7 @@ package document
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -189,10 +190,8 @@ func (s spelling) lineEnd(line, next string) string {
 		return rest
 	case isHyphen(last) && attached:
 		head, tail := halves(line, next)
-		for _, conjunction := range s.conjunctions {
-			if tail == conjunction && s.counts[strings.ToLower(head)+tail]+s.counts[strings.ToLower(head)+"-"+tail] == 0 {
-				return line + " "
-			}
+		if slices.Contains(s.conjunctions, tail) && s.counts[strings.ToLower(head)+tail]+s.counts[strings.ToLower(head)+"-"+tail] == 0 {
+			return line + " "
 		}
 		if s.realHyphen(head, tail) {
 			return line

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,11 +36,8 @@ func markOf(text string) string {
 func splitNotes(page []line, size float64, previous []line) (body, notes []line) {
 	small := func(l line) bool { return l.size < 0.95*size }
 	// The body's lowest baseline is kept for each half of the page, since columns end at different heights.
-	var left, right float64
-	for i, l := range page {
-		if i == 0 {
-			left, right = l.left, l.right
-		}
+	left, right := math.Inf(1), math.Inf(-1)
+	for _, l := range page {
 		left, right = min(left, l.left), max(right, l.right)
 	}
 	half := func(x float64) int {

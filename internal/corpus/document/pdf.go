@@ -5,18 +5,27 @@ import (
 	"fmt"
 	"slices"
 	"unicode"
+	"unicode/utf8"
 )
 
 // pdfText returns the body of a PDF and then its footnotes, whose order so does not depend on where pages break.
 func pdfText(found pdfPages, language string) (Text, error) {
 	pages := found.lines
-	if err := checkLegible(pages); err != nil {
-		return Text{}, err
+	sizes, total, unknown := map[float64]int{}, 0, 0
+	for _, l := range slices.Concat(pages...) {
+		sizes[l.size] += len(l.text)
+		total += utf8.RuneCountInString(l.text)
+		unknown += count([]rune(l.text), isUnknown)
 	}
-	size := bodySize(pages)
-	dropFurniture(pages, size)
-	if err := checkNotScanned(pages); err != nil {
-		return Text{}, err
+	if unknown*4 > total {
+		return Text{}, errors.New("its fonts do not say which characters they draw: run it through OCR first")
+	}
+	size := commonest(sizes) // of the body
+	dropRunningLines(pages, size)
+	dropRunningLines(pages, size) // a page number may stand apart from the foot
+	// A scan must not pass for its typed cover page.
+	if blank := count(pages, func(page []line) bool { return len(page) == 0 }); blank*5 > len(pages)*4 {
+		return Text{}, fmt.Errorf("it looks scanned, with no text on %d of %d pages: run it through OCR first", blank, len(pages))
 	}
 	var unread []int
 	for _, i := range found.pictured {
@@ -46,44 +55,7 @@ func pdfText(found pdfPages, language string) (Text, error) {
 	return Text{paragraphs, unread}, nil
 }
 
-func checkLegible(pages [][]line) error {
-	total, unknown := 0, 0
-	for _, page := range pages {
-		for _, l := range page {
-			for _, r := range l.text {
-				total++
-				if unicode.IsControl(r) || unicode.Is(unicode.Co, r) || r == unicode.ReplacementChar {
-					unknown++
-				}
-			}
-		}
-	}
-	if unknown*4 > total {
-		return errors.New("its fonts do not say which characters they draw: run it through OCR first")
-	}
-	return nil
-}
-
-// checkNotScanned lets no scan pass for its typed cover page.
-func checkNotScanned(pages [][]line) error {
-	blank := 0
-	for _, page := range pages {
-		if len(page) == 0 {
-			blank++
-		}
-	}
-	if blank*5 > len(pages)*4 {
-		return fmt.Errorf("it looks scanned, with no text on %d of %d pages: run it through OCR first", blank, len(pages))
-	}
-	return nil
-}
-
-func bodySize(pages [][]line) float64 {
-	sizes := map[float64]int{}
-	for _, page := range pages {
-		for _, l := range page {
-			sizes[l.size] += len(l.text)
-		}
-	}
-	return commonest(sizes)
+// isUnknown reports whether r stands for a character that its font does not name.
+func isUnknown(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Co, r) || r == unicode.ReplacementChar
 }

@@ -133,25 +133,13 @@ func readPages(instance pdfium.Pdfium, file io.ReadSeeker, size int64, progress 
 // hasPicture tells a scanned page from a blank one. A scan may be wrapped in a form, and letters may be drawn as paths.
 func hasPicture(instance pdfium.Pdfium, page requests.Page) bool {
 	const fewRules = 20
-	objects, err := instance.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: page})
-	if err != nil {
-		return true
-	}
-	paths := 0
-	for i := range objects.Count {
-		object, err := instance.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: page, Index: i})
-		if err != nil {
+	p, seen := &textPage{Pdfium: instance}, map[enums.FPDF_PAGEOBJ]int{}
+	for i := range answer(p, p.FPDFPage_CountObjects, requests.FPDFPage_CountObjects{Page: page}).Count {
+		object := answer(p, p.FPDFPage_GetObject, requests.FPDFPage_GetObject{Page: page, Index: i}).PageObject
+		seen[answer(p, p.FPDFPageObj_GetType, requests.FPDFPageObj_GetType{PageObject: object}).Type]++
+		if seen[enums.FPDF_PAGEOBJ_IMAGE]+seen[enums.FPDF_PAGEOBJ_FORM] > 0 || seen[enums.FPDF_PAGEOBJ_PATH] > fewRules {
 			return true
 		}
-		kind, err := instance.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object.PageObject})
-		if err != nil || kind.Type == enums.FPDF_PAGEOBJ_IMAGE || kind.Type == enums.FPDF_PAGEOBJ_FORM {
-			return true
-		}
-		if kind.Type == enums.FPDF_PAGEOBJ_PATH {
-			if paths++; paths > fewRules {
-				return true
-			}
-		}
 	}
-	return false
+	return p.err != nil
 }

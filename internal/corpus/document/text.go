@@ -57,12 +57,7 @@ func wrapMargin(lines []string) (margin int, wrapped bool) {
 	}
 	slices.Sort(widths)
 	margin = widths[len(widths)*9/10]
-	cut := 0
-	for _, i := range touching {
-		if full(lines[i], lines[i+1], margin) && !endsSentence(lines[i]) {
-			cut++
-		}
-	}
+	cut := count(touching, func(i int) bool { return full(lines[i], lines[i+1], margin) && !endsSentence(lines[i]) })
 	return margin, minMargin <= margin && margin <= maxMargin && cut*5 >= len(touching)*2
 }
 
@@ -73,14 +68,11 @@ func full(line, next string, margin int) bool {
 
 // runsOn reports whether next continues the paragraph of line.
 func runsOn(line, next string, margin int, opening bool) bool {
-	if line == "" || next == "" {
-		return false
-	}
 	text := strings.TrimSpace(next)
-	if endsSentence(line) && (numbered.MatchString(text) || indent(next) > indent(line) && (!opening || unspaced(chars.First(text)))) {
+	if line == "" || next == "" || bullet.MatchString(text) {
 		return false
 	}
-	if bullet.MatchString(text) {
+	if endsSentence(line) && (numbered.MatchString(text) || indent(next) > indent(line) && (!opening || unspaced(chars.First(text)))) {
 		return false
 	}
 	return full(line, next, margin) || !endsSentence(line) && (unicode.IsLower(chars.First(text)) || columns(line) > margin*3/4)

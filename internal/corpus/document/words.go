@@ -49,11 +49,8 @@ type textPage struct {
 
 // readWords returns the words of a page in the order in which it draws them.
 func readWords(instance pdfium.Pdfium, page requests.Page) ([]word, error) {
-	loaded, err := instance.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
-	if err != nil {
-		return nil, err
-	}
-	p := &textPage{Pdfium: instance, handle: loaded.TextPage}
+	p := &textPage{Pdfium: instance}
+	p.handle = answer(p, p.FPDFText_LoadPage, requests.FPDFText_LoadPage{Page: page}).TextPage
 	characters := p.characters()
 	var words []word
 	if slices.ContainsFunc(characters, rightToLeft) {
@@ -61,11 +58,8 @@ func readWords(instance pdfium.Pdfium, page requests.Page) ([]word, error) {
 	} else {
 		words = p.words(characters, 0)
 	}
-	if p.err != nil {
-		return nil, p.err
-	}
-	_, err = p.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: p.handle})
-	return words, err
+	answer(p, p.FPDFText_ClosePage, requests.FPDFText_ClosePage{TextPage: p.handle})
+	return words, p.err
 }
 
 // words returns the words from a character on. A call into WebAssembly is dear, so places are asked for by the word,

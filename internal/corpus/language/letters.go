@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"unicode"
+
+	"golang.org/x/text/unicode/rangetable"
 )
 
 // letterScripts are the scripts that Letters tells apart.
@@ -20,19 +22,11 @@ var letterScripts = [...]*unicode.RangeTable{
 var scriptIndex = sync.OnceValue(func() *[4 << 16]uint8 {
 	index := new([4 << 16]uint8)
 	for place := 1; place < len(letterScripts); place++ {
-		mark := func(low, high, stride uint32) {
-			for r := low; r <= high; r += stride {
-				if unicode.IsLetter(rune(r)) || unicode.IsMark(rune(r)) {
-					index[r] = uint8(place)
-				}
+		rangetable.Visit(letterScripts[place], func(r rune) {
+			if unicode.IsLetter(r) || unicode.IsMark(r) {
+				index[r] = uint8(place)
 			}
-		}
-		for _, r := range letterScripts[place].R16 {
-			mark(uint32(r.Lo), uint32(r.Hi), uint32(r.Stride))
-		}
-		for _, r := range letterScripts[place].R32 {
-			mark(r.Lo, r.Hi, r.Stride)
-		}
+		})
 	}
 	return index
 })

@@ -31,11 +31,8 @@ var Unspaced = Script{
 // ScriptOf returns the script that a tag names, or else the usual one of its language.
 func ScriptOf(tag string) Script {
 	parsed, ok := parse(tag)
-	if !ok {
-		return nil
-	}
 	script, confidence := parsed.Script()
-	if confidence == language.No {
+	if !ok || confidence == language.No {
 		return nil
 	}
 	return scripts[script.String()]
