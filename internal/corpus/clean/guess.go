@@ -75,20 +75,35 @@ type guesser struct {
 
 // newGuesser returns nil for a language that whatlanggo lacks, or that shares its script with no rival.
 func newGuesser(tag string) *guesser {
-	if language.ScriptOf(tag).Set()&(latin|cyrillic) == 0 {
+	known, ok := whatlangOf(tag)
+	if !ok || language.ScriptOf(tag).Set()&(latin|cyrillic) == 0 {
 		return nil
 	}
+	g := &guesser{expected: known}
+	if place := slices.Index(rivals, known); place >= 0 {
+		g.own = 1 << place
+	}
+	return g
+}
+
+func whatlangOf(tag string) (whatlanggo.Lang, bool) {
 	base := language.Base(tag)
 	for _, known := range slices.Sorted(maps.Keys(whatlanggo.Langs)) {
 		if known.Iso6391() == base || known.Iso6393() == base {
-			g := &guesser{expected: known}
-			if place := slices.Index(rivals, known); place >= 0 {
-				g.own = 1 << place
-			}
-			return g
+			return known, true
 		}
 	}
-	return nil
+	return 0, false
+}
+
+// SeemSwapped reports whether the trigrams of many sources are more like the language to, and those of their targets
+// more like from. Taken together they can tell of words and labels, which are each too short for WrongLanguage.
+func SeemSwapped(sources, targets, from, to string) bool {
+	source, sourceKnown := whatlangOf(from)
+	target, targetKnown := whatlangOf(to)
+	both := whatlanggo.Options{Whitelist: map[whatlanggo.Lang]bool{source: true, target: true}}
+	return sourceKnown && targetKnown && source != target &&
+		whatlanggo.DetectLangWithOptions(sources, both) == target && whatlanggo.DetectLangWithOptions(targets, both) == source
 }
 
 // refuses reports whether a text has function words of a rival and none of its own, and its trigrams agree.

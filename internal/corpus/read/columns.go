@@ -133,6 +133,24 @@ func (t table) swapped(columns [2]int, from, to string) bool {
 	return asGiven >= odds*(exchanged+1)
 }
 
+// checkOrder refuses two columns that only their order makes source and target, if their text suggests otherwise. The
+// evidence is too weak to exchange them by.
+func (t table) checkOrder(columns [2]int, from, to string) error {
+	if len(t) < fewRows || language.Teller(from, to) != nil {
+		return nil
+	}
+	const enoughBytes = 8 << 10
+	var sources, targets string
+	for i := 0; i < len(t) && len(sources)+len(targets) < enoughBytes; i++ {
+		sources, targets = sources+cellAt(t[i], columns[0])+" ", targets+cellAt(t[i], columns[1])+" "
+	}
+	if !clean.SeemSwapped(sources, targets, from, to) {
+		return nil
+	}
+	return fmt.Errorf("column %d seems to be in %s and column %d in %s: name the languages in a header row, "+
+		"or give the source's and the target's column, as in --columns %[3]d,%[1]d", columns[0]+1, printable(to), columns[1]+1, printable(from))
+}
+
 // checkScripts refuses text in other languages than those given, as when --from is left at its default.
 func (t table) checkScripts(from, to string) error {
 	if len(t) < fewRows {

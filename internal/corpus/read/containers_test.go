@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -264,5 +265,31 @@ func TestCRLineEndsInEveryFormat(t *testing.T) {
 	files{"a.de.srt": cr(srtOf(at(1, 2, "Ja"))), "a.en.srt": srtOf(at(1, 2, "Yes"))}.wantOutcomes(t, "de", "en", "Ja = Yes")
 	if got, err := Text("a", strings.NewReader("One\r\rTwo\r")); err != nil || !slices.Equal(got, []string{"One", "", "Two"}) {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestATestSetInsideAFolderIsNotTrainedOn(t *testing.T) {
+	const row = "一\tOne\n"
+	find := func(paths ...string) []Corpus {
+		corpora, err := Find(Input{Files: paths, From: "zh", To: "en"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return corpora
+	}
+	for name, part := range map[string]string{
+		"d/test/a.tsv": "d/test", "d/x/Dev/test/a.tsv": "d/x/Dev", "d/valid.tsv": "d/valid.tsv", "d/test-00000-of-00001.tsv": "d/test-00000-of-00001.tsv",
+	} {
+		files{"d/train.tsv": row, name: row}.create(t)
+		wantError(t, CheckHeldOut(find("d/"), nil), part+" is named like a test")
+		if err := errors.Join(CheckHeldOut(find("d"), find("./"+part)), CheckHeldOut(find("d/train.tsv", name), nil)); err != nil {
+			t.Error(err)
+		}
+	}
+	files{"a.zip": zipped("train/a.tsv", row, "test/a.tsv", row)}.create(t)
+	wantError(t, CheckHeldOut(find("./a.zip"), nil), "a.zip/test is named")
+	files{"test/latest/a.tsv": row, "test/dev-guide.tsv": row, "test/test.po": "msgid \"One\"\nmsgstr \"一\"\n"}.create(t)
+	if err := CheckHeldOut(find("test"), nil); err != nil {
+		t.Error(err)
 	}
 }

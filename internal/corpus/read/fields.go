@@ -138,7 +138,7 @@ func (c Corpus) chooseFields(names []string, found map[string]field, body table)
 		columns = body.inOrder(columns, c.from, c.to)
 	}
 	if err == nil && (isArray || body.scriptsTell(columns, c.from, c.to)) {
-		return columns, body.checkScripts(c.from, c.to)
+		return columns, cmp.Or(body.checkScripts(c.from, c.to), body.checkOrder(columns, c.from, c.to))
 	}
 	return columns, fmt.Errorf("its fields (%s) do not tell which are %s and %s: give its languages with --from and --to, or two fields with --columns",
 		listed(names), printable(c.from), printable(c.to))

@@ -3,6 +3,7 @@ package read
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -36,6 +37,7 @@ func (input Input) findAmong(kind, path string, files []location, unread []strin
 	taken := map[string]bool{}
 	for i, c := range corpora {
 		corpora[i].inFolder, taken[c.source.path], taken[c.target.path] = len(corpora) > 1, true, true
+		corpora[i].heldOut = heldOutPart(path, c.source.path)
 	}
 	for _, l := range files {
 		if !taken[l.path] {
@@ -171,4 +173,32 @@ func (input Input) harmless(files []location, corpora []Corpus) func(path string
 		// Alone, app.ts or test.id is more likely a kind of file than Tsonga or Indonesian.
 		return sides[stem(path)] || namesakes[stem(path)] > 1 && isOther(strings.TrimPrefix(extension(path), "."))
 	}
+}
+
+// heldOutName matches a path up to a folder such as test, or a file such as dev.tsv or test-00000-of-00001.parquet.
+var heldOutName = regexp.MustCompile(`(?i)^(.*?/)??(test|dev|devtest|valid|validation)(/|(\.|-\d)[^/]*$)`)
+
+// heldOutPart returns the path of the test or development set that a file below root belongs to, if any.
+func heldOutPart(root, path string) string {
+	inner, _ := filepath.Rel(root, path)
+	if format := formatOfName(path); format == poFormat || format == moFormat { // named after its program
+		inner = filepath.Dir(inner) + "/"
+	}
+	if part := heldOutName.FindString(inner); part != "" {
+		return filepath.Join(root, part)
+	}
+	return ""
+}
+
+// CheckHeldOut refuses a training corpus that was found in a folder or an archive under the name of a test or
+// development set, unless it is among those that are kept out of training.
+func CheckHeldOut(train, keptOut []Corpus) error {
+	for _, c := range train {
+		isSame := func(other Corpus) bool { return os.SameFile(c.source.found, other.source.found) }
+		if c.heldOut != "" && c.inFolder && !slices.ContainsFunc(keptOut, isSame) {
+			return fmt.Errorf("%s is named like a test or development set, but would be trained on: give it to --exclude or --dev, "+
+				"or name each input that is for training (unpack an archive first)", printable(c.heldOut))
+		}
+	}
+	return nil
 }

@@ -52,3 +52,21 @@ func TestStrayQuotationMarksJoinNoRows(t *testing.T) {
 		files{"a.csv": "de,en\nJa,Yes\n" + rows}.wantOutcomes(t, "de", "en", append([]string{Heading, "Ja = Yes"}, want...)...)
 	}
 }
+
+func TestLabelsInTheWrongOrderAreRefused(t *testing.T) {
+	// Model-written.
+	const labels = "Open file=Datei öffnen,Settings=Einstellungen,Close window=Fenster schließen,Save changes=Änderungen speichern,Search=Suchen," +
+		"Shopping cart=Warenkorb,Forgot password=Passwort vergessen,Next page=Nächste Seite,Delete=Löschen,Your orders=Ihre Bestellungen,Sign out=Abmelden"
+	table := strings.NewReplacer("=", "\t", ",", "\n").Replace(labels)
+	arrays := `["` + strings.NewReplacer("=", `", "`, ",", "\"]\n[\"").Replace(labels) + `"]`
+	for _, f := range []files{{"a.tsv": table}, {"a.jsonl": arrays}, {"a.xlsx": workbookOf(table)}} {
+		_, _, err := f.read(t, "de", "en")
+		wantError(t, err, "--columns 2,1")
+		for want, input := range map[string]Input{"Open file": {From: "en", To: "de"}, "Datei öffnen": {From: "de", To: "en", Columns: "2,1"}} {
+			input.Files = f.create(t)
+			if got, _, err := load(t, input); err != nil || got[0].Source != want {
+				t.Errorf("got %v, %v", got, err)
+			}
+		}
+	}
+}

@@ -40,6 +40,7 @@ type Corpus struct {
 	encoding       encoding.Encoding // nil unless it was given
 	monolingual    bool
 	targetTag      string // in the name of the target's file
+	heldOut        string // the inner folder or file whose name marks it as a test or development set, if any
 	inFolder       bool   // one of several that were found rather than named, so it may be empty
 }
 

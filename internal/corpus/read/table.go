@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -110,7 +111,7 @@ func findLayout(t table, from, to string) (l layout, err error) {
 		l.columns = body.inOrder(asFound, from, to)
 		l.headingRows = t.titleRows(l.columns, from, to)
 		first := t[l.headingRows]
-		return l, namer.checkUnnamed([2]string{cellAt(first, asFound[0]), cellAt(first, asFound[1])})
+		return l, cmp.Or(namer.checkUnnamed([2]string{cellAt(first, asFound[0]), cellAt(first, asFound[1])}), body.checkOrder(l.columns, from, to))
 	}
 	l.columns, err = namer.choose(candidates, l.header, body)
 	return l, err
