@@ -23,43 +23,58 @@ type fields struct {
 
 // readRecords takes the pairs of JSON records or Parquet rows, in the fields that the first ones show.
 func (c Corpus) readRecords(records iter.Seq[record], out *collector) error {
-	next, stop := iter.Pull(records)
-	defer stop()
-	var first []record
-	var values []any
-	for size := 0; len(first) < windowLines && size < windowBytes; {
-		r, ok := next()
-		if !ok {
-			break
-		}
-		if r.fault == EmptyRow && len(first) == 0 {
+	var found *fields
+	var first []record // which wait until the fields are found
+	var size int
+	for r := range records {
+		switch {
+		case out.stopped():
+			return nil
+		case found != nil:
+			if err := found.add(r, out); err != nil {
+				return err
+			}
+		case r.fault == EmptyRow && len(first) == 0:
 			out.drop(EmptyRow, 1)
-			continue
+		default:
+			if first, size = append(first, r), size+len(r.json()); len(first) == windowLines || size >= windowBytes {
+				var err error
+				if found, err = c.addFirst(first, out); err != nil {
+					return err
+				}
+			}
 		}
-		if first, size = append(first, r), size+len(r.json()); r.fault == "" {
+	}
+	if found != nil || len(first) == 0 {
+		return nil
+	}
+	_, err := c.addFirst(first, out)
+	return err
+}
+
+// addFirst finds the fields in the first records, and takes their pairs.
+func (c Corpus) addFirst(first []record, out *collector) (*fields, error) {
+	var values []any
+	for _, r := range first {
+		if r.fault == "" {
 			values = append(values, r.value)
 		}
 	}
 	switch {
-	case len(first) == 0:
-		return nil
 	case len(values) == 0 && first[0].fault == NotUTF8:
-		return errNotUTF8
+		return nil, errNotUTF8
 	case len(values) == 0:
-		return fmt.Errorf("line %s is not JSON, nor are those after it: %s", withCommas(first[0].number), remedies[NotJSON])
+		return nil, fmt.Errorf("line %s is not JSON, nor are those after it: %s", withCommas(first[0].number), remedies[NotJSON])
 	}
 	f, err := c.findFields(values)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	out.TargetTag = c.targetTagOf(f.sides[language.To].key())
 	for i := 0; i < len(first) && err == nil; i++ {
 		err = f.add(first[i], out)
 	}
-	for r, ok := next(); ok && err == nil && !out.stopped(); r, ok = next() {
-		err = f.add(r, out)
-	}
-	return err
+	return &f, err
 }
 
 func (f fields) add(r record, out *collector) error {

@@ -80,18 +80,19 @@ func jsonValues(f *file, inArray bool, out *collector) iter.Seq[record] {
 
 // parseRecord takes only an object or an array for a value.
 func parseRecord(number int64, text string) record {
-	r := record{number: number, text: text}
+	var value any
+	var fault string
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber() // a float64 would make long ids equal
 	switch {
 	case text == "":
-		r.fault = EmptyRow
+		fault = EmptyRow
 	case !isText(text): // encoding/json would hide it
-		r.fault = NotUTF8
-	case text[0] != '{' && text[0] != '[', decoder.Decode(&r.value) != nil, decoder.InputOffset() != int64(len(text)):
-		r.value, r.fault = nil, NotJSON
+		fault = NotUTF8
+	case text[0] != '{' && text[0] != '[', decoder.Decode(&value) != nil, decoder.InputOffset() != int64(len(text)):
+		value, fault = nil, NotJSON
 	}
-	return r
+	return record{number, text, value, fault}
 }
 
 // field is the keys that lead to a value. Those of an array count from 1.
