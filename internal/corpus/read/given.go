@@ -114,19 +114,19 @@ const (
 )
 
 // find returns the column of document ids in a table, or noColumn, and the rows up to the header that names it.
-func (d givenColumn) find(t table) (column, headingRows int) {
-	if d.name != "" {
+func (g givenColumn) find(t table) (column, headingRows int) {
+	if g.name != "" {
 		for _, i := range t.top() {
-			column := d.in(t[i])
+			column := g.in(t[i])
 			if column >= 0 && len(t[i]) >= documentedWidth {
 				return column, i + 1
 			}
 		}
 	}
-	if d.number == 0 || d.number < documentedWidth && t.body(0).usualWidth() < documentedWidth {
+	if g.number == 0 || g.number < documentedWidth && t.body(0).usualWidth() < documentedWidth {
 		return noColumn, 0
 	}
-	return d.number - 1, 0
+	return g.number - 1, 0
 }
 
 // layoutOf finds the layout of a table as if it had no column of ids, so that they cannot pass for a language.

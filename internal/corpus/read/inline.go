@@ -197,9 +197,3 @@ func mayBeInWord(before, run, after string) bool {
 	}
 	return !strings.Contains(inside, " ") || unicode.Is(unicode.Hangul, chars.First(after))
 }
-
-// skip reads to the end of the open element.
-func (x *xmlReader) skip() {
-	for range x.children() {
-	}
-}

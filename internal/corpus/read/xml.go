@@ -164,6 +164,15 @@ func (x *xmlReader) find(names ...string) iter.Seq[xml.StartElement] {
 	return x.below(func(element xml.StartElement) bool { return slices.Contains(names, nameOf(element)) })
 }
 
+// skip reads to the end of the open element.
+func (x *xmlReader) skip() {
+	for depth := x.depth; x.depth >= depth; {
+		if x.next() == nil {
+			return
+		}
+	}
+}
+
 // unit is children for an element that must fit in one record.
 func (x *xmlReader) unit() iter.Seq[xml.StartElement] {
 	x.unitDepth, x.record.used = x.depth, 0
