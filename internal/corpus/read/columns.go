@@ -104,11 +104,24 @@ func (t table) sideOf(column int, from, to string) language.Side {
 	return language.Neither
 }
 
+// scriptsTell reports whether the scripts show the first column to be in from, and the second in to.
+func (t table) scriptsTell(columns [2]int, from, to string) bool {
+	return t.sideOf(columns[0], from, to) == language.From && t.sideOf(columns[1], from, to) == language.To
+}
+
+// inOrder exchanges two columns if they are swapped.
+func (t table) inOrder(columns [2]int, from, to string) [2]int {
+	if t.swapped(columns, from, to) {
+		return [2]int{columns[1], columns[0]}
+	}
+	return columns
+}
+
 // swapped reports whether the source's column clearly holds the target, and the target's the source: by their scripts,
 // or else by the many cells that are in the wrong language as they stand, and the few that would be if exchanged.
 func (t table) swapped(columns [2]int, from, to string) bool {
 	if language.Teller(from, to) != nil {
-		return t.sideOf(columns[0], from, to) == language.To && t.sideOf(columns[1], from, to) == language.From
+		return t.scriptsTell([2]int{columns[1], columns[0]}, from, to)
 	}
 	const odds, enough = 5, 50
 	var asGiven, exchanged int
@@ -118,6 +131,24 @@ func (t table) swapped(columns [2]int, from, to string) bool {
 		exchanged += count(clean.WrongLanguage(b, from, to) || clean.WrongLanguage(a, to, from))
 	}
 	return asGiven >= odds*(exchanged+1)
+}
+
+// checkOrder refuses two columns that only their order makes source and target, if their text suggests otherwise. The
+// evidence is too weak to exchange them by.
+func (t table) checkOrder(columns [2]int, from, to string) error {
+	if len(t) < fewRows || language.Teller(from, to) != nil {
+		return nil
+	}
+	const enoughBytes = 8 << 10
+	var sources, targets string
+	for i := 0; i < len(t) && len(sources)+len(targets) < enoughBytes; i++ {
+		sources, targets = sources+cellAt(t[i], columns[0])+" ", targets+cellAt(t[i], columns[1])+" "
+	}
+	if !clean.SeemSwapped(sources, targets, from, to) {
+		return nil
+	}
+	return fmt.Errorf("column %d seems to be in %s and column %d in %s: name the languages in a header row, "+
+		"or give the source's and the target's column, as in --columns %[3]d,%[1]d", columns[0]+1, printable(to), columns[1]+1, printable(from))
 }
 
 // checkScripts refuses text in other languages than those given, as when --from is left at its default.

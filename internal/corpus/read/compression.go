@@ -53,7 +53,7 @@ func decompress(ctx context.Context, raw io.Reader, l location) (*bufio.Reader, 
 	if l.entry != nil {
 		packed.format = l.entry.format
 	}
-	in := bufio.NewReaderSize(packed, headBytes)
+	in := buffered(packed)
 	head, _ := in.Peek(10)
 	for _, c := range compressions {
 		if !hasPrefix(head, c.magic...) {
@@ -67,7 +67,7 @@ func decompress(ctx context.Context, raw io.Reader, l location) (*bufio.Reader, 
 		if l.entry != nil {
 			limit = func() int64 { return l.entry.maxBytes }
 		}
-		return bufio.NewReaderSize(&watchedReader{ctx: ctx, in: unpacked, format: c.name, limit: limit}, headBytes), nil
+		return buffered(&watchedReader{ctx: ctx, in: unpacked, format: c.name, limit: limit}), nil
 	}
 	return in, nil
 }
@@ -112,8 +112,8 @@ func explainDamage(format string, err error) error {
 }
 
 // catchDamage turns a panic of a format's library, which a damaged file can cause, into an error. It must be deferred.
-func catchDamage(f *file, format string, err *error) {
+func catchDamage(format string, err *error) {
 	if cause := recover(); cause != nil {
-		*err = f.failed(explainDamage(format, fmt.Errorf("%v", cause)))
+		*err = explainDamage(format, fmt.Errorf("%v", cause))
 	}
 }

@@ -3,6 +3,7 @@ package read
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -22,36 +23,21 @@ func (input Input) findInFolder(ctx context.Context, dir string, like Corpus) ([
 	return input.findAmong("the folder", dir, w.files, w.unusable, like)
 }
 
-func (input Input) findInArchive(path string, entries []location, like Corpus) ([]Corpus, error) {
-	if len(entries) == 1 && !entries[0].isDeadLink() { // whatever its name
-		like.source = entries[0]
-		return []Corpus{like}, nil
-	}
-	return input.findAmong("the archive", path, entries, nil, like)
-}
-
-func (input Input) noCorpora() string {
-	if input.Monolingual {
-		return input.noTexts()
-	}
-	return fmt.Sprintf("no .tsv, .csv, .xlsx, .jsonl, .parquet, .tmx, .xlf, .po or .mo files, nor two such as train.%s and train.%s",
-		printable(input.From), printable(input.To))
-}
-
 // findAmong picks the files of a folder or an archive that hold pairs, and accounts for the others.
 func (input Input) findAmong(kind, path string, files []location, unread []string, like Corpus) (corpora []Corpus, err error) {
-	readable := slices.DeleteFunc(slices.Clone(files), location.isDeadLink)
-	if input.Monolingual {
-		corpora = input.findTexts(readable, like)
-	} else if corpora, err = input.findPairs(readable, like); err != nil {
+	switch corpora, err = input.pick(slices.DeleteFunc(slices.Clone(files), location.isDeadLink), like); {
+	case err != nil:
 		return nil, err
-	}
-	if len(corpora) == 0 {
-		return nil, fmt.Errorf("%s %s has %s", kind, printable(path), input.noCorpora())
+	case len(corpora) == 0 && input.Monolingual:
+		return nil, fmt.Errorf("%s %s has no .txt files, nor any with the language's tag, such as news.%s", kind, printable(path), printable(input.To))
+	case len(corpora) == 0:
+		return nil, fmt.Errorf("%s %s has no .tsv, .csv, .xlsx, .jsonl, .parquet, .tmx, .xlf, .po or .mo files, nor two such as train.%s and train.%s",
+			kind, printable(path), printable(input.From), printable(input.To))
 	}
 	taken := map[string]bool{}
 	for i, c := range corpora {
 		corpora[i].inFolder, taken[c.source.path], taken[c.target.path] = len(corpora) > 1, true, true
+		corpora[i].heldOut = heldOutPart(path, c.source.path)
 	}
 	for _, l := range files {
 		if !taken[l.path] {
@@ -73,16 +59,24 @@ func (input Input) namesPairs(path string) bool {
 	return formatOfName(path) != unknownFormat || extension(path) == ".txt" || extension(path) == ".xml" || isSideName(path, input.From, input.To)
 }
 
-func (input Input) findPairs(files []location, like Corpus) ([]Corpus, error) {
+// pick returns the corpora among some files.
+func (input Input) pick(files []location, like Corpus) ([]Corpus, error) {
 	var corpora, unknown []Corpus
 	for _, like.source = range files {
 		switch path := like.source.path; {
+		case input.Monolingual:
+			if input.mayRead(path) {
+				corpora = append(corpora, like)
+			}
 		case strings.HasPrefix(filepath.Base(path), "~$"): // Excel's lock on an open workbook
 		case input.namesPairs(path):
 			corpora = append(corpora, like)
 		case input.Whole:
 			unknown = append(unknown, like)
 		}
+	}
+	if input.Monolingual {
+		return corpora, nil
 	}
 	corpora, err := input.joinSides(corpora)
 	if err != nil {
@@ -116,13 +110,11 @@ func (c Corpus) isBystander() bool {
 	case format != tableFormat:
 		return format.isOneSide()
 	}
-	in := &lookahead{lines: f.lines()}
-	separator, err := c.findSeparator(in.window())
-	var lines, pairs int
-	for _, line := range in.window() {
-		lines, pairs = lines+count(trim(line) != ""), pairs+count(filled(strings.Split(line, separator)) > 1)
-	}
-	return in.lines.Err() == nil && (err != nil || 2*pairs < lines || separator != tab && lines < fewRows)
+	readable := true
+	lines := f.lines(func(error) { readable = false }).window()
+	separator, err := c.findSeparator(lines)
+	pairs := countFunc(lines, func(line string) bool { return filled(strings.Split(line, separator)) > 1 })
+	return readable && (err != nil || 2*pairs < filled(lines) || separator != tab && filled(lines) < fewRows)
 }
 
 // accountFor names the files that are not read. Where the input must be whole, it refuses any that could hold its text.
@@ -181,4 +173,32 @@ func (input Input) harmless(files []location, corpora []Corpus) func(path string
 		// Alone, app.ts or test.id is more likely a kind of file than Tsonga or Indonesian.
 		return sides[stem(path)] || namesakes[stem(path)] > 1 && isOther(strings.TrimPrefix(extension(path), "."))
 	}
+}
+
+// heldOutName matches a path up to a folder such as test, or a file such as dev.tsv or test-00000-of-00001.parquet.
+var heldOutName = regexp.MustCompile(`(?i)^(.*?/)??(test|dev|devtest|valid|validation)(/|(\.|-\d)[^/]*$)`)
+
+// heldOutPart returns the path of the test or development set that a file below root belongs to, if any.
+func heldOutPart(root, path string) string {
+	inner, _ := filepath.Rel(root, path)
+	if format := formatOfName(path); format == poFormat || format == moFormat { // named after its program
+		inner = filepath.Dir(inner) + "/"
+	}
+	if part := heldOutName.FindString(inner); part != "" {
+		return filepath.Join(root, part)
+	}
+	return ""
+}
+
+// CheckHeldOut refuses a training corpus that was found in a folder or an archive under the name of a test or
+// development set, unless it is among those that are kept out of training.
+func CheckHeldOut(train, keptOut []Corpus) error {
+	for _, c := range train {
+		isSame := func(other Corpus) bool { return os.SameFile(c.source.found, other.source.found) }
+		if c.heldOut != "" && c.inFolder && !slices.ContainsFunc(keptOut, isSame) {
+			return fmt.Errorf("%s is named like a test or development set, but would be trained on: give it to --exclude or --dev, "+
+				"or name each input that is for training (unpack an archive first)", printable(c.heldOut))
+		}
+	}
+	return nil
 }
