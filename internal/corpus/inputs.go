@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -32,7 +33,7 @@ func (o Options) findInputs(ctx context.Context) (in inputs, err error) {
 	if err == nil && len(o.Exclude) > 0 {
 		in.exclude, err = o.find(ctx, read.Input{Files: o.Exclude, Whole: true, Notice: o.Notice})
 	}
-	return in, err
+	return in, cmp.Or(err, read.CheckHeldOut(in.train, slices.Concat(in.dev, in.exclude)))
 }
 
 // Paths returns every file and folder that the options name for reading.
