@@ -19,6 +19,7 @@ type Job interface {
 	// Save returns what to store before the job is cut short or moved, or on an operator's request.
 	Save() []Op
 	// Control takes an operator's request. The answer is sent after the ops, which may change it.
+	// No answer accepts a request to save, which the scheduler serves once the job has settled.
 	Control(*messages.Control) ([]Op, *messages.Controlled)
 	Status() Status
 	// Close frees what the term's ops have left open.

@@ -89,10 +89,12 @@ func (s *Scheduler) receive(ctx context.Context, in *messages.Envelope) error {
 	case !s.started:
 	case in.GetStop() != nil:
 		s.stopping = true
-	case in.GetControl().GetCheckpoint():
-		s.saveRequests = append(s.saveRequests, in)
 	case in.GetControl() != nil:
 		ops, answer := s.job.Control(in.GetControl())
+		if answer == nil {
+			s.saveRequests = append(s.saveRequests, in)
+			return nil
+		}
 		err := s.do(ctx, ops)
 		s.answerControl(in, answer)
 		s.term.asleep = false
@@ -141,12 +143,12 @@ func (s *Scheduler) drive(ctx context.Context) (moved bool, _ error) {
 	case t.placement != nil && t.startup.stage != running:
 		return true, s.startUp()
 	}
-	before := s.job.Status()
+	loading := s.job.Status().Safety == Loading
 	work := s.job.Advance(s.lease.Now())
 	status := s.job.Status()
-	if s.lease.step = status.Step; before.Safety == Loading {
+	if s.lease.step = status.Step; loading {
 		t.restored = status.Done
-	} else if status.Done > before.Done {
+	} else {
 		s.lease.faults.reached(status.Done)
 	}
 	return true, s.begin(ctx, work)

@@ -28,6 +28,8 @@ func (j *Job) Control(control *messages.Control) ([]sched.Op, *messages.Controll
 	}
 	changed, text := j.controls, ""
 	switch what := control.What.(type) {
+	case *messages.Control_Checkpoint:
+		return nil, nil
 	case *messages.Control_Paused:
 		if changed.Paused, text = "", "resumed"; what.Paused {
 			changed.Paused, text = j.ID, "paused"
