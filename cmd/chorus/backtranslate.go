@@ -13,6 +13,7 @@ import (
 
 	"chorus/gpu"
 	"chorus/internal/corpus/read"
+	"chorus/internal/generate"
 	"chorus/internal/launch"
 	"chorus/internal/nmt/mixture"
 )
@@ -74,8 +75,7 @@ func (b *backtranslateCommand) execute(ctx context.Context, modelPath string) er
 	if err := b.plan(modelPath); err != nil {
 		return err
 	}
-	view := new(translatingView)
-	wasFinished, err := b.Run(ctx, followTranslating(ctx, view))
+	wasFinished, err := b.Run(ctx, followTranslating(ctx))
 	switch {
 	case err != nil:
 		return err
@@ -86,7 +86,7 @@ func (b *backtranslateCommand) execute(ctx context.Context, modelPath string) er
 	for _, file := range b.Text.Files {
 		notice(describeRows(file, "sentences"))
 	}
-	notice(fmt.Sprintf("wrote %d pairs, %s to %s, in %s", max(b.Sentences, view.done), b.Plan.To, b.Plan.From, b.Plan.Output))
+	notice(fmt.Sprintf("wrote %d pairs, %s to %s, in %s", b.Sentences, b.Plan.To, b.Plan.From, b.Plan.Output))
 	return nil
 }
 
@@ -102,9 +102,10 @@ func (b *backtranslateCommand) plan(modelPath string) (err error) {
 	if err := p.Model.Pin(); err != nil {
 		return err
 	}
-	p.Inputs = []string{b.Text.Path, modelPath, p.Model.LM}
+	b.Inputs = []string{b.Text.Path, modelPath, p.Model.LM}
 	return trial.with(modelPath, func(model loadedModel) (err error) {
-		p.From, p.To, p.Settings, b.Segmenter = model.From, model.To, b.settings(model.Mix), model.Segmenter
+		p.Description = generate.Description{From: model.From, To: model.To, Strategy: model.Strategy, Components: model.Components()}
+		p.Settings, b.Segmenter = b.settings(model.Mix), model.Segmenter
 		p.Options, err = b.search.options(model.Mix, 1)
 		return err
 	})

@@ -29,7 +29,7 @@ is as in chorus train: the same command resumes the translating or the training.
 	}
 	t := addTrainFlags(command)
 	d := launch.NewDistillation(&t.Training, t.flags.Changed)
-	t.makePairs = func(ctx context.Context) error { return d.MakePairs(ctx, followTranslating(ctx, new(translatingView))) }
+	t.makePairs = func(ctx context.Context) error { return d.MakePairs(ctx, followTranslating(ctx)) }
 	t.flags.IntVar(&d.Plan.Beam, "beam", search.DefaultBeam, fmt.Sprintf("the teacher's hypotheses for each sentence, up to %d; 1 is greedy search", search.MaxBeam))
 	t.flags.Float64Var(&d.Plan.LengthPenalty, "length-penalty", search.DefaultLengthPenalty,
 		fmt.Sprintf("the teacher ranks by log-probability / length^`A`, with A from 0 to %g", search.MaxLengthPenalty))

@@ -13,9 +13,9 @@ import (
 const translatingResumes = "the translations so far are saved, and the same command resumes"
 
 // followTranslating shows on stderr how far a job that translates a corpus is, until it ends.
-func followTranslating(ctx context.Context, view *translatingView) launch.Follow {
+func followTranslating(ctx context.Context) launch.Follow {
 	return func(session *launch.Session, sentences int64) error {
-		view.statusLine, view.total = newStatusLine(sentences), sentences
+		view := translatingView{newStatusLine(sentences), sentences}
 		defer view.close()
 		reason, err := follow(ctx, session, view, translatingResumes)
 		if reason == messages.Finished_REASON_OUT_OF_TIME {
@@ -27,17 +27,13 @@ func followTranslating(ctx context.Context, view *translatingView) launch.Follow
 
 type translatingView struct {
 	*statusLine
-	done, total int64
+	total int64
 }
 
-func (v *translatingView) Translated(sentences int64) {
-	if v.done = sentences; v.total == 0 {
-		v.show(0, fmt.Sprintf("translated %d sentences", sentences))
-	} else {
-		v.show(sentences, fmt.Sprintf("translated %d of %d sentences", sentences, v.total))
-	}
+func (v translatingView) Translated(sentences int64) {
+	v.show(sentences, fmt.Sprintf("translated %d of %d sentences", sentences, v.total))
 }
 
-func (v *translatingView) Notice(text string)           { v.print(text) }
-func (*translatingView) Stepped(run.TrainingRecord)     {}
-func (*translatingView) Validated(run.ValidationRecord) {}
+func (v translatingView) Notice(text string)           { v.print(text) }
+func (translatingView) Stepped(run.TrainingRecord)     {}
+func (translatingView) Validated(run.ValidationRecord) {}

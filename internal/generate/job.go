@@ -39,7 +39,11 @@ type corpus interface {
 type Plan struct {
 	corpus
 	Deadline time.Time
-	// From and To are the languages, and Strategy and Components those of the model.
+	Description
+}
+
+// A Description is what a status shows of the model that translates.
+type Description struct {
 	From, To, Strategy string
 	Components         int
 }

@@ -56,7 +56,7 @@ func openTeacher(l *sched.Lease) (*Plan, error) {
 	if t.pairWriter, err = openPairWriter(l.Term, plan, l.Folders, t.segmenter.TagStored); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
-	return &Plan{t, l.Deadline, t.model.Vocabularies.From, t.model.Vocabularies.To, t.model.Strategy, t.model.Components}, nil
+	return &Plan{t, l.Deadline, Description{t.model.Vocabularies.From, t.model.Vocabularies.To, t.model.Strategy, t.model.Components}}, nil
 }
 
 func (t *teacher) Close() error {

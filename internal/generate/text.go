@@ -37,11 +37,11 @@ const (
 // A Backtranslation makes a file whose rows are a translation, a tab and its sentence.
 type Backtranslation struct {
 	roles.Translating
-	// Output, Settings and Inputs are as for resumable.Open.
+	// Output and Settings are as for resumable.Open, and Text is a hash of the sentences.
 	Output   string
 	Settings map[string]string
-	Inputs   []string
-	From, To string
+	Text     uint64
+	Description
 }
 
 // BacktranslationDir is the folder of the job that makes output.
@@ -57,16 +57,22 @@ func ReadBacktranslation(dir string) (b Backtranslation, err error) {
 	return b, err
 }
 
-// Write stores the plan and a copy of the sentences, from which any node can go on, even if they came from a pipe.
-func (b Backtranslation) Write(term *run.Term, sentences func(visit func(string) error) error) error {
+// Write stores a copy of the sentences, from which any node can go on, even if they came from a pipe, and then the plan.
+func (b *Backtranslation) Write(term *run.Term, sentences func(store func(string) error) error) error {
 	err := term.WriteFile(sentencesFile, func(file io.Writer) error {
 		w := s2.NewWriter(file)
 		return errors.Join(sentences(func(sentence string) error { _, err := fmt.Fprintln(w, sentence); return err }), w.Close())
 	})
+	plan := *b
+	for _, path := range []*string{&plan.Output, &plan.Model.Path, &plan.Model.LM} { // the nodes have other working folders
+		if *path != "" && err == nil {
+			*path, err = filepath.Abs(*path)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	return term.WriteFile(backtranslationFile, disk.JSON(b))
+	return term.WriteFile(backtranslationFile, disk.JSON(plan))
 }
 
 // text is the corpus of a back-translation.
@@ -91,10 +97,11 @@ func openText(ctx context.Context, l *sched.Lease) (_ *Plan, err error) {
 		return nil, err
 	}
 	t.lines = bufio.NewScanner(s2.NewReader(t.file))
-	if t.out, err = resumable.Open(ctx, t.plan.Output, t.plan.Settings, t.plan.Inputs...); err != nil {
+	// The command has made dir as private as its inputs, which this node may not see.
+	if t.out, err = resumable.Open(ctx, t.plan.Output, t.plan.Settings, dir); err != nil {
 		return nil, errors.Join(err, t.file.Close())
 	}
-	return &Plan{corpus: t, Deadline: l.Deadline, From: t.plan.From, To: t.plan.To}, nil
+	return &Plan{t, l.Deadline, t.plan.Description}, nil
 }
 
 func (t *text) Close() error { return errors.Join(t.out.Close(), t.file.Close()) }

@@ -48,8 +48,8 @@ func weightsHash(path string) (string, error) {
 // A Loaded is a model on its device.
 type Loaded struct {
 	*translator.Translator
-	From, To string
-	whole    *translator.Translator
+	From, To, Strategy string
+	whole              *translator.Translator
 }
 
 // Close frees the model's memory on the device.
@@ -66,7 +66,7 @@ func (c Choice) Load(device gpu.Device, kind gpu.Kind) (_ *Loaded, err error) {
 	if err != nil {
 		return nil, err
 	}
-	loaded := &Loaded{Translator: whole, From: m.Vocabularies.From, To: cmp.Or(c.To, m.Vocabularies.To), whole: whole}
+	loaded := &Loaded{Translator: whole, From: m.Vocabularies.From, To: cmp.Or(c.To, m.Vocabularies.To), Strategy: m.Strategy, whole: whole}
 	if err = c.apply(whole, kind); err == nil && c.Top != nil {
 		loaded.Translator, err = whole.Top(*c.Top)
 	}

@@ -92,3 +92,36 @@ func TestBacktranslatingRepeats(t *testing.T) {
 		})
 	}
 }
+
+// TestBacktranslatingWhatTheNodesCannotSee has the text on the command's stdin, and at first no node with a device.
+func TestBacktranslatingWhatTheNodesCannotSee(t *testing.T) {
+	r := newRig(t, recipe{"-k 2 --shared-steps 1", 2})
+	model, output := filepath.Join(r.dir, "model"), filepath.Join(r.dir, "pairs.tsv")
+	r.spawn("train", nil, append(r.recipe.args(model), "--threads", "1")...).mustExit(0)
+	backtranslate := func(sentence string) *process {
+		text := filepath.Join(t.TempDir(), "text")
+		fixture.Must(t, os.WriteFile(text, []byte(sentence+"\n"), 0o600))
+		return r.spawn("backtranslate", []string{"sh", "-c", `exec "$@" < "$0"`, text}, "backtranslate", model, "-o", output, "--any-language", "--cluster", r.file)
+	}
+	r.startHead()
+	first := backtranslate("one")
+	r.await("the job", func() bool { return !first.alive() || strings.Contains(first.log(), "waiting for a node") })
+
+	if info, err := os.Stat(output + ".partial"); err != nil || info.Mode().Perm()&0o077 != 0 {
+		t.Errorf("the pairs of a private text are open to others: %v, %v", info.Mode(), err)
+	}
+	status := r.admin("status")
+	if status.mustExit(0); !strings.Contains(status.log(), "dynamic, K=2") {
+		t.Errorf("the status lacks the model:\n%s", status.log())
+	}
+	checkpoint := r.admin("checkpoint")
+	r.await("an answer", func() bool { return !checkpoint.alive() })
+	if !strings.Contains(checkpoint.log(), "can only be stopped") {
+		t.Errorf("a request to save got %q", checkpoint.log())
+	}
+	other := backtranslate("two")
+	r.await("another text to be judged", func() bool { return !other.alive() || strings.Contains(other.log(), "following") })
+	r.startNode(nil)
+	other.mustExit(1, "other text")
+	first.mustExit(0, "wrote 1 pairs")
+}
