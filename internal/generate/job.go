@@ -19,7 +19,7 @@ const (
 	saveInterval     = 5 * time.Second
 )
 
-// A corpus is where the sources come from and their translations go. Only ops call its methods, but for needs.
+// A corpus is where the sources come from and their translations go. Only ops call its methods, but for needs and written.
 type corpus interface {
 	needs() roles.Needs
 	// rewind begins a term: the next batch is the first that is not written.
@@ -73,11 +73,10 @@ const (
 )
 
 type job struct {
-	corpus   corpus
-	deadline time.Time
-	// first and written count the sentences when this node took the job, and now.
-	first, written int64
-	saved          time.Time
+	*Plan
+	// first counts the sentences that were written when this node took the job.
+	first int64
+	saved time.Time
 	// translators are the workers whose translations were taken.
 	translators map[int]bool
 
@@ -90,7 +89,7 @@ type job struct {
 
 // NewJob returns the job.
 func (p *Plan) NewJob() sched.Job {
-	return &job{corpus: p.corpus, deadline: p.Deadline, first: p.written(), written: p.written(), translators: map[int]bool{}}
+	return &job{Plan: p, first: p.written(), translators: map[int]bool{}}
 }
 
 func (j *job) Restart() { j.phase, j.batches = starting, nil }
@@ -98,7 +97,7 @@ func (j *job) Restart() { j.phase, j.batches = starting, nil }
 func (j *job) Close() {}
 
 func (j *job) Status() sched.Status {
-	status := sched.Status{Phase: string(j.phase), Safety: sched.Settled, Done: j.written, Saved: true}
+	status := sched.Status{Phase: string(j.phase), Safety: sched.Settled, Done: j.written(), Saved: true}
 	if j.phase == starting || j.phase == placing {
 		status.Safety = sched.Loading
 	}
@@ -115,8 +114,8 @@ func (j *job) Advance(now time.Time) (work sched.Work) {
 	switch j.phase {
 	case starting:
 		j.phase, j.placement = placing, &sched.Placement{Needs: j.corpus.needs()}
-		if work.Place = j.placement; j.written > 0 {
-			work.Ops = []sched.Op{sched.Note{Kind: run.EventRecovery, Text: fmt.Sprintf("resuming after %d sentences", j.written)}}
+		if work.Place = j.placement; j.written() > 0 {
+			work.Ops = []sched.Op{sched.Note{Kind: run.EventRecovery, Text: fmt.Sprintf("resuming after %d sentences", j.written())}}
 		}
 	case placing:
 		j.saved = now
@@ -131,7 +130,7 @@ func (j *job) Advance(now time.Time) (work sched.Work) {
 
 // exchangeBatches writes those that have no gap before them.
 func (j *job) exchangeBatches() sched.Op {
-	j.phase, j.exchange = exchanging, &exchange{corpus: j.corpus, written: &j.written}
+	j.phase, j.exchange = exchanging, &exchange{corpus: j.corpus}
 	for len(j.batches) > 0 && j.batches[0].Done() {
 		j.translators[j.batches[0].Worker] = true
 		j.exchange.done, j.batches = append(j.exchange.done, j.batches[0].Result), j.batches[1:]
@@ -144,9 +143,9 @@ func (j *job) translate(now time.Time) (work sched.Work) {
 	j.phase, j.batches = translating, append(j.batches, j.exchange.read...)
 	switch {
 	case len(j.batches) == 0:
-		text := fmt.Sprintf("translated %d sentences; workers that took part: %d", j.written-j.first, len(j.translators))
+		text := fmt.Sprintf("translated %d sentences; workers that took part: %d", j.written()-j.first, len(j.translators))
 		return sched.Work{Ops: []sched.Op{save{j.corpus, true}, sched.Note{Kind: run.EventNotice, Text: text}}, End: messages.Finished_REASON_COMPLETE}
-	case !j.deadline.IsZero() && !now.Before(j.deadline) && j.written > j.first:
+	case !j.Deadline.IsZero() && !now.Before(j.Deadline) && j.written() > j.first:
 		return sched.Work{Ops: j.Save(), End: messages.Finished_REASON_OUT_OF_TIME}
 	case now.Sub(j.saved) >= saveInterval:
 		j.saved, work.Ops = now, j.Save()

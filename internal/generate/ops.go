@@ -17,8 +17,7 @@ type exchange struct {
 	done   []*messages.TaskResult
 	room   int
 
-	written *int64
-	read    []*sched.Task
+	read []*sched.Task
 }
 
 func (e *exchange) Do(_ context.Context, l *sched.Lease) error {
@@ -30,8 +29,7 @@ func (e *exchange) Do(_ context.Context, l *sched.Lease) error {
 			return err
 		}
 	}
-	*e.written = e.corpus.written()
-	l.Observer.Translated(*e.written)
+	l.Observer.Translated(e.corpus.written())
 	for len(e.read) < e.room {
 		batch, err := e.corpus.read()
 		if batch == nil || err != nil {

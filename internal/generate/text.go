@@ -81,10 +81,12 @@ type text struct {
 	file  *os.File
 	lines *bufio.Scanner
 	out   *resumable.Output
-	size  int
+	// size is that of the next batch, and scanned counts the lines so far.
+	size    int
+	scanned int64
 
 	// batches are those that are read and not written, of which this term has been given so many.
-	batches [][]string
+	batches []sched.Task
 	given   int
 }
 
@@ -119,37 +121,33 @@ func (t *text) rewind(*sched.Lease) error {
 func (t *text) read() (*sched.Task, error) {
 	if t.given == len(t.batches) {
 		batch, err := t.readBatch()
-		if len(batch) == 0 || err != nil {
+		if len(batch.Lines) == 0 || err != nil {
 			return nil, err
 		}
 		t.batches = append(t.batches, batch)
 	}
-	task := &sched.Task{Home: sched.AnyWorker, Task: &messages.Task{Kind: messages.Task_KIND_TRANSLATE, Lines: t.batches[t.given], FirstLine: t.written()}}
-	for _, earlier := range t.batches[:t.given] {
-		task.FirstLine += int64(len(earlier))
-	}
-	for _, line := range task.Lines {
-		task.Size += len(line)
-	}
 	t.given++
-	return task, nil
+	return new(t.batches[t.given-1]), nil // a copy, since the scheduler fills it in
 }
 
 // readBatch passes over the sentences that are done, and sees that they are the same as then.
-func (t *text) readBatch() (batch []string, _ error) {
-	for bytes := 0; len(batch) < t.size && bytes < batchBytes && t.lines.Scan(); {
-		if done, err := t.out.Skip(t.lines.Text()); err != nil {
-			return nil, err
+func (t *text) readBatch() (sched.Task, error) {
+	batch := sched.Task{Home: sched.AnyWorker, Task: &messages.Task{Kind: messages.Task_KIND_TRANSLATE}}
+	for ; len(batch.Lines) < t.size && batch.Size < batchBytes && t.lines.Scan(); t.scanned++ {
+		line := t.lines.Text()
+		if done, err := t.out.Skip(line); err != nil {
+			return batch, err
 		} else if !done {
-			batch, bytes = append(batch, t.lines.Text()), bytes+len(t.lines.Bytes())
+			batch.Lines, batch.Size = append(batch.Lines, line), batch.Size+len(line)
 		}
 	}
+	batch.FirstLine = t.scanned - int64(len(batch.Lines))
 	return batch, t.lines.Err()
 }
 
 func (t *text) write(result *messages.TaskResult) error {
 	var rows []byte
-	sentences := t.batches[0]
+	sentences := t.batches[0].Lines
 	for i, translation := range result.Lines {
 		rows = fmt.Appendf(rows, "%s\t%s\n", translation, sentences[i])
 	}

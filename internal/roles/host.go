@@ -53,11 +53,7 @@ func (h *hosting) Handle(_ context.Context, in *messages.Envelope) []*messages.E
 }
 
 func (h *hosting) setUp(in *messages.Envelope) error {
-	newRoles := h.host.tokenRoles
-	if in.GetSetup().GetTranslating() != nil {
-		newRoles = h.host.textRoles
-	}
-	roles, err := newRoles(in.GetSetup(), in.Term)
+	roles, err := h.host.roles(in.GetSetup(), in.Term)
 	for name, newRole := range roles {
 		err = errors.Join(err, h.supervisor.Start(name, in.Term, func() Role { return ofTerm{in.Run, in.Term, newRole()} }))
 	}
@@ -66,18 +62,19 @@ func (h *hosting) setUp(in *messages.Envelope) error {
 
 func (h *hosting) Close() { h.supervisor.Clear() }
 
-func (h *Host) textRoles(setup *messages.Setup, _ int64) (map[string]func() Role, error) {
-	var translating Translating
+// roles returns a maker for each actor of a setup, by name.
+func (h *Host) roles(setup *messages.Setup, term int64) (_ map[string]func() Role, err error) {
 	roles := map[string]func() Role{}
-	for _, device := range setup.Workers {
-		roles[WorkerName(int(device))] = func() Role {
-			return &worker{computer: &textWorker{Translating: translating, device: h.Devices[device]}}
+	if setup.GetTranslating() != nil {
+		var translating Translating
+		for _, device := range setup.Workers {
+			roles[WorkerName(int(device))] = func() Role {
+				return &worker{computer: &textWorker{Translating: translating, device: h.Devices[device]}}
+			}
 		}
+		return roles, json.Unmarshal(setup.Translating, &translating)
 	}
-	return roles, json.Unmarshal(setup.Translating, &translating)
-}
 
-func (h *Host) tokenRoles(setup *messages.Setup, term int64) (_ map[string]func() Role, err error) {
 	p := &plan{host: h}
 	if err := json.Unmarshal(setup.GetSettings(), &p.Settings); err != nil {
 		return nil, err
@@ -86,8 +83,6 @@ func (h *Host) tokenRoles(setup *messages.Setup, term int64) (_ map[string]func(
 		return nil, err
 	}
 	p.workload = workload(p.Settings, setup)
-
-	roles := map[string]func() Role{}
 	for _, device := range setup.Workers {
 		roles[WorkerName(int(device))] = func() Role { return &worker{computer: newTokenWorker(p, h.Devices[device])} }
 	}

@@ -41,16 +41,12 @@ func (r *roster) usable() []*messages.Node {
 	if len(able) == 0 {
 		return nil
 	}
-	like := able[max(0, slices.IndexFunc(able, func(n *messages.Node) bool { return computes(n, r.arithmetic) }))]
-	return slices.DeleteFunc(able, func(n *messages.Node) bool { return !computes(n, arithmeticOf(like)) })
+	like := able[max(0, slices.IndexFunc(able, func(n *messages.Node) bool { return arithmeticOf(n) == r.arithmetic }))]
+	return slices.DeleteFunc(able, func(n *messages.Node) bool { return arithmeticOf(n) != arithmeticOf(like) })
 }
 
 func arithmeticOf(node *messages.Node) run.Arithmetic {
 	return run.Arithmetic{Build: node.Build, Device: node.Devices[0].Arithmetic}
-}
-
-func computes(node *messages.Node, as run.Arithmetic) bool {
-	return node.Build == as.Build && node.Devices[0].Arithmetic == as.Device
 }
 
 // changes describes the nodes that are leaving the term and, if those are wanted, the ones that could join it.
@@ -68,12 +64,6 @@ func (r *roster) changes(joiners bool) (changes []string) {
 		}
 	}
 	return changes
-}
-
-func (s *Scheduler) noteChanges(changes []string, step int64) {
-	for _, change := range changes {
-		s.lease.Note(run.EventNode, fmt.Sprintf("step %d: node %s", step, change))
-	}
 }
 
 // describe names an actor for people.

@@ -3,6 +3,7 @@ package sched
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,9 +30,9 @@ type faults struct {
 	// Since then: the number of faults, the errors for which a node was excluded, the
 	// faults of pulls, and the links on which those failed.
 	count    int
-	causes   map[string]bool
+	causes   []string
 	pulls    int
-	links    map[link]bool
+	links    []link
 	lastPull time.Time
 
 	// termUsed is set once messages have gone out in the lease's current term.
@@ -49,7 +50,7 @@ func (f *faults) reached(done int64) {
 // culprit is the end of a link that has failed with more nodes. In a tie it is the one that pulls.
 func (f *faults) culprit(failed link) string {
 	broken := map[string]int{}
-	for l := range f.links {
+	for _, l := range f.links {
 		broken[l.from]++
 		broken[l.to]++
 	}
@@ -154,24 +155,20 @@ func (s *Scheduler) failed(c *call, reply *messages.Envelope, fault string) erro
 		s.calls.end(c)
 		c.Reply, s.term.startup.failures[node] = reply, text
 		return nil
-	case !helps || f.causes[refusal.Cause]:
+	case !helps || slices.Contains(f.causes, refusal.Cause):
 		return errors.New(text)
-	case f.causes == nil:
-		f.causes = map[string]bool{}
 	}
-	f.causes[refusal.Cause] = true
+	f.causes = append(f.causes, refusal.Cause)
 	s.exclude(node, fault)
 	return s.restart()
 }
 
 func (s *Scheduler) pullFailed(refusal *messages.Refused, fault string) error {
 	f, unreachable := &s.lease.faults, refusal.Kind == messages.Refused_KIND_UNREACHABLE
-	failed := link{from: refusal.Unreachable}
-	if failed.to, _ = messages.SplitAddress(refusal.Actor); f.links == nil {
-		f.links = map[link]bool{}
-	}
-	if unreachable {
-		f.links[failed] = true
+	puller, _ := messages.SplitAddress(refusal.Actor)
+	failed := link{from: refusal.Unreachable, to: puller}
+	if unreachable && !slices.Contains(f.links, failed) {
+		f.links = append(f.links, failed)
 	}
 	if s.lease.Now().Sub(f.lastPull) < pullFaultInterval {
 		return nil

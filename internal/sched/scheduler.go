@@ -3,6 +3,7 @@ package sched
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"chorus/internal/roles"
 	"chorus/internal/run"
@@ -196,7 +197,9 @@ func (s *Scheduler) interrupt(ctx context.Context) (over bool, _ error) {
 	ending, moving := s.stopping || handOver, len(changes) > 0
 	asked := len(s.saveRequests) > 0 && (status.Safety != Working || ending || moving)
 	if moving && !ending {
-		s.noteChanges(changes, status.Step)
+		for _, change := range changes {
+			s.lease.Note(run.EventNode, fmt.Sprintf("step %d: node %s", status.Step, change))
+		}
 	}
 	if status.Safety != Loading && (ending || asked || (moving && status.Done > s.term.restored)) {
 		if err := s.do(ctx, s.job.Save()); err != nil {

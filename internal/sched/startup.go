@@ -54,7 +54,7 @@ func (s *Scheduler) startUp() error {
 func (s *Scheduler) place() error {
 	l, p := s.lease, s.term.placement
 	if p.Arithmetic != (run.Arithmetic{}) {
-		s.roster.arithmetic = p.Arithmetic
+		s.roster.arithmetic = run.Arithmetic{Build: p.Arithmetic.Build, Device: p.Arithmetic.Device}
 	}
 	nodes := s.roster.usable()
 	if !l.Started && len(s.roster.live) < l.WaitNodes {

@@ -45,51 +45,28 @@ const (
 	translatingOld phase = "translating the old development set"
 )
 
-// next takes the results of the phase that is done, asks for the work of another, and returns that.
-func (j *Job) next() phase {
-	switch j.phase {
-	case starting:
-		return j.restore()
-	case restoring:
-		return j.place()
-	case placing:
-		return j.placed()
-	case loading:
-		return j.loadNext()
-	case ready:
-		return j.decide()
-	case copying:
-		return j.copied()
-	case feeding:
-		return j.fed()
-	case scoring:
-		return j.scored()
-	case balancing:
-		return j.balanced()
-	case sampling:
-		return j.sampled()
-	case backward:
-		return j.saveIfDue()
-	case saving:
-		return j.update()
-	case updating:
-		return j.endStep()
-	case trainingGate:
-		return j.snapshot()
-	case snapshotting:
-		return j.nextCandidate()
-	case averaging:
-		return j.averaged()
-	case scoringDev:
-		return j.scoredDev()
-	case translatingDev:
-		return j.translatedDev()
-	case scoringOld:
-		return j.scoredOld()
-	case translatingOld:
-		return j.translatedOld()
-	}
-	panic("train: no phase " + j.phase)
+// after has the method that follows each phase. It takes the phase's results, asks for the work of another, and returns that.
+var after = map[phase]func(*Job) phase{
+	starting:       (*Job).restore,
+	restoring:      (*Job).place,
+	placing:        (*Job).placed,
+	loading:        (*Job).loadNext,
+	ready:          (*Job).decide,
+	copying:        (*Job).copied,
+	feeding:        (*Job).fed,
+	scoring:        (*Job).scored,
+	balancing:      (*Job).balanced,
+	sampling:       (*Job).sampled,
+	backward:       (*Job).saveIfDue,
+	saving:         (*Job).update,
+	updating:       (*Job).endStep,
+	trainingGate:   (*Job).snapshot,
+	snapshotting:   (*Job).nextCandidate,
+	averaging:      (*Job).averaged,
+	scoringDev:     (*Job).scoredDev,
+	translatingDev: (*Job).translatedDev,
+	scoringOld:     (*Job).scoredOld,
+	translatingOld: (*Job).translatedOld,
 }
 
 func (p phase) safety() sched.Safety {
@@ -168,7 +145,7 @@ func (j *Job) Status() sched.Status {
 // Advance moves on by one phase.
 func (j *Job) Advance(now time.Time) sched.Work {
 	j.now, j.work = now, sched.Work{}
-	if j.phase = j.next(); len(j.work.Tasks) > 0 {
+	if j.phase = after[j.phase](j); len(j.work.Tasks) > 0 {
 		j.tasks = j.work.Tasks
 	}
 	return j.work

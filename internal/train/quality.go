@@ -21,14 +21,21 @@ func mixturePerplexity(pairs []*messages.Pair, scores []float32, k int) float64 
 	return math.Exp(-logProb / float64(targetTokens(pairs)))
 }
 
-func ownPerplexities(pairs []*messages.Pair, scores []float32, k int) (qualities []model.Quality) {
-	for z := 0; z < k && k > 1; z++ {
-		var logProb float64
-		for i := range pairs {
-			logProb += float64(scores[i*k+z])
+// componentPerplexity is that of component z on the pairs that it owns, or on all where owners is nil.
+func componentPerplexity(dev routing.Evidence, z int, owners []int32) float64 {
+	var logProb, tokens float64
+	for i, pair := range dev.Pairs {
+		if k := len(dev.Scores) / len(dev.Pairs); owners == nil || int(owners[i]) == z {
+			logProb, tokens = logProb+float64(dev.Scores[i*k+z]), tokens+float64(len(pair.Target)+1)
 		}
+	}
+	return math.Exp(-logProb / tokens)
+}
+
+func ownPerplexities(dev routing.Evidence, k int) (qualities []model.Quality) {
+	for z := 0; z < k && k > 1; z++ {
 		qualities = append(qualities, model.Quality{})
-		if perplexity := math.Exp(-logProb / float64(targetTokens(pairs))); run.Finite(perplexity) {
+		if perplexity := componentPerplexity(dev, z, nil); run.Finite(perplexity) {
 			qualities[z].Perplexity = perplexity
 		}
 	}

@@ -23,9 +23,6 @@ func (s *stopwatch) lap(now time.Time) run.Measure {
 }
 
 func (s *stopwatch) countTraffic(tasks []*sched.Task) {
-	if s.network == nil {
-		s.network = map[int]float64{}
-	}
 	for _, t := range tasks {
 		s.network[t.Worker] += t.Result.Traffic.GetSeconds()
 		s.networkBytes += t.Result.Traffic.GetBytes()

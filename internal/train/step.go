@@ -48,7 +48,7 @@ func targetTokens(pairs []*messages.Pair) (tokens int) {
 
 // beginStep asks for the step's pairs, unless they have been read ahead.
 func (j *Job) beginStep() phase {
-	s := &step{stopwatch: stopwatch{last: j.now}, strategy: j.strategy, call: j.ahead, reward: math.NaN()}
+	s := &step{stopwatch: stopwatch{last: j.now, network: map[int]float64{}}, strategy: j.strategy, call: j.ahead, reward: math.NaN()}
 	if len(j.progress.Updates) == 1 {
 		s.strategy = j.order.Shared()
 	}

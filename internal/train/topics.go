@@ -1,7 +1,6 @@
 package train
 
 import (
-	"math"
 	"slices"
 
 	"chorus/internal/run"
@@ -78,25 +77,13 @@ func (j *Job) advanceTopics(record *run.TrainingRecord) {
 // judgeTopics notes for each component whether the average of some snapshots is its
 // best so far. One with no development pair of its own is judged by them all.
 func (j *Job) judgeTopics(snapshots []int64, dev routing.Evidence) {
-	v, k := j.validation, len(j.validation.topics)
-	if k == 0 {
-		return
-	}
-	labels := j.strategy.Labels(dev)
+	v := j.validation
 	for z := range v.topics {
-		var logProb, tokens [2]float64 // of the others' pairs, and of its own
-		for i, pair := range dev.Pairs {
-			own := 0
-			if int(labels[i]) == z {
-				own = 1
-			}
-			logProb[own] += float64(dev.Scores[i*k+z])
-			tokens[own] += float64(len(pair.Target) + 1)
+		owners := j.strategy.Labels(dev)
+		if !slices.Contains(owners, int32(z)) {
+			owners = nil
 		}
-		perplexity := math.Exp(-logProb[1] / tokens[1])
-		if tokens[1] == 0 {
-			perplexity = math.Exp(-logProb[0] / tokens[0])
-		}
+		perplexity := componentPerplexity(dev, z, owners)
 		if topic := &v.topics[z]; run.Finite(perplexity) && (topic.Best == nil || perplexity < topic.Perplexity) {
 			topic.Best, topic.Perplexity = snapshots, perplexity
 			if !j.outOfPatience(j.progress.Topics[z].Stalls) { // the average of one that has stopped still moves
@@ -117,9 +104,9 @@ func (j *Job) nextTopics() []run.TopicProgress {
 	return topics
 }
 
-func (j *Job) reportFinished(after []run.TopicProgress) {
+func (j *Job) reportFinished(next []run.TopicProgress) {
 	for z, before := range j.progress.Topics {
-		if j.outOfPatience(after[z].Stalls) && !j.outOfPatience(before.Stalls) {
+		if j.outOfPatience(next[z].Stalls) && !j.outOfPatience(before.Stalls) {
 			j.note(run.EventNotice, "step %d: component %d stops after %.1f epochs, since its topic no longer improves",
 				j.progress.Step, z, j.partition().PartEpochs(z, before.Steps))
 		}

@@ -132,7 +132,7 @@ func (j *Job) scoredDev() phase {
 		if v.gate != nil {
 			candidate.GateAccuracy, candidate.GateMajority = gateAccuracy(j.strategy.Labels(dev), v.logPriors, k)
 		}
-		candidate.Components = ownPerplexities(dev.Pairs, dev.Scores, k)
+		candidate.Components = ownPerplexities(dev, k)
 		v.winner, v.weights = candidate, v.trial.weights
 	}
 	return j.nextCandidate()
