@@ -113,7 +113,7 @@ func (j *job) Control(*messages.Control) ([]sched.Op, *messages.Controlled) {
 func (j *job) Advance(now time.Time) (work sched.Work) {
 	switch j.phase {
 	case starting:
-		j.phase, j.placement = placing, &sched.Placement{Needs: j.corpus.needs()}
+		j.phase, j.placement = placing, &sched.Placement{Needs: j.needs()}
 		if work.Place = j.placement; j.written() > 0 {
 			work.Ops = []sched.Op{sched.Note{Kind: run.EventRecovery, Text: fmt.Sprintf("resuming after %d sentences", j.written())}}
 		}
