@@ -37,11 +37,11 @@ const (
 // A Backtranslation makes a file whose rows are a translation, a tab and its sentence.
 type Backtranslation struct {
 	roles.Translating
-	// Output, Settings and Inputs are as for resumable.Open.
+	// Output and Settings are as for resumable.Open, and Text is a hash of the sentences.
 	Output   string
 	Settings map[string]string
-	Inputs   []string
-	From, To string
+	Text     uint64
+	Description
 }
 
 // BacktranslationDir is the folder of the job that makes output.
@@ -57,16 +57,22 @@ func ReadBacktranslation(dir string) (b Backtranslation, err error) {
 	return b, err
 }
 
-// Write stores the plan and a copy of the sentences, from which any node can go on, even if they came from a pipe.
-func (b Backtranslation) Write(term *run.Term, sentences func(visit func(string) error) error) error {
+// Write stores a copy of the sentences, from which any node can go on, even if they came from a pipe, and then the plan.
+func (b *Backtranslation) Write(term *run.Term, sentences func(store func(string) error) error) error {
 	err := term.WriteFile(sentencesFile, func(file io.Writer) error {
 		w := s2.NewWriter(file)
 		return errors.Join(sentences(func(sentence string) error { _, err := fmt.Fprintln(w, sentence); return err }), w.Close())
 	})
+	plan := *b
+	for _, path := range []*string{&plan.Output, &plan.Model.Path, &plan.Model.LM} { // the nodes have other working folders
+		if *path != "" && err == nil {
+			*path, err = filepath.Abs(*path)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	return term.WriteFile(backtranslationFile, disk.JSON(b))
+	return term.WriteFile(backtranslationFile, disk.JSON(plan))
 }
 
 // text is the corpus of a back-translation.
@@ -75,10 +81,12 @@ type text struct {
 	file  *os.File
 	lines *bufio.Scanner
 	out   *resumable.Output
-	size  int
+	// size is that of the next batch, and scanned counts the lines so far.
+	size    int
+	scanned int64
 
 	// batches are those that are read and not written, of which this term has been given so many.
-	batches [][]string
+	batches []sched.Task
 	given   int
 }
 
@@ -91,10 +99,11 @@ func openText(ctx context.Context, l *sched.Lease) (_ *Plan, err error) {
 		return nil, err
 	}
 	t.lines = bufio.NewScanner(s2.NewReader(t.file))
-	if t.out, err = resumable.Open(ctx, t.plan.Output, t.plan.Settings, t.plan.Inputs...); err != nil {
+	// The command has made dir as private as its inputs, which this node may not see.
+	if t.out, err = resumable.Open(ctx, t.plan.Output, t.plan.Settings, dir); err != nil {
 		return nil, errors.Join(err, t.file.Close())
 	}
-	return &Plan{corpus: t, Deadline: l.Deadline, From: t.plan.From, To: t.plan.To}, nil
+	return &Plan{t, l.Deadline, t.plan.Description}, nil
 }
 
 func (t *text) Close() error { return errors.Join(t.out.Close(), t.file.Close()) }
@@ -112,37 +121,33 @@ func (t *text) rewind(*sched.Lease) error {
 func (t *text) read() (*sched.Task, error) {
 	if t.given == len(t.batches) {
 		batch, err := t.readBatch()
-		if len(batch) == 0 || err != nil {
+		if len(batch.Lines) == 0 || err != nil {
 			return nil, err
 		}
 		t.batches = append(t.batches, batch)
 	}
-	task := &sched.Task{Home: sched.AnyWorker, Task: &messages.Task{Kind: messages.Task_KIND_TRANSLATE, Lines: t.batches[t.given], FirstLine: t.written()}}
-	for _, earlier := range t.batches[:t.given] {
-		task.FirstLine += int64(len(earlier))
-	}
-	for _, line := range task.Lines {
-		task.Size += len(line)
-	}
 	t.given++
-	return task, nil
+	return new(t.batches[t.given-1]), nil // a copy, since the scheduler fills it in
 }
 
 // readBatch passes over the sentences that are done, and sees that they are the same as then.
-func (t *text) readBatch() (batch []string, _ error) {
-	for bytes := 0; len(batch) < t.size && bytes < batchBytes && t.lines.Scan(); {
-		if done, err := t.out.Skip(t.lines.Text()); err != nil {
-			return nil, err
+func (t *text) readBatch() (sched.Task, error) {
+	batch := sched.Task{Home: sched.AnyWorker, Task: &messages.Task{Kind: messages.Task_KIND_TRANSLATE}}
+	for ; len(batch.Lines) < t.size && batch.Size < batchBytes && t.lines.Scan(); t.scanned++ {
+		line := t.lines.Text()
+		if done, err := t.out.Skip(line); err != nil {
+			return batch, err
 		} else if !done {
-			batch, bytes = append(batch, t.lines.Text()), bytes+len(t.lines.Bytes())
+			batch.Lines, batch.Size = append(batch.Lines, line), batch.Size+len(line)
 		}
 	}
+	batch.FirstLine = t.scanned - int64(len(batch.Lines))
 	return batch, t.lines.Err()
 }
 
 func (t *text) write(result *messages.TaskResult) error {
 	var rows []byte
-	sentences := t.batches[0]
+	sentences := t.batches[0].Lines
 	for i, translation := range result.Lines {
 		rows = fmt.Appendf(rows, "%s\t%s\n", translation, sentences[i])
 	}

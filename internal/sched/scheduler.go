@@ -3,6 +3,7 @@ package sched
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"chorus/internal/roles"
 	"chorus/internal/run"
@@ -89,10 +90,12 @@ func (s *Scheduler) receive(ctx context.Context, in *messages.Envelope) error {
 	case !s.started:
 	case in.GetStop() != nil:
 		s.stopping = true
-	case in.GetControl().GetCheckpoint():
-		s.saveRequests = append(s.saveRequests, in)
 	case in.GetControl() != nil:
 		ops, answer := s.job.Control(in.GetControl())
+		if answer == nil {
+			s.saveRequests = append(s.saveRequests, in)
+			return nil
+		}
 		err := s.do(ctx, ops)
 		s.answerControl(in, answer)
 		s.term.asleep = false
@@ -141,12 +144,12 @@ func (s *Scheduler) drive(ctx context.Context) (moved bool, _ error) {
 	case t.placement != nil && t.startup.stage != running:
 		return true, s.startUp()
 	}
-	before := s.job.Status()
+	loading := s.job.Status().Safety == Loading
 	work := s.job.Advance(s.lease.Now())
 	status := s.job.Status()
-	if s.lease.step = status.Step; before.Safety == Loading {
+	if s.lease.step = status.Step; loading {
 		t.restored = status.Done
-	} else if status.Done > before.Done {
+	} else {
 		s.lease.faults.reached(status.Done)
 	}
 	return true, s.begin(ctx, work)
@@ -194,7 +197,9 @@ func (s *Scheduler) interrupt(ctx context.Context) (over bool, _ error) {
 	ending, moving := s.stopping || handOver, len(changes) > 0
 	asked := len(s.saveRequests) > 0 && (status.Safety != Working || ending || moving)
 	if moving && !ending {
-		s.noteChanges(changes, status.Step)
+		for _, change := range changes {
+			s.lease.Note(run.EventNode, fmt.Sprintf("step %d: node %s", status.Step, change))
+		}
 	}
 	if status.Safety != Loading && (ending || asked || (moving && status.Done > s.term.restored)) {
 		if err := s.do(ctx, s.job.Save()); err != nil {
