@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"chorus/internal/corpus/language"
+	"chorus/internal/corpus/read"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/nmt/translator"
 )
@@ -57,18 +57,11 @@ For a language model, leave the source empty.`,
 // seems swapped is no error, since a noisy corpus is scored to find such pairs.
 func checkStart(model loadedModel, lines []string) error {
 	source, target, _ := strings.Cut(lines[0], "\t")
-	names := func(cell, tag, other string, roles ...string) bool {
-		name := strings.Join(language.Words(cell), " ")
-		return language.Same(strings.TrimSpace(cell), tag) || language.Tags(tag, other)[name] != "" || slices.Contains(roles, name)
-	}
-	isHeader := func(source, target string) bool {
-		return names(source, model.From, model.To, "source", "src") && names(target, model.To, model.From, "target", "tgt", "trg", "translation", "reference")
-	}
 	switch tell := language.Teller(model.From, model.To); {
-	case isHeader(source, target):
+	case read.IsHeader(source, target, model.From, model.To):
 		lines[0] = ""
 		notice("chorus: line 1 is a header, so it gets an empty line and no score")
-	case isHeader(target, source):
+	case read.IsHeader(target, source, model.From, model.To):
 		return fmt.Errorf("line 1 is a header with the target first: the model wants %q, a tab and then %q", model.From, model.To)
 	case tell != nil && tell(source) == language.To && tell(target) == language.From:
 		notice(fmt.Sprintf("chorus: line 1 seems to have its target first: the model wants %q, a tab and then %q", model.From, model.To))

@@ -18,36 +18,36 @@ func (d *Distillation) translate(ctx context.Context, dir string, follow Follow)
 	if err != nil {
 		return err
 	}
-	job := &Run{}
-	defer func() { err = errors.Join(err, job.Close(), session.Close()) }()
+	planned := &Run{}
+	defer func() { err = errors.Join(err, planned.Close(), session.Close()) }()
 	if d.Devices, err = session.Devices(); err != nil {
 		return err
 	}
 	if err := settings.CheckPrecision(d.Settings.Precision, d.Devices[0]); err != nil && !session.Serving() {
 		return err
 	}
-	if err := d.rehearse(ctx, job); err != nil {
+	if err := d.rehearse(ctx, planned); err != nil {
 		return d.refuse(err)
 	}
 	if session.Serving() {
 		err = d.Plan.Write(dir) // the student's --steps may be new
 		d.Notice(fmt.Sprintf("following the translating for %s, which the cluster already has", d.Output))
 	} else {
-		err = d.submit(ctx, session, dir, job.Folders)
+		err = d.submit(ctx, session, dir, planned.Folders)
 	}
 	if err != nil {
 		return err
 	}
 	session.Invite(d.Output)
-	d.Notice(fmt.Sprintf("translating %d sentences on %s: K=%d, a beam of %d", job.Data.Pairs, deviceNames(d.Devices, d.Plan.Precision), d.teacher.Components, d.Plan.Beam))
-	return follow(session, job.Data.Pairs)
+	d.Notice(fmt.Sprintf("translating %d sentences on %s: K=%d, a beam of %d", planned.Data.Pairs, deviceNames(d.Devices, d.Plan.Precision), d.teacher.Components, d.Plan.Beam))
+	return follow(session, planned.Data.Pairs)
 }
 
 // rehearse plans the student's run on DATA itself, so that what it would refuse is
-// refused before hours of translating. The job then holds the run's term.
-func (d *Distillation) rehearse(ctx context.Context, job *Run) error {
+// refused before hours of translating. planned then holds its term.
+func (d *Distillation) rehearse(ctx context.Context, planned *Run) error {
 	if d.Folders == nil {
-		if err := d.claimFolder(ctx, job); err != nil {
+		if err := d.claimFolder(ctx, planned); err != nil {
 			return err
 		}
 	}
@@ -56,26 +56,26 @@ func (d *Distillation) rehearse(ctx context.Context, job *Run) error {
 	}
 	trial := *d.Training
 	trial.Pretrained, trial.Stored = d.teacher, nil
-	if _, err := trial.Resolve(job); err != nil {
+	if _, err := trial.Resolve(planned); err != nil {
 		return err
 	}
 	if !d.begun {
-		if err := d.checkSources(job.Data.Train); err != nil {
+		if err := d.checkSources(planned.Data.Train); err != nil {
 			return err
 		}
-		d.Plan.Precision, d.Plan.Replicas = job.Settings.Precision, job.Settings.Replicas
+		d.Plan.Precision, d.Plan.Replicas = planned.Settings.Precision, planned.Settings.Replicas
 	}
 	d.Plan.Student = d.Settings.Values()
 	d.Plan.Student["replicas"] = strconv.Itoa(d.Plan.Replicas)
-	return d.claimFolder(ctx, job)
+	return d.claimFolder(ctx, planned)
 }
 
 // claimFolder takes the run's term, in a folder that is as private as the teacher and DATA.
-func (d *Distillation) claimFolder(ctx context.Context, job *Run) error {
+func (d *Distillation) claimFolder(ctx context.Context, planned *Run) error {
 	if err := run.KeepPrivate(d.Output, d.inputPaths()...); err != nil {
 		return err
 	}
-	return d.takeTerm(ctx, job)
+	return d.takeTerm(ctx, planned)
 }
 
 // checkSources warns of text that the teacher cannot read, and refuses any that does not tell it which of several targets is meant.

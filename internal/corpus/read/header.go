@@ -190,3 +190,9 @@ func without(words []string, lists ...[]string) []string {
 	unwanted := slices.Concat(lists...)
 	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(unwanted, word) })
 }
+
+// IsHeader reports whether two cells name the source and the target, in that order.
+func IsHeader(source, target, from, to string) bool {
+	sides, named := newColumnNamer(from, to).candidates([]string{source, target})
+	return named && sides[language.From][0].column == 0 && sides[language.To][0].column == 1
+}
