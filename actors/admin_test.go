@@ -227,7 +227,7 @@ func TestTheClientCarriesOnWhenItsNodeAndTheCoordinatorDie(t *testing.T) {
 
 	// Its link goes first, so that it tells nobody that its actors end.
 	first.Close()
-	first.agent.Inbox <- &messages.Envelope{Run: s.id, Body: failure(errors.New("dead")).Envelope().Body}
+	first.agent.Inbox <- &messages.Envelope{Run: s.id, Finished: failure(errors.New("dead"))}
 	o.do("pause", nil)
 	if status := o.until(in(messages.StatePaused)); status.Coordinator == "a" {
 		t.Errorf("%+v", status)

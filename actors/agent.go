@@ -110,16 +110,16 @@ func (a *Agent) Serve(leave <-chan struct{}) {
 
 func (a *Agent) receive(in *messages.Envelope) {
 	ours := a.run != nil && a.run.id == in.Run
-	switch body := in.Body.(type) {
-	case *messages.Envelope_Announce:
-		if body.Announce.Coordinating && a.ended[in.Run].GetReason() == messages.Finished_REASON_FAILED {
+	switch {
+	case in.Announce != nil:
+		if in.Announce.Coordinating && a.ended[in.Run].GetReason() == messages.Finished_REASON_FAILED {
 			delete(a.ended, in.Run) // a node that was cut off reported the failure, but the run has a coordinator
 		}
 		if finished := a.ended[in.Run]; finished != nil {
-			a.Send(messages.EveryAgent, in.Run, finished.Envelope())
+			a.Send(messages.EveryAgent, in.Run, &messages.Envelope{Finished: finished})
 			return
 		}
-		a.receiveAnnouncement(in.Run, in.Term, body.Announce)
+		a.receiveAnnouncement(in.Run, in.Term, in.Announce)
 		_, sender := messages.SplitAddress(in.From)
 		if sender == messages.ClientName {
 			a.service.RunSubmitted(in.Run)
@@ -130,19 +130,19 @@ func (a *Agent) receive(in *messages.Envelope) {
 		if !ours && a.run != nil {
 			a.ensureCoordinator()
 		}
-	case *messages.Envelope_Probe:
+	case in.Probe != nil:
 		if finished := a.ended[in.Run]; finished != nil {
-			a.Send(in.From, in.Run, finished.Envelope())
+			a.Send(in.From, in.Run, &messages.Envelope{Finished: finished})
 		}
 		a.report(in)
-	case *messages.Envelope_Drain:
+	case in.Drain:
 		a.leaving = true
 		a.report(in)
-	case *messages.Envelope_Release:
+	case in.Release:
 		a.released = a.leaving && ours
-	case *messages.Envelope_Finished:
-		if body.Finished.Reason != messages.Finished_REASON_HANDED_OVER {
-			a.end(in.Run, body.Finished)
+	case in.Finished != nil:
+		if in.Finished.Reason != messages.Finished_REASON_HANDED_OVER {
+			a.end(in.Run, in.Finished)
 		} else if ours {
 			a.released, a.run.tryAt = a.leaving && a.run.leader == nil, time.Time{}
 			a.ensureCoordinator()
@@ -175,7 +175,7 @@ func (a *Agent) receiveAnnouncement(id string, term int64, announce *messages.An
 func (a *Agent) report(in *messages.Envelope) {
 	status := proto.CloneOf(a.self)
 	status.Members, status.Leaving = int32(len(a.Node.Members())), a.leaving
-	answer := &messages.Envelope{Call: in.Call, Body: &messages.Envelope_Node{Node: status}}
+	answer := &messages.Envelope{Call: in.Call, Node: status}
 	var states []*messages.ActorState
 	if r := a.run; r != nil {
 		answer.Term = r.term
@@ -237,7 +237,7 @@ func (a *Agent) afterLeading(finished *messages.Finished) {
 	case messages.Finished_REASON_DEPOSED:
 		a.log.Print(finished.Error)
 	case messages.Finished_REASON_HANDED_OVER:
-		a.Send(messages.EveryAgent, a.run.id, finished.Envelope())
+		a.Send(messages.EveryAgent, a.run.id, &messages.Envelope{Finished: finished})
 		a.released = true
 	default:
 		a.conclude(finished)
@@ -247,9 +247,9 @@ func (a *Agent) afterLeading(finished *messages.Finished) {
 // conclude tells everyone that the run has ended.
 func (a *Agent) conclude(finished *messages.Finished) {
 	id := a.run.id
-	a.Send(messages.EveryAgent, id, finished.Envelope())
+	a.Send(messages.EveryAgent, id, &messages.Envelope{Finished: finished})
 	a.end(id, finished)
-	a.Send(messages.EveryClient, id, finished.Envelope())
+	a.Send(messages.EveryClient, id, &messages.Envelope{Finished: finished})
 }
 
 // end remembers how a run ended, and stops serving it.
@@ -273,5 +273,5 @@ func (a *Agent) stopServing() {
 }
 
 func announcement(dir string, coordinating bool) *messages.Envelope {
-	return &messages.Envelope{Body: &messages.Envelope_Announce{Announce: &messages.Announce{Dir: dir, Coordinating: coordinating}}}
+	return &messages.Envelope{Announce: &messages.Announce{Dir: dir, Coordinating: coordinating}}
 }

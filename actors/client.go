@@ -72,7 +72,7 @@ func Busy(node *messages.Node) error {
 func (c *Client) Submit(ctx context.Context, nodes []*messages.Node, id, dir string) (err error) {
 	defer func() {
 		if err != nil {
-			c.Send(messages.EveryAgent, id, failure(err).Envelope())
+			c.Send(messages.EveryAgent, id, &messages.Envelope{Finished: failure(err)})
 		}
 	}()
 	for _, node := range nodes {
@@ -141,7 +141,7 @@ func (c *Client) Follow(ctx context.Context, id, dir string, observer run.Observ
 		switch {
 		case in == nil:
 			if stopping {
-				c.Send(messages.EveryLeader, id, new(messages.Stop).Envelope())
+				c.Send(messages.EveryLeader, id, &messages.Envelope{Stop: true})
 			}
 			if finished, err := c.poll(id, dir, quiet); finished != nil || err != nil {
 				return finished, err
@@ -171,7 +171,7 @@ func (c *Client) poll(id, dir string, quiet time.Duration) (*messages.Finished, 
 	if quiet > orphanedAfter {
 		return nil, ErrOrphaned
 	}
-	c.Send(messages.EveryAgent, id, new(messages.Probe).Envelope())
+	c.Send(messages.EveryAgent, id, &messages.Envelope{Probe: &messages.Probe{}})
 	return nil, nil
 }
 

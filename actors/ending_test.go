@@ -114,5 +114,5 @@ func TestACoordinatorYieldsToALaterTerm(t *testing.T) {
 		r.client.Send(messages.Address(node.ID(), messages.AgentName), s.id, later)
 		return !nodes[0].Coordinating
 	})
-	r.client.Send(messages.EveryAgent, s.id, (&messages.Finished{Reason: messages.Finished_REASON_STOPPED}).Envelope())
+	r.client.Send(messages.EveryAgent, s.id, &messages.Envelope{Finished: &messages.Finished{Reason: messages.Finished_REASON_STOPPED}})
 }

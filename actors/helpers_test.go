@@ -163,5 +163,5 @@ func undisturbed(t *testing.T, arguments string) fixture.Outcome {
 }
 
 func kill(node *cluster.Node, actor string) {
-	node.Send(&messages.Envelope{To: messages.Address(node.ID(), actor), Body: &messages.Envelope_Kill{Kill: &messages.Kill{}}})
+	node.Send(&messages.Envelope{To: messages.Address(node.ID(), actor), Kill: true})
 }

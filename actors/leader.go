@@ -61,9 +61,9 @@ func (l *leader) drive(ctx context.Context, coordinator string, term *run.Term, 
 	defer ticker.Stop()
 	started, stopping := false, false
 	tick := func() {
-		l.Send(coordinator, l.id, &messages.Envelope{Body: &messages.Envelope_Tick{Tick: &messages.Tick{Nodes: l.live()}}})
+		l.Send(coordinator, l.id, &messages.Envelope{Tick: &messages.Tick{Nodes: l.live()}})
 		if stopping { // again each time, since a coordinator that restarts forgets
-			l.Send(coordinator, l.id, new(messages.Stop).Envelope())
+			l.Send(coordinator, l.id, &messages.Envelope{Stop: true})
 		}
 	}
 
@@ -92,11 +92,11 @@ func (l *leader) drive(ctx context.Context, coordinator string, term *run.Term, 
 					started = true
 					tick()
 				}
-			case in.GetStop() != nil && !stopping:
+			case in.Stop && !stopping:
 				if stopping = true; started {
 					tick()
 				}
-			case in.GetRestarted() != nil:
+			case in.Restarted != "":
 				tick()
 				fallthrough
 			case in.GetControl() != nil:
@@ -120,7 +120,7 @@ func (l *leader) note(in *messages.Envelope) {
 	node := in.GetNode()
 	l.reports[node.Id] = report{node, l.clock}
 	if node.Leaving && !slices.Contains(l.Node.Members(), node.Id) {
-		l.Send(in.From, l.id, &messages.Envelope{Body: &messages.Envelope_Release{Release: &messages.Release{}}})
+		l.Send(in.From, l.id, &messages.Envelope{Release: true})
 	}
 }
 

@@ -62,11 +62,11 @@ func (s *shell) Receive(ctx actor.Context) {
 		s.ctx, s.cancel = context.WithCancel(context.Background())
 		s.cause = ""
 	case *messages.Envelope:
-		if message.GetKill() != nil {
+		if message.Kill {
 			s.cause = "killed on request"
 			s.cancel()
-		} else if cancel := message.GetCancel(); cancel != nil {
-			if s.busy && s.queue[0].Call == cancel.Call && s.queue[0].Term == message.Term {
+		} else if message.Cancel != 0 {
+			if s.busy && s.queue[0].Call == message.Cancel && s.queue[0].Term == message.Term {
 				s.cancelCall()
 			}
 		} else if !slices.ContainsFunc(s.queue, func(queued *messages.Envelope) bool { return repeats(message, queued) }) {
@@ -92,7 +92,7 @@ func (s *shell) Receive(ctx actor.Context) {
 		// Sent before the panic, since a rollback may stop the actor before it has restarted.
 		s.group.node.Send(&messages.Envelope{
 			Run: s.group.run, Term: s.term, From: messages.Address(s.group.node.ID(), s.name), To: messages.EveryLeader,
-			Body: &messages.Envelope_Restarted{Restarted: &messages.Restarted{Cause: strings.ToValidUTF8(s.cause, "?")}},
+			Restarted: strings.ToValidUTF8(s.cause, "?"),
 		})
 		panic(s.cause) // for the supervisor
 	}

@@ -358,52 +358,6 @@ func (x *Logged) GetText() string {
 	return ""
 }
 
-// A Report tells the admin service on each node how the envelope's run is doing.
-type Report struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// A Status, as JSON.
-	Status        []byte `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Report) Reset() {
-	*x = Report{}
-	mi := &file_node_proto_msgTypes[4]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Report) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Report) ProtoMessage() {}
-
-func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[4]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Report.ProtoReflect.Descriptor instead.
-func (*Report) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *Report) GetStatus() []byte {
-	if x != nil {
-		return x.Status
-	}
-	return nil
-}
-
 // A KillOrder goes to the admin service on every node, so that each knows a repeat of
 // the request. That of the actor's node passes it on, once, and answers with Controlled.
 type KillOrder struct {
@@ -416,7 +370,7 @@ type KillOrder struct {
 
 func (x *KillOrder) Reset() {
 	*x = KillOrder{}
-	mi := &file_node_proto_msgTypes[5]
+	mi := &file_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +382,7 @@ func (x *KillOrder) String() string {
 func (*KillOrder) ProtoMessage() {}
 
 func (x *KillOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[5]
+	mi := &file_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +395,7 @@ func (x *KillOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillOrder.ProtoReflect.Descriptor instead.
 func (*KillOrder) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{5}
+	return file_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *KillOrder) GetRequest() string {
@@ -474,7 +428,7 @@ type Device struct {
 
 func (x *Device) Reset() {
 	*x = Device{}
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -486,7 +440,7 @@ func (x *Device) String() string {
 func (*Device) ProtoMessage() {}
 
 func (x *Device) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -499,7 +453,7 @@ func (x *Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Device.ProtoReflect.Descriptor instead.
 func (*Device) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{6}
+	return file_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Device) GetName() string {
@@ -564,7 +518,7 @@ type Announce struct {
 
 func (x *Announce) Reset() {
 	*x = Announce{}
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +530,7 @@ func (x *Announce) String() string {
 func (*Announce) ProtoMessage() {}
 
 func (x *Announce) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +543,7 @@ func (x *Announce) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Announce.ProtoReflect.Descriptor instead.
 func (*Announce) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{7}
+	return file_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Announce) GetDir() string {
@@ -604,80 +558,6 @@ func (x *Announce) GetCoordinating() bool {
 		return x.Coordinating
 	}
 	return false
-}
-
-// Drain asks a node to leave.
-type Drain struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Drain) Reset() {
-	*x = Drain{}
-	mi := &file_node_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Drain) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Drain) ProtoMessage() {}
-
-func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Drain.ProtoReflect.Descriptor instead.
-func (*Drain) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{8}
-}
-
-// Release tells a node that is leaving that the run no longer needs it.
-type Release struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Release) Reset() {
-	*x = Release{}
-	mi := &file_node_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Release) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Release) ProtoMessage() {}
-
-func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Release.ProtoReflect.Descriptor instead.
-func (*Release) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{9}
 }
 
 // An Event is for whoever follows a run. Records are lines of metrics.jsonl.
@@ -696,7 +576,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[10]
+	mi := &file_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -708,7 +588,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[10]
+	mi := &file_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -721,7 +601,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{10}
+	return file_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Event) GetWhat() isEvent_What {
@@ -831,9 +711,7 @@ const file_node_proto_rawDesc = "" +
 	"\brestarts\x18\x03 \x01(\x05R\brestarts\"G\n" +
 	"\x06Logged\x12)\n" +
 	"\x10unix_nanoseconds\x18\x01 \x01(\x03R\x0funixNanoseconds\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\" \n" +
-	"\x06Report\x12\x16\n" +
-	"\x06status\x18\x01 \x01(\fR\x06status\"?\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"?\n" +
 	"\tKillOrder\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xe1\x01\n" +
@@ -850,9 +728,7 @@ const file_node_proto_rawDesc = "" +
 	"\x12micro_batch_tokens\x18\a \x01(\x05R\x10microBatchTokens\"@\n" +
 	"\bAnnounce\x12\x10\n" +
 	"\x03dir\x18\x01 \x01(\tR\x03dir\x12\"\n" +
-	"\fcoordinating\x18\x02 \x01(\bR\fcoordinating\"\a\n" +
-	"\x05Drain\"\t\n" +
-	"\aRelease\"\x83\x01\n" +
+	"\fcoordinating\x18\x02 \x01(\bR\fcoordinating\"\x83\x01\n" +
 	"\x05Event\x12\x14\n" +
 	"\x04step\x18\x01 \x01(\fH\x00R\x04step\x12 \n" +
 	"\n" +
@@ -876,22 +752,19 @@ func file_node_proto_rawDescGZIP() []byte {
 	return file_node_proto_rawDescData
 }
 
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_node_proto_goTypes = []any{
 	(*Probe)(nil),      // 0: chorus.Probe
 	(*Node)(nil),       // 1: chorus.Node
 	(*ActorState)(nil), // 2: chorus.ActorState
 	(*Logged)(nil),     // 3: chorus.Logged
-	(*Report)(nil),     // 4: chorus.Report
-	(*KillOrder)(nil),  // 5: chorus.KillOrder
-	(*Device)(nil),     // 6: chorus.Device
-	(*Announce)(nil),   // 7: chorus.Announce
-	(*Drain)(nil),      // 8: chorus.Drain
-	(*Release)(nil),    // 9: chorus.Release
-	(*Event)(nil),      // 10: chorus.Event
+	(*KillOrder)(nil),  // 4: chorus.KillOrder
+	(*Device)(nil),     // 5: chorus.Device
+	(*Announce)(nil),   // 6: chorus.Announce
+	(*Event)(nil),      // 7: chorus.Event
 }
 var file_node_proto_depIdxs = []int32{
-	6, // 0: chorus.Node.devices:type_name -> chorus.Device
+	5, // 0: chorus.Node.devices:type_name -> chorus.Device
 	2, // 1: chorus.Node.actor_states:type_name -> chorus.ActorState
 	3, // 2: chorus.Node.log:type_name -> chorus.Logged
 	3, // [3:3] is the sub-list for method output_type
@@ -906,7 +779,7 @@ func file_node_proto_init() {
 	if File_node_proto != nil {
 		return
 	}
-	file_node_proto_msgTypes[10].OneofWrappers = []any{
+	file_node_proto_msgTypes[7].OneofWrappers = []any{
 		(*Event_Step)(nil),
 		(*Event_Validation)(nil),
 		(*Event_Notice)(nil),
@@ -918,7 +791,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

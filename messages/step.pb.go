@@ -84,7 +84,7 @@ func (x Finished_Reason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Finished_Reason.Descriptor instead.
 func (Finished_Reason) EnumDescriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{7, 0}
+	return file_step_proto_rawDescGZIP(), []int{4, 0}
 }
 
 type Refused_Kind int32
@@ -150,7 +150,7 @@ func (x Refused_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Refused_Kind.Descriptor instead.
 func (Refused_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{9, 0}
+	return file_step_proto_rawDescGZIP(), []int{5, 0}
 }
 
 type Task_Kind int32
@@ -209,7 +209,7 @@ func (x Task_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Task_Kind.Descriptor instead.
 func (Task_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{16, 0}
+	return file_step_proto_rawDescGZIP(), []int{12, 0}
 }
 
 // An Envelope is every message between actors. The coordinator numbers its
@@ -225,38 +225,44 @@ type Envelope struct {
 	// Addresses: a node's id, a dot and an actor's name.
 	From string `protobuf:"bytes,5,opt,name=from,proto3" json:"from,omitempty"`
 	To   string `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
-	// Types that are valid to be assigned to Body:
-	//
-	//	*Envelope_Tick
-	//	*Envelope_Stop
-	//	*Envelope_Finished
-	//	*Envelope_Restarted
-	//	*Envelope_Refused
-	//	*Envelope_Kill
-	//	*Envelope_Cancel
-	//	*Envelope_Control
-	//	*Envelope_Controlled
-	//	*Envelope_Feed
-	//	*Envelope_Batch
-	//	*Envelope_Task
-	//	*Envelope_TaskResult
-	//	*Envelope_Assign
-	//	*Envelope_Assignment
-	//	*Envelope_Setup
-	//	*Envelope_Reserve
-	//	*Envelope_Load
-	//	*Envelope_Collect
-	//	*Envelope_Update
-	//	*Envelope_Done
-	//	*Envelope_Probe
-	//	*Envelope_Node
-	//	*Envelope_Announce
-	//	*Envelope_Drain
-	//	*Envelope_Release
-	//	*Envelope_Event
-	//	*Envelope_Report
-	//	*Envelope_KillOrder
-	Body          isEnvelope_Body `protobuf_oneof:"body"`
+	// One of the following says what the message is.
+	Tick *Tick `protobuf:"bytes,10,opt,name=tick,proto3" json:"tick,omitempty"`
+	// Asks the coordinator to save and end.
+	Stop     bool      `protobuf:"varint,11,opt,name=stop,proto3" json:"stop,omitempty"`
+	Finished *Finished `protobuf:"bytes,12,opt,name=finished,proto3" json:"finished,omitempty"`
+	// Tells the coordinator that an actor has lost all that it knew, and why.
+	Restarted string   `protobuf:"bytes,13,opt,name=restarted,proto3" json:"restarted,omitempty"`
+	Refused   *Refused `protobuf:"bytes,14,opt,name=refused,proto3" json:"refused,omitempty"`
+	// Makes an actor panic.
+	Kill bool `protobuf:"varint,15,opt,name=kill,proto3" json:"kill,omitempty"`
+	// Cuts the call with this number short, if the actor is still at it.
+	Cancel     uint64      `protobuf:"varint,16,opt,name=cancel,proto3" json:"cancel,omitempty"`
+	Control    *Control    `protobuf:"bytes,17,opt,name=control,proto3" json:"control,omitempty"`
+	Controlled *Controlled `protobuf:"bytes,18,opt,name=controlled,proto3" json:"controlled,omitempty"`
+	Feed       *Feed       `protobuf:"bytes,20,opt,name=feed,proto3" json:"feed,omitempty"`
+	Batch      *Batch      `protobuf:"bytes,21,opt,name=batch,proto3" json:"batch,omitempty"`
+	Task       *Task       `protobuf:"bytes,22,opt,name=task,proto3" json:"task,omitempty"`
+	TaskResult *TaskResult `protobuf:"bytes,23,opt,name=task_result,json=taskResult,proto3" json:"task_result,omitempty"`
+	Assign     *Assign     `protobuf:"bytes,24,opt,name=assign,proto3" json:"assign,omitempty"`
+	Assignment *Assignment `protobuf:"bytes,25,opt,name=assignment,proto3" json:"assignment,omitempty"`
+	Setup      *Setup      `protobuf:"bytes,28,opt,name=setup,proto3" json:"setup,omitempty"`
+	// Has a worker, or a component's shards, allocate all that the run will need of them.
+	Reserve  bool      `protobuf:"varint,29,opt,name=reserve,proto3" json:"reserve,omitempty"`
+	Load     *Load     `protobuf:"bytes,30,opt,name=load,proto3" json:"load,omitempty"`
+	Collect  *Collect  `protobuf:"bytes,31,opt,name=collect,proto3" json:"collect,omitempty"`
+	Update   *Update   `protobuf:"bytes,32,opt,name=update,proto3" json:"update,omitempty"`
+	Done     *Done     `protobuf:"bytes,33,opt,name=done,proto3" json:"done,omitempty"`
+	Probe    *Probe    `protobuf:"bytes,40,opt,name=probe,proto3" json:"probe,omitempty"`
+	Node     *Node     `protobuf:"bytes,41,opt,name=node,proto3" json:"node,omitempty"`
+	Announce *Announce `protobuf:"bytes,42,opt,name=announce,proto3" json:"announce,omitempty"`
+	// Asks a node to leave.
+	Drain bool `protobuf:"varint,43,opt,name=drain,proto3" json:"drain,omitempty"`
+	// Tells a node that is leaving that the run no longer needs it.
+	Release bool   `protobuf:"varint,44,opt,name=release,proto3" json:"release,omitempty"`
+	Event   *Event `protobuf:"bytes,45,opt,name=event,proto3" json:"event,omitempty"`
+	// Tells the admin service on each node how the run is doing: a Status, as JSON.
+	Report        []byte     `protobuf:"bytes,46,opt,name=report,proto3" json:"report,omitempty"`
+	KillOrder     *KillOrder `protobuf:"bytes,47,opt,name=kill_order,json=killOrder,proto3" json:"kill_order,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -333,451 +339,208 @@ func (x *Envelope) GetTo() string {
 	return ""
 }
 
-func (x *Envelope) GetBody() isEnvelope_Body {
-	if x != nil {
-		return x.Body
-	}
-	return nil
-}
-
 func (x *Envelope) GetTick() *Tick {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Tick); ok {
-			return x.Tick
-		}
+		return x.Tick
 	}
 	return nil
 }
 
-func (x *Envelope) GetStop() *Stop {
+func (x *Envelope) GetStop() bool {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Stop); ok {
-			return x.Stop
-		}
+		return x.Stop
 	}
-	return nil
+	return false
 }
 
 func (x *Envelope) GetFinished() *Finished {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Finished); ok {
-			return x.Finished
-		}
+		return x.Finished
 	}
 	return nil
 }
 
-func (x *Envelope) GetRestarted() *Restarted {
+func (x *Envelope) GetRestarted() string {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Restarted); ok {
-			return x.Restarted
-		}
+		return x.Restarted
 	}
-	return nil
+	return ""
 }
 
 func (x *Envelope) GetRefused() *Refused {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Refused); ok {
-			return x.Refused
-		}
+		return x.Refused
 	}
 	return nil
 }
 
-func (x *Envelope) GetKill() *Kill {
+func (x *Envelope) GetKill() bool {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Kill); ok {
-			return x.Kill
-		}
+		return x.Kill
 	}
-	return nil
+	return false
 }
 
-func (x *Envelope) GetCancel() *Cancel {
+func (x *Envelope) GetCancel() uint64 {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Cancel); ok {
-			return x.Cancel
-		}
+		return x.Cancel
 	}
-	return nil
+	return 0
 }
 
 func (x *Envelope) GetControl() *Control {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Control); ok {
-			return x.Control
-		}
+		return x.Control
 	}
 	return nil
 }
 
 func (x *Envelope) GetControlled() *Controlled {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Controlled); ok {
-			return x.Controlled
-		}
+		return x.Controlled
 	}
 	return nil
 }
 
 func (x *Envelope) GetFeed() *Feed {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Feed); ok {
-			return x.Feed
-		}
+		return x.Feed
 	}
 	return nil
 }
 
 func (x *Envelope) GetBatch() *Batch {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Batch); ok {
-			return x.Batch
-		}
+		return x.Batch
 	}
 	return nil
 }
 
 func (x *Envelope) GetTask() *Task {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Task); ok {
-			return x.Task
-		}
+		return x.Task
 	}
 	return nil
 }
 
 func (x *Envelope) GetTaskResult() *TaskResult {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_TaskResult); ok {
-			return x.TaskResult
-		}
+		return x.TaskResult
 	}
 	return nil
 }
 
 func (x *Envelope) GetAssign() *Assign {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Assign); ok {
-			return x.Assign
-		}
+		return x.Assign
 	}
 	return nil
 }
 
 func (x *Envelope) GetAssignment() *Assignment {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Assignment); ok {
-			return x.Assignment
-		}
+		return x.Assignment
 	}
 	return nil
 }
 
 func (x *Envelope) GetSetup() *Setup {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Setup); ok {
-			return x.Setup
-		}
+		return x.Setup
 	}
 	return nil
 }
 
-func (x *Envelope) GetReserve() *Reserve {
+func (x *Envelope) GetReserve() bool {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Reserve); ok {
-			return x.Reserve
-		}
+		return x.Reserve
 	}
-	return nil
+	return false
 }
 
 func (x *Envelope) GetLoad() *Load {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Load); ok {
-			return x.Load
-		}
+		return x.Load
 	}
 	return nil
 }
 
 func (x *Envelope) GetCollect() *Collect {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Collect); ok {
-			return x.Collect
-		}
+		return x.Collect
 	}
 	return nil
 }
 
 func (x *Envelope) GetUpdate() *Update {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Update); ok {
-			return x.Update
-		}
+		return x.Update
 	}
 	return nil
 }
 
 func (x *Envelope) GetDone() *Done {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Done); ok {
-			return x.Done
-		}
+		return x.Done
 	}
 	return nil
 }
 
 func (x *Envelope) GetProbe() *Probe {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Probe); ok {
-			return x.Probe
-		}
+		return x.Probe
 	}
 	return nil
 }
 
 func (x *Envelope) GetNode() *Node {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Node); ok {
-			return x.Node
-		}
+		return x.Node
 	}
 	return nil
 }
 
 func (x *Envelope) GetAnnounce() *Announce {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Announce); ok {
-			return x.Announce
-		}
+		return x.Announce
 	}
 	return nil
 }
 
-func (x *Envelope) GetDrain() *Drain {
+func (x *Envelope) GetDrain() bool {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Drain); ok {
-			return x.Drain
-		}
+		return x.Drain
 	}
-	return nil
+	return false
 }
 
-func (x *Envelope) GetRelease() *Release {
+func (x *Envelope) GetRelease() bool {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Release); ok {
-			return x.Release
-		}
+		return x.Release
 	}
-	return nil
+	return false
 }
 
 func (x *Envelope) GetEvent() *Event {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Event); ok {
-			return x.Event
-		}
+		return x.Event
 	}
 	return nil
 }
 
-func (x *Envelope) GetReport() *Report {
+func (x *Envelope) GetReport() []byte {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_Report); ok {
-			return x.Report
-		}
+		return x.Report
 	}
 	return nil
 }
 
 func (x *Envelope) GetKillOrder() *KillOrder {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_KillOrder); ok {
-			return x.KillOrder
-		}
+		return x.KillOrder
 	}
 	return nil
 }
-
-type isEnvelope_Body interface {
-	isEnvelope_Body()
-}
-
-type Envelope_Tick struct {
-	Tick *Tick `protobuf:"bytes,10,opt,name=tick,proto3,oneof"`
-}
-
-type Envelope_Stop struct {
-	Stop *Stop `protobuf:"bytes,11,opt,name=stop,proto3,oneof"`
-}
-
-type Envelope_Finished struct {
-	Finished *Finished `protobuf:"bytes,12,opt,name=finished,proto3,oneof"`
-}
-
-type Envelope_Restarted struct {
-	Restarted *Restarted `protobuf:"bytes,13,opt,name=restarted,proto3,oneof"`
-}
-
-type Envelope_Refused struct {
-	Refused *Refused `protobuf:"bytes,14,opt,name=refused,proto3,oneof"`
-}
-
-type Envelope_Kill struct {
-	Kill *Kill `protobuf:"bytes,15,opt,name=kill,proto3,oneof"`
-}
-
-type Envelope_Cancel struct {
-	Cancel *Cancel `protobuf:"bytes,16,opt,name=cancel,proto3,oneof"`
-}
-
-type Envelope_Control struct {
-	Control *Control `protobuf:"bytes,17,opt,name=control,proto3,oneof"`
-}
-
-type Envelope_Controlled struct {
-	Controlled *Controlled `protobuf:"bytes,18,opt,name=controlled,proto3,oneof"`
-}
-
-type Envelope_Feed struct {
-	Feed *Feed `protobuf:"bytes,20,opt,name=feed,proto3,oneof"`
-}
-
-type Envelope_Batch struct {
-	Batch *Batch `protobuf:"bytes,21,opt,name=batch,proto3,oneof"`
-}
-
-type Envelope_Task struct {
-	Task *Task `protobuf:"bytes,22,opt,name=task,proto3,oneof"`
-}
-
-type Envelope_TaskResult struct {
-	TaskResult *TaskResult `protobuf:"bytes,23,opt,name=task_result,json=taskResult,proto3,oneof"`
-}
-
-type Envelope_Assign struct {
-	Assign *Assign `protobuf:"bytes,24,opt,name=assign,proto3,oneof"`
-}
-
-type Envelope_Assignment struct {
-	Assignment *Assignment `protobuf:"bytes,25,opt,name=assignment,proto3,oneof"`
-}
-
-type Envelope_Setup struct {
-	Setup *Setup `protobuf:"bytes,28,opt,name=setup,proto3,oneof"`
-}
-
-type Envelope_Reserve struct {
-	Reserve *Reserve `protobuf:"bytes,29,opt,name=reserve,proto3,oneof"`
-}
-
-type Envelope_Load struct {
-	Load *Load `protobuf:"bytes,30,opt,name=load,proto3,oneof"`
-}
-
-type Envelope_Collect struct {
-	Collect *Collect `protobuf:"bytes,31,opt,name=collect,proto3,oneof"`
-}
-
-type Envelope_Update struct {
-	Update *Update `protobuf:"bytes,32,opt,name=update,proto3,oneof"`
-}
-
-type Envelope_Done struct {
-	Done *Done `protobuf:"bytes,33,opt,name=done,proto3,oneof"`
-}
-
-type Envelope_Probe struct {
-	Probe *Probe `protobuf:"bytes,40,opt,name=probe,proto3,oneof"`
-}
-
-type Envelope_Node struct {
-	Node *Node `protobuf:"bytes,41,opt,name=node,proto3,oneof"`
-}
-
-type Envelope_Announce struct {
-	Announce *Announce `protobuf:"bytes,42,opt,name=announce,proto3,oneof"`
-}
-
-type Envelope_Drain struct {
-	Drain *Drain `protobuf:"bytes,43,opt,name=drain,proto3,oneof"`
-}
-
-type Envelope_Release struct {
-	Release *Release `protobuf:"bytes,44,opt,name=release,proto3,oneof"`
-}
-
-type Envelope_Event struct {
-	Event *Event `protobuf:"bytes,45,opt,name=event,proto3,oneof"`
-}
-
-type Envelope_Report struct {
-	Report *Report `protobuf:"bytes,46,opt,name=report,proto3,oneof"`
-}
-
-type Envelope_KillOrder struct {
-	KillOrder *KillOrder `protobuf:"bytes,47,opt,name=kill_order,json=killOrder,proto3,oneof"`
-}
-
-func (*Envelope_Tick) isEnvelope_Body() {}
-
-func (*Envelope_Stop) isEnvelope_Body() {}
-
-func (*Envelope_Finished) isEnvelope_Body() {}
-
-func (*Envelope_Restarted) isEnvelope_Body() {}
-
-func (*Envelope_Refused) isEnvelope_Body() {}
-
-func (*Envelope_Kill) isEnvelope_Body() {}
-
-func (*Envelope_Cancel) isEnvelope_Body() {}
-
-func (*Envelope_Control) isEnvelope_Body() {}
-
-func (*Envelope_Controlled) isEnvelope_Body() {}
-
-func (*Envelope_Feed) isEnvelope_Body() {}
-
-func (*Envelope_Batch) isEnvelope_Body() {}
-
-func (*Envelope_Task) isEnvelope_Body() {}
-
-func (*Envelope_TaskResult) isEnvelope_Body() {}
-
-func (*Envelope_Assign) isEnvelope_Body() {}
-
-func (*Envelope_Assignment) isEnvelope_Body() {}
-
-func (*Envelope_Setup) isEnvelope_Body() {}
-
-func (*Envelope_Reserve) isEnvelope_Body() {}
-
-func (*Envelope_Load) isEnvelope_Body() {}
-
-func (*Envelope_Collect) isEnvelope_Body() {}
-
-func (*Envelope_Update) isEnvelope_Body() {}
-
-func (*Envelope_Done) isEnvelope_Body() {}
-
-func (*Envelope_Probe) isEnvelope_Body() {}
-
-func (*Envelope_Node) isEnvelope_Body() {}
-
-func (*Envelope_Announce) isEnvelope_Body() {}
-
-func (*Envelope_Drain) isEnvelope_Body() {}
-
-func (*Envelope_Release) isEnvelope_Body() {}
-
-func (*Envelope_Event) isEnvelope_Body() {}
-
-func (*Envelope_Report) isEnvelope_Body() {}
-
-func (*Envelope_KillOrder) isEnvelope_Body() {}
 
 // Tick starts the coordinator, tells it who is alive, and lets it repeat overdue calls.
 type Tick struct {
@@ -994,125 +757,6 @@ func (x *Controlled) GetError() string {
 	return ""
 }
 
-// Cancel cuts a call short if the actor is still at it.
-type Cancel struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Call          uint64                 `protobuf:"varint,1,opt,name=call,proto3" json:"call,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Cancel) Reset() {
-	*x = Cancel{}
-	mi := &file_step_proto_msgTypes[4]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Cancel) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Cancel) ProtoMessage() {}
-
-func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[4]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
-func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *Cancel) GetCall() uint64 {
-	if x != nil {
-		return x.Call
-	}
-	return 0
-}
-
-// Kill makes an actor panic.
-type Kill struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Kill) Reset() {
-	*x = Kill{}
-	mi := &file_step_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Kill) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Kill) ProtoMessage() {}
-
-func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Kill.ProtoReflect.Descriptor instead.
-func (*Kill) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{5}
-}
-
-// Stop asks the coordinator to save and end.
-type Stop struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Stop) Reset() {
-	*x = Stop{}
-	mi := &file_step_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Stop) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Stop) ProtoMessage() {}
-
-func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Stop.ProtoReflect.Descriptor instead.
-func (*Stop) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{6}
-}
-
 // Finished is the coordinator's last message.
 type Finished struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1124,7 +768,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_step_proto_msgTypes[7]
+	mi := &file_step_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1136,7 +780,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[7]
+	mi := &file_step_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1149,7 +793,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{7}
+	return file_step_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Finished) GetReason() Finished_Reason {
@@ -1162,51 +806,6 @@ func (x *Finished) GetReason() Finished_Reason {
 func (x *Finished) GetError() string {
 	if x != nil {
 		return x.Error
-	}
-	return ""
-}
-
-// Restarted tells the coordinator that an actor has lost all that it knew.
-type Restarted struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cause         string                 `protobuf:"bytes,1,opt,name=cause,proto3" json:"cause,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Restarted) Reset() {
-	*x = Restarted{}
-	mi := &file_step_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Restarted) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Restarted) ProtoMessage() {}
-
-func (x *Restarted) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Restarted.ProtoReflect.Descriptor instead.
-func (*Restarted) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{8}
-}
-
-func (x *Restarted) GetCause() string {
-	if x != nil {
-		return x.Cause
 	}
 	return ""
 }
@@ -1226,7 +825,7 @@ type Refused struct {
 
 func (x *Refused) Reset() {
 	*x = Refused{}
-	mi := &file_step_proto_msgTypes[9]
+	mi := &file_step_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +837,7 @@ func (x *Refused) String() string {
 func (*Refused) ProtoMessage() {}
 
 func (x *Refused) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[9]
+	mi := &file_step_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +850,7 @@ func (x *Refused) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refused.ProtoReflect.Descriptor instead.
 func (*Refused) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{9}
+	return file_step_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Refused) GetKind() Refused_Kind {
@@ -1294,7 +893,7 @@ type Feed struct {
 
 func (x *Feed) Reset() {
 	*x = Feed{}
-	mi := &file_step_proto_msgTypes[10]
+	mi := &file_step_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1306,7 +905,7 @@ func (x *Feed) String() string {
 func (*Feed) ProtoMessage() {}
 
 func (x *Feed) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[10]
+	mi := &file_step_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1319,7 +918,7 @@ func (x *Feed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Feed.ProtoReflect.Descriptor instead.
 func (*Feed) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{10}
+	return file_step_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Feed) GetDevelopment() bool {
@@ -1345,7 +944,7 @@ type Batch struct {
 
 func (x *Batch) Reset() {
 	*x = Batch{}
-	mi := &file_step_proto_msgTypes[11]
+	mi := &file_step_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +956,7 @@ func (x *Batch) String() string {
 func (*Batch) ProtoMessage() {}
 
 func (x *Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[11]
+	mi := &file_step_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +969,7 @@ func (x *Batch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Batch.ProtoReflect.Descriptor instead.
 func (*Batch) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{11}
+	return file_step_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Batch) GetPairs() []*Pair {
@@ -1400,7 +999,7 @@ type Pair struct {
 
 func (x *Pair) Reset() {
 	*x = Pair{}
-	mi := &file_step_proto_msgTypes[12]
+	mi := &file_step_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1412,7 +1011,7 @@ func (x *Pair) String() string {
 func (*Pair) ProtoMessage() {}
 
 func (x *Pair) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[12]
+	mi := &file_step_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1425,7 +1024,7 @@ func (x *Pair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pair.ProtoReflect.Descriptor instead.
 func (*Pair) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{12}
+	return file_step_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Pair) GetSource() []int32 {
@@ -1481,7 +1080,7 @@ type Vector struct {
 
 func (x *Vector) Reset() {
 	*x = Vector{}
-	mi := &file_step_proto_msgTypes[13]
+	mi := &file_step_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1493,7 +1092,7 @@ func (x *Vector) String() string {
 func (*Vector) ProtoMessage() {}
 
 func (x *Vector) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[13]
+	mi := &file_step_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1506,7 +1105,7 @@ func (x *Vector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vector.ProtoReflect.Descriptor instead.
 func (*Vector) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{13}
+	return file_step_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Vector) GetParts() []*SharedTensor {
@@ -1528,7 +1127,7 @@ type SharedTensor struct {
 
 func (x *SharedTensor) Reset() {
 	*x = SharedTensor{}
-	mi := &file_step_proto_msgTypes[14]
+	mi := &file_step_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1540,7 +1139,7 @@ func (x *SharedTensor) String() string {
 func (*SharedTensor) ProtoMessage() {}
 
 func (x *SharedTensor) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[14]
+	mi := &file_step_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1553,7 +1152,7 @@ func (x *SharedTensor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SharedTensor.ProtoReflect.Descriptor instead.
 func (*SharedTensor) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{14}
+	return file_step_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SharedTensor) GetName() string {
@@ -1595,7 +1194,7 @@ type Traffic struct {
 
 func (x *Traffic) Reset() {
 	*x = Traffic{}
-	mi := &file_step_proto_msgTypes[15]
+	mi := &file_step_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1206,7 @@ func (x *Traffic) String() string {
 func (*Traffic) ProtoMessage() {}
 
 func (x *Traffic) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[15]
+	mi := &file_step_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1219,7 @@ func (x *Traffic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traffic.ProtoReflect.Descriptor instead.
 func (*Traffic) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{15}
+	return file_step_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Traffic) GetBytes() int64 {
@@ -1664,7 +1263,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_step_proto_msgTypes[16]
+	mi := &file_step_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1676,7 +1275,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[16]
+	mi := &file_step_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1689,7 +1288,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{16}
+	return file_step_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Task) GetKind() Task_Kind {
@@ -1796,7 +1395,7 @@ type TaskResult struct {
 
 func (x *TaskResult) Reset() {
 	*x = TaskResult{}
-	mi := &file_step_proto_msgTypes[17]
+	mi := &file_step_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1808,7 +1407,7 @@ func (x *TaskResult) String() string {
 func (*TaskResult) ProtoMessage() {}
 
 func (x *TaskResult) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[17]
+	mi := &file_step_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1821,7 +1420,7 @@ func (x *TaskResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskResult.ProtoReflect.Descriptor instead.
 func (*TaskResult) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{17}
+	return file_step_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TaskResult) GetLogProbs() []float32 {
@@ -1884,7 +1483,7 @@ type Assign struct {
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_step_proto_msgTypes[18]
+	mi := &file_step_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1896,7 +1495,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[18]
+	mi := &file_step_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1909,7 +1508,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{18}
+	return file_step_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Assign) GetScores() []float32 {
@@ -1928,7 +1527,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_step_proto_msgTypes[19]
+	mi := &file_step_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1940,7 +1539,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[19]
+	mi := &file_step_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +1552,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{19}
+	return file_step_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Assignment) GetComponents() []int32 {
@@ -1985,7 +1584,7 @@ type Setup struct {
 
 func (x *Setup) Reset() {
 	*x = Setup{}
-	mi := &file_step_proto_msgTypes[20]
+	mi := &file_step_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1997,7 +1596,7 @@ func (x *Setup) String() string {
 func (*Setup) ProtoMessage() {}
 
 func (x *Setup) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[20]
+	mi := &file_step_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2010,7 +1609,7 @@ func (x *Setup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup.ProtoReflect.Descriptor instead.
 func (*Setup) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{20}
+	return file_step_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Setup) GetSettings() []byte {
@@ -2076,44 +1675,6 @@ func (x *Setup) GetShards() []*Setup_Shard {
 	return nil
 }
 
-// Reserve has a worker, or a component's shards, allocate all that the run will
-// need of them.
-type Reserve struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Reserve) Reset() {
-	*x = Reserve{}
-	mi := &file_step_proto_msgTypes[21]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Reserve) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Reserve) ProtoMessage() {}
-
-func (x *Reserve) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[21]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Reserve.ProtoReflect.Descriptor instead.
-func (*Reserve) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{21}
-}
-
 // Load gives a component's shards their state for this term.
 type Load struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2125,7 +1686,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_step_proto_msgTypes[22]
+	mi := &file_step_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2137,7 +1698,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[22]
+	mi := &file_step_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2150,7 +1711,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{22}
+	return file_step_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Load) GetVectors() []*Vector {
@@ -2171,7 +1732,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_step_proto_msgTypes[23]
+	mi := &file_step_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2183,7 +1744,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[23]
+	mi := &file_step_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2196,7 +1757,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{23}
+	return file_step_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Collect) GetReplica() int32 {
@@ -2230,7 +1791,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_step_proto_msgTypes[24]
+	mi := &file_step_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2242,7 +1803,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[24]
+	mi := &file_step_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2255,7 +1816,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{24}
+	return file_step_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Update) GetRate() float64 {
@@ -2307,7 +1868,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_step_proto_msgTypes[25]
+	mi := &file_step_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2319,7 +1880,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[25]
+	mi := &file_step_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2332,7 +1893,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{25}
+	return file_step_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Done) GetSquares() []float32 {
@@ -2367,7 +1928,7 @@ type Setup_Shard struct {
 
 func (x *Setup_Shard) Reset() {
 	*x = Setup_Shard{}
-	mi := &file_step_proto_msgTypes[26]
+	mi := &file_step_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2379,7 +1940,7 @@ func (x *Setup_Shard) String() string {
 func (*Setup_Shard) ProtoMessage() {}
 
 func (x *Setup_Shard) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[26]
+	mi := &file_step_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2392,7 +1953,7 @@ func (x *Setup_Shard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup_Shard.ProtoReflect.Descriptor instead.
 func (*Setup_Shard) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{20, 0}
+	return file_step_proto_rawDescGZIP(), []int{16, 0}
 }
 
 func (x *Setup_Shard) GetComponent() int32 {
@@ -2426,7 +1987,7 @@ type Setup_Component struct {
 
 func (x *Setup_Component) Reset() {
 	*x = Setup_Component{}
-	mi := &file_step_proto_msgTypes[27]
+	mi := &file_step_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2438,7 +1999,7 @@ func (x *Setup_Component) String() string {
 func (*Setup_Component) ProtoMessage() {}
 
 func (x *Setup_Component) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[27]
+	mi := &file_step_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2451,7 +2012,7 @@ func (x *Setup_Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup_Component.ProtoReflect.Descriptor instead.
 func (*Setup_Component) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{20, 1}
+	return file_step_proto_rawDescGZIP(), []int{16, 1}
 }
 
 func (x *Setup_Component) GetComponent() int32 {
@@ -2474,52 +2035,50 @@ const file_step_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"step.proto\x12\x06chorus\x1a\n" +
-	"node.proto\"\xda\n" +
-	"\n" +
+	"node.proto\"\x98\t\n" +
 	"\bEnvelope\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x03R\x04term\x12\x12\n" +
 	"\x04step\x18\x03 \x01(\x03R\x04step\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\x04R\x04call\x12\x12\n" +
 	"\x04from\x18\x05 \x01(\tR\x04from\x12\x0e\n" +
-	"\x02to\x18\x06 \x01(\tR\x02to\x12\"\n" +
+	"\x02to\x18\x06 \x01(\tR\x02to\x12 \n" +
 	"\x04tick\x18\n" +
-	" \x01(\v2\f.chorus.TickH\x00R\x04tick\x12\"\n" +
-	"\x04stop\x18\v \x01(\v2\f.chorus.StopH\x00R\x04stop\x12.\n" +
-	"\bfinished\x18\f \x01(\v2\x10.chorus.FinishedH\x00R\bfinished\x121\n" +
-	"\trestarted\x18\r \x01(\v2\x11.chorus.RestartedH\x00R\trestarted\x12+\n" +
-	"\arefused\x18\x0e \x01(\v2\x0f.chorus.RefusedH\x00R\arefused\x12\"\n" +
-	"\x04kill\x18\x0f \x01(\v2\f.chorus.KillH\x00R\x04kill\x12(\n" +
-	"\x06cancel\x18\x10 \x01(\v2\x0e.chorus.CancelH\x00R\x06cancel\x12+\n" +
-	"\acontrol\x18\x11 \x01(\v2\x0f.chorus.ControlH\x00R\acontrol\x124\n" +
+	" \x01(\v2\f.chorus.TickR\x04tick\x12\x12\n" +
+	"\x04stop\x18\v \x01(\bR\x04stop\x12,\n" +
+	"\bfinished\x18\f \x01(\v2\x10.chorus.FinishedR\bfinished\x12\x1c\n" +
+	"\trestarted\x18\r \x01(\tR\trestarted\x12)\n" +
+	"\arefused\x18\x0e \x01(\v2\x0f.chorus.RefusedR\arefused\x12\x12\n" +
+	"\x04kill\x18\x0f \x01(\bR\x04kill\x12\x16\n" +
+	"\x06cancel\x18\x10 \x01(\x04R\x06cancel\x12)\n" +
+	"\acontrol\x18\x11 \x01(\v2\x0f.chorus.ControlR\acontrol\x122\n" +
 	"\n" +
-	"controlled\x18\x12 \x01(\v2\x12.chorus.ControlledH\x00R\n" +
-	"controlled\x12\"\n" +
-	"\x04feed\x18\x14 \x01(\v2\f.chorus.FeedH\x00R\x04feed\x12%\n" +
-	"\x05batch\x18\x15 \x01(\v2\r.chorus.BatchH\x00R\x05batch\x12\"\n" +
-	"\x04task\x18\x16 \x01(\v2\f.chorus.TaskH\x00R\x04task\x125\n" +
-	"\vtask_result\x18\x17 \x01(\v2\x12.chorus.TaskResultH\x00R\n" +
-	"taskResult\x12(\n" +
-	"\x06assign\x18\x18 \x01(\v2\x0e.chorus.AssignH\x00R\x06assign\x124\n" +
+	"controlled\x18\x12 \x01(\v2\x12.chorus.ControlledR\n" +
+	"controlled\x12 \n" +
+	"\x04feed\x18\x14 \x01(\v2\f.chorus.FeedR\x04feed\x12#\n" +
+	"\x05batch\x18\x15 \x01(\v2\r.chorus.BatchR\x05batch\x12 \n" +
+	"\x04task\x18\x16 \x01(\v2\f.chorus.TaskR\x04task\x123\n" +
+	"\vtask_result\x18\x17 \x01(\v2\x12.chorus.TaskResultR\n" +
+	"taskResult\x12&\n" +
+	"\x06assign\x18\x18 \x01(\v2\x0e.chorus.AssignR\x06assign\x122\n" +
 	"\n" +
-	"assignment\x18\x19 \x01(\v2\x12.chorus.AssignmentH\x00R\n" +
-	"assignment\x12%\n" +
-	"\x05setup\x18\x1c \x01(\v2\r.chorus.SetupH\x00R\x05setup\x12+\n" +
-	"\areserve\x18\x1d \x01(\v2\x0f.chorus.ReserveH\x00R\areserve\x12\"\n" +
-	"\x04load\x18\x1e \x01(\v2\f.chorus.LoadH\x00R\x04load\x12+\n" +
-	"\acollect\x18\x1f \x01(\v2\x0f.chorus.CollectH\x00R\acollect\x12(\n" +
-	"\x06update\x18  \x01(\v2\x0e.chorus.UpdateH\x00R\x06update\x12\"\n" +
-	"\x04done\x18! \x01(\v2\f.chorus.DoneH\x00R\x04done\x12%\n" +
-	"\x05probe\x18( \x01(\v2\r.chorus.ProbeH\x00R\x05probe\x12\"\n" +
-	"\x04node\x18) \x01(\v2\f.chorus.NodeH\x00R\x04node\x12.\n" +
-	"\bannounce\x18* \x01(\v2\x10.chorus.AnnounceH\x00R\bannounce\x12%\n" +
-	"\x05drain\x18+ \x01(\v2\r.chorus.DrainH\x00R\x05drain\x12+\n" +
-	"\arelease\x18, \x01(\v2\x0f.chorus.ReleaseH\x00R\arelease\x12%\n" +
-	"\x05event\x18- \x01(\v2\r.chorus.EventH\x00R\x05event\x12(\n" +
-	"\x06report\x18. \x01(\v2\x0e.chorus.ReportH\x00R\x06report\x122\n" +
+	"assignment\x18\x19 \x01(\v2\x12.chorus.AssignmentR\n" +
+	"assignment\x12#\n" +
+	"\x05setup\x18\x1c \x01(\v2\r.chorus.SetupR\x05setup\x12\x18\n" +
+	"\areserve\x18\x1d \x01(\bR\areserve\x12 \n" +
+	"\x04load\x18\x1e \x01(\v2\f.chorus.LoadR\x04load\x12)\n" +
+	"\acollect\x18\x1f \x01(\v2\x0f.chorus.CollectR\acollect\x12&\n" +
+	"\x06update\x18  \x01(\v2\x0e.chorus.UpdateR\x06update\x12 \n" +
+	"\x04done\x18! \x01(\v2\f.chorus.DoneR\x04done\x12#\n" +
+	"\x05probe\x18( \x01(\v2\r.chorus.ProbeR\x05probe\x12 \n" +
+	"\x04node\x18) \x01(\v2\f.chorus.NodeR\x04node\x12,\n" +
+	"\bannounce\x18* \x01(\v2\x10.chorus.AnnounceR\bannounce\x12\x14\n" +
+	"\x05drain\x18+ \x01(\bR\x05drain\x12\x18\n" +
+	"\arelease\x18, \x01(\bR\arelease\x12#\n" +
+	"\x05event\x18- \x01(\v2\r.chorus.EventR\x05event\x12\x16\n" +
+	"\x06report\x18. \x01(\fR\x06report\x120\n" +
 	"\n" +
-	"kill_order\x18/ \x01(\v2\x11.chorus.KillOrderH\x00R\tkillOrderB\x06\n" +
-	"\x04body\"*\n" +
+	"kill_order\x18/ \x01(\v2\x11.chorus.KillOrderR\tkillOrder\"*\n" +
 	"\x04Tick\x12\"\n" +
 	"\x05nodes\x18\x01 \x03(\v2\f.chorus.NodeR\x05nodes\"\x8d\x01\n" +
 	"\aControl\x12\x18\n" +
@@ -2534,11 +2093,7 @@ const file_step_proto_rawDesc = "" +
 	"\n" +
 	"Controlled\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x03R\x04step\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\"\x1c\n" +
-	"\x06Cancel\x12\x12\n" +
-	"\x04call\x18\x01 \x01(\x04R\x04call\"\x06\n" +
-	"\x04Kill\"\x06\n" +
-	"\x04Stop\"\x8f\x02\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\x8f\x02\n" +
 	"\bFinished\x12/\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x17.chorus.Finished.ReasonR\x06reason\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\"\xbb\x01\n" +
@@ -2550,9 +2105,7 @@ const file_step_proto_rawDesc = "" +
 	"\x0eREASON_STOPPED\x10\x04\x12\x11\n" +
 	"\rREASON_FAILED\x10\x05\x12\x16\n" +
 	"\x12REASON_HANDED_OVER\x10\x06\x12\x12\n" +
-	"\x0eREASON_DEPOSED\x10\a\"!\n" +
-	"\tRestarted\x12\x14\n" +
-	"\x05cause\x18\x01 \x01(\tR\x05cause\"\x91\x02\n" +
+	"\x0eREASON_DEPOSED\x10\a\"\x91\x02\n" +
 	"\aRefused\x12(\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x14.chorus.Refused.KindR\x04kind\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x14\n" +
@@ -2651,8 +2204,7 @@ const file_step_proto_rawDesc = "" +
 	"\tComponent\x12\x1c\n" +
 	"\tcomponent\x18\x01 \x01(\x05R\tcomponent\x12\x1f\n" +
 	"\vshard_nodes\x18\x02 \x03(\tR\n" +
-	"shardNodes\"\t\n" +
-	"\aReserve\"0\n" +
+	"shardNodes\"0\n" +
 	"\x04Load\x12(\n" +
 	"\avectors\x18\x01 \x03(\v2\x0e.chorus.VectorR\avectors\"O\n" +
 	"\aCollect\x12\x18\n" +
@@ -2684,7 +2236,7 @@ func file_step_proto_rawDescGZIP() []byte {
 }
 
 var file_step_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_step_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_step_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_step_proto_goTypes = []any{
 	(Finished_Reason)(0),    // 0: chorus.Finished.Reason
 	(Refused_Kind)(0),       // 1: chorus.Refused.Kind
@@ -2693,90 +2245,74 @@ var file_step_proto_goTypes = []any{
 	(*Tick)(nil),            // 4: chorus.Tick
 	(*Control)(nil),         // 5: chorus.Control
 	(*Controlled)(nil),      // 6: chorus.Controlled
-	(*Cancel)(nil),          // 7: chorus.Cancel
-	(*Kill)(nil),            // 8: chorus.Kill
-	(*Stop)(nil),            // 9: chorus.Stop
-	(*Finished)(nil),        // 10: chorus.Finished
-	(*Restarted)(nil),       // 11: chorus.Restarted
-	(*Refused)(nil),         // 12: chorus.Refused
-	(*Feed)(nil),            // 13: chorus.Feed
-	(*Batch)(nil),           // 14: chorus.Batch
-	(*Pair)(nil),            // 15: chorus.Pair
-	(*Vector)(nil),          // 16: chorus.Vector
-	(*SharedTensor)(nil),    // 17: chorus.SharedTensor
-	(*Traffic)(nil),         // 18: chorus.Traffic
-	(*Task)(nil),            // 19: chorus.Task
-	(*TaskResult)(nil),      // 20: chorus.TaskResult
-	(*Assign)(nil),          // 21: chorus.Assign
-	(*Assignment)(nil),      // 22: chorus.Assignment
-	(*Setup)(nil),           // 23: chorus.Setup
-	(*Reserve)(nil),         // 24: chorus.Reserve
-	(*Load)(nil),            // 25: chorus.Load
-	(*Collect)(nil),         // 26: chorus.Collect
-	(*Update)(nil),          // 27: chorus.Update
-	(*Done)(nil),            // 28: chorus.Done
-	(*Setup_Shard)(nil),     // 29: chorus.Setup.Shard
-	(*Setup_Component)(nil), // 30: chorus.Setup.Component
-	(*Probe)(nil),           // 31: chorus.Probe
-	(*Node)(nil),            // 32: chorus.Node
-	(*Announce)(nil),        // 33: chorus.Announce
-	(*Drain)(nil),           // 34: chorus.Drain
-	(*Release)(nil),         // 35: chorus.Release
-	(*Event)(nil),           // 36: chorus.Event
-	(*Report)(nil),          // 37: chorus.Report
-	(*KillOrder)(nil),       // 38: chorus.KillOrder
+	(*Finished)(nil),        // 7: chorus.Finished
+	(*Refused)(nil),         // 8: chorus.Refused
+	(*Feed)(nil),            // 9: chorus.Feed
+	(*Batch)(nil),           // 10: chorus.Batch
+	(*Pair)(nil),            // 11: chorus.Pair
+	(*Vector)(nil),          // 12: chorus.Vector
+	(*SharedTensor)(nil),    // 13: chorus.SharedTensor
+	(*Traffic)(nil),         // 14: chorus.Traffic
+	(*Task)(nil),            // 15: chorus.Task
+	(*TaskResult)(nil),      // 16: chorus.TaskResult
+	(*Assign)(nil),          // 17: chorus.Assign
+	(*Assignment)(nil),      // 18: chorus.Assignment
+	(*Setup)(nil),           // 19: chorus.Setup
+	(*Load)(nil),            // 20: chorus.Load
+	(*Collect)(nil),         // 21: chorus.Collect
+	(*Update)(nil),          // 22: chorus.Update
+	(*Done)(nil),            // 23: chorus.Done
+	(*Setup_Shard)(nil),     // 24: chorus.Setup.Shard
+	(*Setup_Component)(nil), // 25: chorus.Setup.Component
+	(*Probe)(nil),           // 26: chorus.Probe
+	(*Node)(nil),            // 27: chorus.Node
+	(*Announce)(nil),        // 28: chorus.Announce
+	(*Event)(nil),           // 29: chorus.Event
+	(*KillOrder)(nil),       // 30: chorus.KillOrder
 }
 var file_step_proto_depIdxs = []int32{
 	4,  // 0: chorus.Envelope.tick:type_name -> chorus.Tick
-	9,  // 1: chorus.Envelope.stop:type_name -> chorus.Stop
-	10, // 2: chorus.Envelope.finished:type_name -> chorus.Finished
-	11, // 3: chorus.Envelope.restarted:type_name -> chorus.Restarted
-	12, // 4: chorus.Envelope.refused:type_name -> chorus.Refused
-	8,  // 5: chorus.Envelope.kill:type_name -> chorus.Kill
-	7,  // 6: chorus.Envelope.cancel:type_name -> chorus.Cancel
-	5,  // 7: chorus.Envelope.control:type_name -> chorus.Control
-	6,  // 8: chorus.Envelope.controlled:type_name -> chorus.Controlled
-	13, // 9: chorus.Envelope.feed:type_name -> chorus.Feed
-	14, // 10: chorus.Envelope.batch:type_name -> chorus.Batch
-	19, // 11: chorus.Envelope.task:type_name -> chorus.Task
-	20, // 12: chorus.Envelope.task_result:type_name -> chorus.TaskResult
-	21, // 13: chorus.Envelope.assign:type_name -> chorus.Assign
-	22, // 14: chorus.Envelope.assignment:type_name -> chorus.Assignment
-	23, // 15: chorus.Envelope.setup:type_name -> chorus.Setup
-	24, // 16: chorus.Envelope.reserve:type_name -> chorus.Reserve
-	25, // 17: chorus.Envelope.load:type_name -> chorus.Load
-	26, // 18: chorus.Envelope.collect:type_name -> chorus.Collect
-	27, // 19: chorus.Envelope.update:type_name -> chorus.Update
-	28, // 20: chorus.Envelope.done:type_name -> chorus.Done
-	31, // 21: chorus.Envelope.probe:type_name -> chorus.Probe
-	32, // 22: chorus.Envelope.node:type_name -> chorus.Node
-	33, // 23: chorus.Envelope.announce:type_name -> chorus.Announce
-	34, // 24: chorus.Envelope.drain:type_name -> chorus.Drain
-	35, // 25: chorus.Envelope.release:type_name -> chorus.Release
-	36, // 26: chorus.Envelope.event:type_name -> chorus.Event
-	37, // 27: chorus.Envelope.report:type_name -> chorus.Report
-	38, // 28: chorus.Envelope.kill_order:type_name -> chorus.KillOrder
-	32, // 29: chorus.Tick.nodes:type_name -> chorus.Node
-	0,  // 30: chorus.Finished.reason:type_name -> chorus.Finished.Reason
-	1,  // 31: chorus.Refused.kind:type_name -> chorus.Refused.Kind
-	15, // 32: chorus.Batch.pairs:type_name -> chorus.Pair
-	17, // 33: chorus.Vector.parts:type_name -> chorus.SharedTensor
-	2,  // 34: chorus.Task.kind:type_name -> chorus.Task.Kind
-	16, // 35: chorus.Task.weights:type_name -> chorus.Vector
-	15, // 36: chorus.Task.pairs:type_name -> chorus.Pair
-	16, // 37: chorus.TaskResult.gradient:type_name -> chorus.Vector
-	15, // 38: chorus.TaskResult.translations:type_name -> chorus.Pair
-	18, // 39: chorus.TaskResult.traffic:type_name -> chorus.Traffic
-	30, // 40: chorus.Setup.components:type_name -> chorus.Setup.Component
-	29, // 41: chorus.Setup.shards:type_name -> chorus.Setup.Shard
-	16, // 42: chorus.Load.vectors:type_name -> chorus.Vector
-	16, // 43: chorus.Collect.gradient:type_name -> chorus.Vector
-	18, // 44: chorus.Done.traffic:type_name -> chorus.Traffic
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	7,  // 1: chorus.Envelope.finished:type_name -> chorus.Finished
+	8,  // 2: chorus.Envelope.refused:type_name -> chorus.Refused
+	5,  // 3: chorus.Envelope.control:type_name -> chorus.Control
+	6,  // 4: chorus.Envelope.controlled:type_name -> chorus.Controlled
+	9,  // 5: chorus.Envelope.feed:type_name -> chorus.Feed
+	10, // 6: chorus.Envelope.batch:type_name -> chorus.Batch
+	15, // 7: chorus.Envelope.task:type_name -> chorus.Task
+	16, // 8: chorus.Envelope.task_result:type_name -> chorus.TaskResult
+	17, // 9: chorus.Envelope.assign:type_name -> chorus.Assign
+	18, // 10: chorus.Envelope.assignment:type_name -> chorus.Assignment
+	19, // 11: chorus.Envelope.setup:type_name -> chorus.Setup
+	20, // 12: chorus.Envelope.load:type_name -> chorus.Load
+	21, // 13: chorus.Envelope.collect:type_name -> chorus.Collect
+	22, // 14: chorus.Envelope.update:type_name -> chorus.Update
+	23, // 15: chorus.Envelope.done:type_name -> chorus.Done
+	26, // 16: chorus.Envelope.probe:type_name -> chorus.Probe
+	27, // 17: chorus.Envelope.node:type_name -> chorus.Node
+	28, // 18: chorus.Envelope.announce:type_name -> chorus.Announce
+	29, // 19: chorus.Envelope.event:type_name -> chorus.Event
+	30, // 20: chorus.Envelope.kill_order:type_name -> chorus.KillOrder
+	27, // 21: chorus.Tick.nodes:type_name -> chorus.Node
+	0,  // 22: chorus.Finished.reason:type_name -> chorus.Finished.Reason
+	1,  // 23: chorus.Refused.kind:type_name -> chorus.Refused.Kind
+	11, // 24: chorus.Batch.pairs:type_name -> chorus.Pair
+	13, // 25: chorus.Vector.parts:type_name -> chorus.SharedTensor
+	2,  // 26: chorus.Task.kind:type_name -> chorus.Task.Kind
+	12, // 27: chorus.Task.weights:type_name -> chorus.Vector
+	11, // 28: chorus.Task.pairs:type_name -> chorus.Pair
+	12, // 29: chorus.TaskResult.gradient:type_name -> chorus.Vector
+	11, // 30: chorus.TaskResult.translations:type_name -> chorus.Pair
+	14, // 31: chorus.TaskResult.traffic:type_name -> chorus.Traffic
+	25, // 32: chorus.Setup.components:type_name -> chorus.Setup.Component
+	24, // 33: chorus.Setup.shards:type_name -> chorus.Setup.Shard
+	12, // 34: chorus.Load.vectors:type_name -> chorus.Vector
+	12, // 35: chorus.Collect.gradient:type_name -> chorus.Vector
+	14, // 36: chorus.Done.traffic:type_name -> chorus.Traffic
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_step_proto_init() }
@@ -2785,37 +2321,6 @@ func file_step_proto_init() {
 		return
 	}
 	file_node_proto_init()
-	file_step_proto_msgTypes[0].OneofWrappers = []any{
-		(*Envelope_Tick)(nil),
-		(*Envelope_Stop)(nil),
-		(*Envelope_Finished)(nil),
-		(*Envelope_Restarted)(nil),
-		(*Envelope_Refused)(nil),
-		(*Envelope_Kill)(nil),
-		(*Envelope_Cancel)(nil),
-		(*Envelope_Control)(nil),
-		(*Envelope_Controlled)(nil),
-		(*Envelope_Feed)(nil),
-		(*Envelope_Batch)(nil),
-		(*Envelope_Task)(nil),
-		(*Envelope_TaskResult)(nil),
-		(*Envelope_Assign)(nil),
-		(*Envelope_Assignment)(nil),
-		(*Envelope_Setup)(nil),
-		(*Envelope_Reserve)(nil),
-		(*Envelope_Load)(nil),
-		(*Envelope_Collect)(nil),
-		(*Envelope_Update)(nil),
-		(*Envelope_Done)(nil),
-		(*Envelope_Probe)(nil),
-		(*Envelope_Node)(nil),
-		(*Envelope_Announce)(nil),
-		(*Envelope_Drain)(nil),
-		(*Envelope_Release)(nil),
-		(*Envelope_Event)(nil),
-		(*Envelope_Report)(nil),
-		(*Envelope_KillOrder)(nil),
-	}
 	file_step_proto_msgTypes[2].OneofWrappers = []any{
 		(*Control_Paused)(nil),
 		(*Control_Checkpoint)(nil),
@@ -2828,7 +2333,7 @@ func file_step_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_step_proto_rawDesc), len(file_step_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   28,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -42,7 +42,7 @@ func (s *Service) control(ctx context.Context, r request, control *messages.Cont
 	}
 	r.run = status.ID
 	var answer *messages.Controlled
-	err := s.Call(ctx, messages.EveryLeader, r.run, &messages.Envelope{Body: &messages.Envelope_Control{Control: control}}, func(in *messages.Envelope) bool {
+	err := s.Call(ctx, messages.EveryLeader, r.run, &messages.Envelope{Control: control}, func(in *messages.Envelope) bool {
 		if answer = in.GetControlled(); answer != nil {
 			return true
 		}
@@ -107,22 +107,22 @@ func (s *Service) stop(ctx context.Context, r request) (any, error) {
 		return nil, err
 	}
 	id := status.ID
-	err = s.Call(ctx, messages.EveryLeader, id, new(messages.Stop).Envelope(), func(*messages.Envelope) bool {
+	err = s.Call(ctx, messages.EveryLeader, id, &messages.Envelope{Stop: true}, func(*messages.Envelope) bool {
 		now := s.Status()
 		if now.ID != id {
 			return true
 		}
 		if status = now; status.State != messages.StateEnded && s.sinceReport() > NodeTimeout && !s.canCoordinate(ctx) { // nobody is left to save it, or to end it
 			finished := &messages.Finished{Reason: messages.Finished_REASON_STOPPED}
-			s.Send(messages.EveryAgent, id, finished.Envelope())
-			s.Send(messages.EveryClient, id, finished.Envelope())
+			s.Send(messages.EveryAgent, id, &messages.Envelope{Finished: finished})
+			s.Send(messages.EveryClient, id, &messages.Envelope{Finished: finished})
 		}
 		return status.State == messages.StateEnded
 	})
 	if err == nil && status.Error != "" {
 		err = errors.New(status.Error)
 	}
-	return messages.Acknowledgement{Step: status.Step, Text: "the run has ended, and the same train command resumes it"}, err
+	return messages.Acknowledgement{Step: status.Step, Text: "the run has ended, and the same command resumes it"}, err
 }
 
 // canCoordinate reports whether any node has the run's files.
@@ -145,7 +145,7 @@ func (s *Service) drain(ctx context.Context, _ request, target messages.Target) 
 	if len(named) != 1 {
 		return nil, refuse(messages.CodeNotFound, "%d nodes are called %s: chorus admin nodes lists their names and addresses", len(named), target.Node)
 	}
-	drain := &messages.Envelope{Body: &messages.Envelope_Drain{Drain: &messages.Drain{}}}
+	drain := &messages.Envelope{Drain: true}
 	err := s.callNode(ctx, named[0].Name, messages.Address(named[0].Id, messages.AgentName), "", drain)
 	return messages.Acknowledgement{Step: s.Status().Step, Text: fmt.Sprintf("node %s leaves once the run can do without it", named[0].Name)}, err
 }
@@ -176,7 +176,7 @@ func (s *Service) kill(ctx context.Context, r request, target messages.Target) (
 		order = &messages.KillOrder{Request: cmp.Or(r.id, rand.Text()), Address: messages.Address(node.Id, target.Actor)}
 		target.Node = node.Name
 	}
-	envelope := &messages.Envelope{Body: &messages.Envelope_KillOrder{KillOrder: order.(*messages.KillOrder)}}
+	envelope := &messages.Envelope{KillOrder: order.(*messages.KillOrder)}
 	err = s.callNode(ctx, target.Node, messages.EveryService, status.ID, envelope)
 	return messages.Acknowledgement{Step: status.Step, Text: target.Actor + " is killed, and starts again"}, err
 }
@@ -209,8 +209,8 @@ func (s *Service) carryOutKill(in *messages.Envelope) {
 	address := first.(*messages.KillOrder).Address
 	if node, _ := messages.SplitAddress(address); node == s.Node.ID() {
 		if !repeated && s.Status().ID == in.Run {
-			s.Send(address, in.Run, &messages.Envelope{Body: &messages.Envelope_Kill{Kill: &messages.Kill{}}})
+			s.Send(address, in.Run, &messages.Envelope{Kill: true})
 		}
-		s.Send(in.From, in.Run, &messages.Envelope{Call: in.Call, Body: &messages.Envelope_Controlled{Controlled: &messages.Controlled{}}})
+		s.Send(in.From, in.Run, &messages.Envelope{Call: in.Call, Controlled: &messages.Controlled{}})
 	}
 }

@@ -24,7 +24,7 @@ func Probe(ctx context.Context, from *cluster.Mailbox, probe *messages.Probe, ti
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	nodes := map[string]*messages.Node{}
-	_ = from.Call(ctx, messages.EveryAgent, "", probe.Envelope(), func(in *messages.Envelope) bool { // a timeout leaves fewer nodes
+	_ = from.Call(ctx, messages.EveryAgent, "", &messages.Envelope{Probe: probe}, func(in *messages.Envelope) bool { // a timeout leaves fewer nodes
 		if node := in.GetNode(); node != nil {
 			nodes[node.Id] = node
 		}

@@ -86,7 +86,7 @@ func (r *Reporter) Translated(sentences int64) {
 }
 
 func (r *Reporter) publish(event *messages.Event) {
-	r.service.Send(messages.EveryClient, r.status.ID, &messages.Envelope{Body: &messages.Envelope_Event{Event: event}})
+	r.service.Send(messages.EveryClient, r.status.ID, &messages.Envelope{Event: event})
 }
 
 // openCurves starts a file for TensorBoard once in each term, and reports whether there is one.

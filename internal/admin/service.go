@@ -125,7 +125,7 @@ func (s *Service) listen() {
 		case <-ticker.C:
 			// A node that joined after the run had ended learns of it from a peer.
 			if members := s.Node.Members(); len(members) > 1 && s.Status().State == messages.StateIdle {
-				s.Send(messages.Address(members[rand.IntN(len(members))], messages.ServiceName), "", new(messages.Probe).Envelope())
+				s.Send(messages.Address(members[rand.IntN(len(members))], messages.ServiceName), "", &messages.Envelope{Probe: &messages.Probe{}})
 			}
 		case in := <-s.Inbox:
 			s.receive(in)
@@ -134,16 +134,16 @@ func (s *Service) listen() {
 }
 
 func (s *Service) receive(in *messages.Envelope) {
-	switch body := in.Body.(type) {
-	case *messages.Envelope_Report:
-		if status := (messages.Status{}); json.Unmarshal(body.Report.Status, &status) == nil {
+	switch {
+	case in.Report != nil:
+		if status := (messages.Status{}); json.Unmarshal(in.Report, &status) == nil {
 			s.update(status)
 		}
-	case *messages.Envelope_Probe:
+	case in.Probe != nil:
 		if status := s.Status(); status.State == messages.StateEnded {
 			s.sendStatus(in.From, status)
 		}
-	case *messages.Envelope_KillOrder:
+	case in.KillOrder != nil:
 		s.carryOutKill(in)
 	}
 }

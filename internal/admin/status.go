@@ -98,7 +98,7 @@ func ended(s messages.Status, ending, failure string) messages.Status {
 
 func (s *Service) sendStatus(to string, status messages.Status) {
 	text, _ := json.Marshal(status) // its numbers are finite
-	s.Send(to, status.ID, &messages.Envelope{Body: &messages.Envelope_Report{Report: &messages.Report{Status: text}}})
+	s.Send(to, status.ID, &messages.Envelope{Report: text})
 }
 
 // Describe returns the part of a status that stays the same throughout a run.

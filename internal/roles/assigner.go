@@ -21,7 +21,7 @@ var solvers = map[string]func(scores []float32, k int) []int32{
 // Handle answers Assign.
 func (a Assigner) Handle(_ context.Context, in *messages.Envelope) []*messages.Envelope {
 	assignment := &messages.Assignment{Components: solvers[a.Solver](in.GetAssign().GetScores(), a.Components)}
-	return Answer(in, &messages.Envelope{Body: &messages.Envelope_Assignment{Assignment: assignment}})
+	return Answer(in, &messages.Envelope{Assignment: assignment})
 }
 
 // Close has nothing to free.

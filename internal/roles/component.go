@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"chorus/internal/run"
 	"chorus/messages"
 	"chorus/ps"
@@ -51,28 +53,29 @@ func (c *component) Handle(_ context.Context, in *messages.Envelope) []*messages
 }
 
 func (c *component) passOn(call *messages.Envelope) []*messages.Envelope {
-	body, done := call.Body, &messages.Done{Traffic: &messages.Traffic{}}
+	passed, done := proto.CloneOf(call), &messages.Done{Traffic: &messages.Traffic{}}
 	if update := call.GetUpdate(); update != nil && !update.NoGradient {
 		if slices.ContainsFunc(c.squares, func(squares []float32) bool { return squares == nil }) {
 			return refuse(call, errStateLost)
 		}
 		done.GradientNorm = ps.Norm(slices.Concat(c.squares...))
-		body = &messages.Envelope_Update{Update: &messages.Update{
+		passed.Update = &messages.Update{
 			Rate:      update.Rate,
 			Number:    update.Number,
 			ClipScale: ps.ClipScale(done.GradientNorm, c.clip),
 			Skip:      !run.Finite(done.GradientNorm),
-		}}
+		}
 	}
 	var out []*messages.Envelope
 	if open := c.relays[call.Call]; open == nil {
 		c.relays[call.Call] = &relay{call, done, map[string]bool{}}
 	} else if i := slices.IndexFunc(c.shards, func(shard string) bool { return !open.answered[shard] }); i >= 0 {
 		waiting := &messages.Refused{Kind: messages.Refused_KIND_WAITING, Actor: c.shards[i]}
-		out = Answer(call, &messages.Envelope{Body: &messages.Envelope_Refused{Refused: waiting}})
+		out = Answer(call, &messages.Envelope{Refused: waiting})
 	}
 	for _, name := range c.shards {
-		out = append(out, &messages.Envelope{Run: call.Run, Term: call.Term, Step: call.Step, Call: call.Call, From: call.To, To: name, Body: body})
+		passed.From, passed.To = call.To, name
+		out = append(out, proto.CloneOf(passed))
 	}
 	return out
 }
@@ -83,7 +86,7 @@ func (c *component) gather(reply *messages.Envelope) []*messages.Envelope {
 		return nil
 	}
 	if reply.GetRefused() != nil {
-		return Answer(relay.call, &messages.Envelope{Body: reply.Body})
+		return Answer(relay.call, &messages.Envelope{Refused: reply.Refused})
 	}
 	if squares := reply.GetDone().GetSquares(); len(squares) > 0 {
 		c.squares[slices.Index(c.shards, reply.From)] = squares

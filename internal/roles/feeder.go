@@ -36,7 +36,7 @@ func (f Feeder) Handle(_ context.Context, in *messages.Envelope) []*messages.Env
 		}
 		batch.Pairs[i] = &messages.Pair{Source: f.Tag(pair.Source), Target: pair.Target, Index: index}
 	}
-	return Answer(in, &messages.Envelope{Body: &messages.Envelope_Batch{Batch: batch}})
+	return Answer(in, &messages.Envelope{Batch: batch})
 }
 
 // Close has nothing to free.

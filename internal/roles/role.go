@@ -65,7 +65,7 @@ func Answer(call, reply *messages.Envelope) []*messages.Envelope {
 }
 
 func answerDone(call *messages.Envelope, done *messages.Done) []*messages.Envelope {
-	return Answer(call, &messages.Envelope{Body: &messages.Envelope_Done{Done: done}})
+	return Answer(call, &messages.Envelope{Done: done})
 }
 
 // errStateLost refuses a call that builds on what a restart has wiped.
@@ -90,7 +90,7 @@ func refuse(call *messages.Envelope, err error) []*messages.Envelope {
 	case errors.Is(err, errStateLost):
 		refused.Kind = messages.Refused_KIND_STATE_LOST
 	}
-	return Answer(call, &messages.Envelope{Body: &messages.Envelope_Refused{Refused: refused}})
+	return Answer(call, &messages.Envelope{Refused: refused})
 }
 
 // HoldsState reports whether an actor knows what only a checkpoint can give back.

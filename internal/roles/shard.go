@@ -28,7 +28,7 @@ func (s *shard) Handle(ctx context.Context, in *messages.Envelope) []*messages.E
 	done := &messages.Done{Traffic: &messages.Traffic{}}
 	var err error
 	switch {
-	case in.GetReserve() != nil:
+	case in.Reserve:
 		err = s.reserve()
 	case in.GetLoad() != nil:
 		err = s.load(ctx, in.Step, in.GetLoad())

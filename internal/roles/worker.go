@@ -24,13 +24,13 @@ type computer interface {
 }
 
 func (w *worker) Handle(ctx context.Context, in *messages.Envelope) []*messages.Envelope {
-	if in.Call < w.call || in.GetCancel() != nil {
+	if in.Call < w.call || in.Cancel != 0 {
 		return nil
 	}
 	if err := w.reserve(); err != nil {
 		return refuse(in, err)
 	}
-	if in.GetReserve() != nil {
+	if in.Reserve {
 		return answerDone(in, &messages.Done{})
 	}
 	if in.Call > w.call || w.result == nil {
@@ -42,5 +42,5 @@ func (w *worker) Handle(ctx context.Context, in *messages.Envelope) []*messages.
 		}
 		w.result, result.Traffic = result, traffic
 	}
-	return Answer(in, &messages.Envelope{Body: &messages.Envelope_TaskResult{TaskResult: w.result}})
+	return Answer(in, &messages.Envelope{TaskResult: w.result})
 }

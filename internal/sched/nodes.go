@@ -102,7 +102,7 @@ func (s *Scheduler) followNodes() error {
 	}
 	for _, node := range r.live {
 		if node.Leaving && !r.placed[node.Id] && node.Id != s.lease.Host.Node {
-			release := &messages.Envelope{Body: &messages.Envelope_Release{Release: &messages.Release{}}}
+			release := &messages.Envelope{Release: true}
 			s.calls.outbox = append(s.calls.outbox, s.address(messages.Address(node.Id, messages.AgentName), release))
 		}
 	}

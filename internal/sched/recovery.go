@@ -83,7 +83,7 @@ func (s *Scheduler) rollBack(fault string) error {
 }
 
 func (s *Scheduler) restarted(in *messages.Envelope) error {
-	fault := fmt.Sprintf("%s was restarted after a panic: %s", s.roster.describe(in.From), in.GetRestarted().Cause)
+	fault := fmt.Sprintf("%s was restarted after a panic: %s", s.roster.describe(in.From), in.Restarted)
 	switch _, actor := messages.SplitAddress(in.From); {
 	case in.Term != 0 && in.Term != s.lease.Term.Number():
 		s.noteFault(fault) // its loss was felt first, and is mended. Only this says why it happened

@@ -31,8 +31,8 @@ func TestFaultsAreForgivenAsAJobGetsFurther(t *testing.T) {
 	host.Now = time.Now
 	s := New(&Lease{Term: term, Host: host, Observer: &fixture.Observer{}}, &counting{})
 	for range 2 * maxFaults {
-		s.Handle(t.Context(), &messages.Envelope{Body: &messages.Envelope_Tick{Tick: &messages.Tick{}}})
-		s.Handle(t.Context(), &messages.Envelope{From: roles.WorkerName(0), Body: &messages.Envelope_Restarted{Restarted: &messages.Restarted{}}})
+		s.Handle(t.Context(), &messages.Envelope{Tick: &messages.Tick{}})
+		s.Handle(t.Context(), &messages.Envelope{From: roles.WorkerName(0), Restarted: "killed"})
 	}
 	if s.finished != nil {
 		t.Errorf("the job ended: %v", s.finished)

@@ -61,7 +61,7 @@ func (s *Scheduler) Handle(ctx context.Context, in *messages.Envelope) []*messag
 	}
 	out := s.answers
 	if s.answers = nil; s.finished != nil {
-		return append(out, s.address(messages.Address(s.lease.Host.Node, messages.LeaderName), s.finished.Envelope()))
+		return append(out, s.address(messages.Address(s.lease.Host.Node, messages.LeaderName), &messages.Envelope{Finished: s.finished}))
 	}
 	s.dispatch()
 	out, s.calls.outbox = append(out, s.calls.outbox...), nil
@@ -88,7 +88,7 @@ func (s *Scheduler) receive(ctx context.Context, in *messages.Envelope) error {
 	case in.GetTick() != nil:
 		return s.tick(in.GetTick())
 	case !s.started:
-	case in.GetStop() != nil:
+	case in.Stop:
 		s.stopping = true
 	case in.GetControl() != nil:
 		ops, answer := s.job.Control(in.GetControl())
@@ -100,7 +100,7 @@ func (s *Scheduler) receive(ctx context.Context, in *messages.Envelope) error {
 		s.answerControl(in, answer)
 		s.term.asleep = false
 		return err
-	case in.GetRestarted() != nil:
+	case in.Restarted != "":
 		return s.restarted(in)
 	default:
 		return s.replied(in)
@@ -239,7 +239,7 @@ func (s *Scheduler) answerSaves() {
 }
 
 func (s *Scheduler) answerControl(request *messages.Envelope, answer *messages.Controlled) {
-	s.answers = append(s.answers, roles.Answer(request, &messages.Envelope{Body: &messages.Envelope_Controlled{Controlled: answer}})...)
+	s.answers = append(s.answers, roles.Answer(request, &messages.Envelope{Controlled: answer})...)
 }
 
 // restart goes back to what is stored, in a term of its own. That makes every message, shared

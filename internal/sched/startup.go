@@ -83,7 +83,7 @@ func (s *Scheduler) place() error {
 	}
 	for _, node := range nodes {
 		s.roster.placed[node.Id] = true
-		s.callAndAwait(messages.Address(node.Id, roles.HostName), &messages.Envelope{Body: &messages.Envelope_Setup{Setup: p.setup(node.Id)}})
+		s.callAndAwait(messages.Address(node.Id, roles.HostName), &messages.Envelope{Setup: p.setup(node.Id)})
 	}
 	return nil
 }
@@ -118,10 +118,10 @@ func (s *Scheduler) reserve() {
 	for i, at := range p.workers {
 		w := &worker{index: i, node: at.node, address: messages.Address(at.node, roles.WorkerName(at.device))}
 		s.term.workers = append(s.term.workers, w)
-		s.callAndAwait(w.address, &messages.Envelope{Body: &messages.Envelope_Reserve{Reserve: &messages.Reserve{}}})
+		s.callAndAwait(w.address, &messages.Envelope{Reserve: true})
 	}
 	for z := range p.shards {
-		s.callAndAwait(p.Component(z), &messages.Envelope{Body: &messages.Envelope_Reserve{Reserve: &messages.Reserve{}}})
+		s.callAndAwait(p.Component(z), &messages.Envelope{Reserve: true})
 	}
 }
 

@@ -67,7 +67,7 @@ func (s *Scheduler) startTask(t *Task, w *worker) {
 	if w.node == s.lease.Host.Node && len(t.Pairs) > 0 {
 		message = s.lease.Host.SharePairs(transfer.Name(s.lease.ID, "pairs", s.lease.Term.Number(), int64(s.calls.last)), message)
 	}
-	w.call = s.send(&Call{To: w.address, Step: s.lease.step, Message: &messages.Envelope{Body: &messages.Envelope_Task{Task: message}}})
+	w.call = s.send(&Call{To: w.address, Step: s.lease.step, Message: &messages.Envelope{Task: message}})
 	w.call.worker, w.call.task, t.running = w, t, append(t.running, w)
 	s.timeTask(t, w)
 }
@@ -95,7 +95,7 @@ func (s *Scheduler) computed(c *call) {
 	for _, other := range t.running {
 		if other != w { // it holds nothing else up, and gives back the weights, which the update waits for
 			other.lateAt = s.lease.Now()
-			cancel := &messages.Envelope{Body: &messages.Envelope_Cancel{Cancel: &messages.Cancel{Call: other.call.Message.Call}}}
+			cancel := &messages.Envelope{Cancel: other.call.Message.Call}
 			s.calls.outbox = append(s.calls.outbox, s.address(other.address, cancel))
 		}
 	}
@@ -107,8 +107,8 @@ func (s *Scheduler) computed(c *call) {
 	}
 
 	// A worker has one buffer for gradients, so it waits for the shards, unless it has computed in theirs.
-	collect := &messages.Envelope_Collect{Collect: &messages.Collect{Replica: int32(t.Replica), Gradient: result.Gradient}}
-	collecting := s.send(&Call{To: s.term.placement.Component(int(t.Component)), Step: c.Step, Message: &messages.Envelope{Body: collect}})
+	collect := &messages.Collect{Replica: int32(t.Replica), Gradient: result.Gradient}
+	collecting := s.send(&Call{To: s.term.placement.Component(int(t.Component)), Step: c.Step, Message: &messages.Envelope{Collect: collect}})
 	collecting.task, collecting.result = t, result
 	if result.Gradient.Parts[0].Name == roles.InboxName(roles.ShardName(int(t.Component), 0), c.Message.Term, c.Step) {
 		s.release(w)

@@ -52,7 +52,7 @@ func TestANodeThatNobodyCanPullFromIsTheOneExcluded(t *testing.T) {
 func failWith(cause string, matches func(*messages.Envelope) bool) func(*messages.Envelope) {
 	return func(m *messages.Envelope) {
 		if matches(m) {
-			m.Body = &messages.Envelope_Refused{Refused: &messages.Refused{Kind: messages.Refused_KIND_FAILED, Cause: cause, Actor: m.From}}
+			m.Done, m.TaskResult, m.Refused = nil, nil, &messages.Refused{Kind: messages.Refused_KIND_FAILED, Cause: cause, Actor: m.From}
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func (n *network) control(control *messages.Control) {
-	n.tell(n.holder.address("admin"), &messages.Envelope{Body: &messages.Envelope_Control{Control: control}})
+	n.tell(n.holder.address("admin"), &messages.Envelope{Control: control})
 }
 
 func TestAReplayRepeatsAChangeOfRate(t *testing.T) {

@@ -65,7 +65,7 @@ func (j *Job) loadNext() phase {
 		return ready
 	}
 	j.do(shareComponent{j.Plan, j.checkpoint, z, load})
-	j.call(j.placement.Component(z), &messages.Envelope{Body: &messages.Envelope_Load{Load: load}})
+	j.call(j.placement.Component(z), &messages.Envelope{Load: load})
 	return loading
 }
 
@@ -76,7 +76,7 @@ func (j *Job) copyShared() phase {
 		load.Vectors = append(load.Vectors, j.placement.Vector(0, name, j.progress.Step))
 	}
 	for z := 1; z < j.Settings.Components; z++ {
-		j.call(j.placement.Component(z), &messages.Envelope{Body: &messages.Envelope_Load{Load: load}})
+		j.call(j.placement.Component(z), &messages.Envelope{Load: load})
 	}
 	return copying
 }

@@ -107,7 +107,7 @@ func (n *network) restart(address string) {
 	killed := n.nodeOf(address).actor(name)
 	killed.Close()
 	killed.Role = killed.newRole()
-	n.tell(address, &messages.Envelope{Term: killed.term, Body: &messages.Envelope_Restarted{Restarted: &messages.Restarted{Cause: "killed"}}})
+	n.tell(address, &messages.Envelope{Term: killed.term, Restarted: "killed"})
 }
 
 func (n *network) restartAny() {
@@ -197,7 +197,7 @@ func (p *node) live() (nodes []*messages.Node) {
 func (p *node) receive(in *messages.Envelope) {
 	n := p.network
 	switch _, name := messages.SplitAddress(in.To); {
-	case in.GetRelease() != nil && p.lease == nil:
+	case in.Release && p.lease == nil:
 		p.exit()
 	case in.GetFinished() != nil && p.lease != nil && in.Term >= p.firstTerm:
 		p.finish(in.GetFinished())

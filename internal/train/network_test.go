@@ -125,7 +125,7 @@ func (n *network) tell(from string, message *messages.Envelope) {
 }
 
 func (n *network) stop() {
-	n.tell(n.holder.address(messages.LeaderName), &messages.Envelope{Body: &messages.Envelope_Stop{Stop: &messages.Stop{}}})
+	n.tell(n.holder.address(messages.LeaderName), &messages.Envelope{Stop: true})
 }
 
 // run delivers messages until the run has ended.
@@ -177,7 +177,7 @@ func (n *network) tick() {
 	for _, node := range n.nodes {
 		if node.lease != nil && !node.frozen {
 			n.queue = append(n.queue, &messages.Envelope{
-				Run: runID, From: node.address(messages.LeaderName), To: node.address(roles.CoordinatorName), Body: &messages.Envelope_Tick{Tick: &messages.Tick{}},
+				Run: runID, From: node.address(messages.LeaderName), To: node.address(roles.CoordinatorName), Tick: &messages.Tick{},
 			})
 		}
 	}

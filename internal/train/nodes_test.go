@@ -248,7 +248,7 @@ func TestANodeThatFailsIsLeftOut(t *testing.T) {
 		broken := n.nodes[1]
 		n.tamper = func(m *messages.Envelope) {
 			if m.Step >= 4 && m.GetTaskResult() != nil && m.From == broken.address("worker-0") {
-				m.Body = &messages.Envelope_Refused{Refused: &messages.Refused{Kind: kind, Cause: "broken", Actor: m.From}}
+				m.Done, m.TaskResult, m.Refused = nil, nil, &messages.Refused{Kind: kind, Cause: "broken", Actor: m.From}
 			}
 		}
 		n.mustGive(want)

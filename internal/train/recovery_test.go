@@ -95,7 +95,7 @@ func TestAnotherRunsMessagesAreDropped(t *testing.T) {
 	plan.Settings, _ = fixture.Plan(t, plan.Data, "")
 	feeder := roles.OfTerm(runID, 0, plan.Helpers()[roles.FeederName])
 	for run, answers := range map[string]int{runID: 1, "other": 0} {
-		if got := feeder.Handle(t.Context(), &messages.Envelope{Run: run, Body: &messages.Envelope_Feed{}}); len(got) != answers {
+		if got := feeder.Handle(t.Context(), &messages.Envelope{Run: run}); len(got) != answers {
 			t.Errorf("run %q got %d answers", run, len(got))
 		}
 	}

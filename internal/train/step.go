@@ -61,7 +61,7 @@ func (j *Job) beginStep() phase {
 }
 
 func (j *Job) feed(step int64, cursors []int64) *sched.Call {
-	feed := &messages.Envelope{Body: &messages.Envelope_Feed{Feed: &messages.Feed{Cursors: cursors}}}
+	feed := &messages.Envelope{Feed: &messages.Feed{Cursors: cursors}}
 	c := &sched.Call{To: j.placement.Beside(roles.FeederName), Step: step, Message: feed}
 	j.work.Calls = append(j.work.Calls, c)
 	return c
@@ -94,7 +94,7 @@ func (j *Job) scored() phase {
 	if !needs.Balanced {
 		return j.assign()
 	}
-	s.call = j.call(j.placement.Beside(roles.AssignerName), &messages.Envelope{Body: &messages.Envelope_Assign{Assign: &messages.Assign{Scores: s.evidence.Scores}}})
+	s.call = j.call(j.placement.Beside(roles.AssignerName), &messages.Envelope{Assign: &messages.Assign{Scores: s.evidence.Scores}})
 	return balancing
 }
 
@@ -160,7 +160,7 @@ func (j *Job) update() phase {
 	for z := range j.step.batches {
 		b := &j.step.batches[z]
 		update := &messages.Update{Rate: j.rate(), Number: j.progress.Updates[z] + 1, NoGradient: len(b.Pairs) == 0}
-		b.update = j.call(j.placement.Component(z), &messages.Envelope{Body: &messages.Envelope_Update{Update: update}})
+		b.update = j.call(j.placement.Component(z), &messages.Envelope{Update: update})
 	}
 	return updating
 }

@@ -46,7 +46,7 @@ func (j *Job) validate(ending messages.Finished_Reason) phase {
 	snapshots := slices.Compact(append(slices.Clone(j.progress.Snapshots), j.progress.Step))
 	v := &validation{ending: ending, snapshots: snapshots[max(0, len(snapshots)-j.Settings.Average):], topics: j.nextTopics()}
 	j.do(trainGate{j.Plan, j.progress, j.partition(), j.gateExamples(), &v.gate})
-	v.feed = j.call(j.placement.Beside(roles.FeederName), &messages.Envelope{Body: &messages.Envelope_Feed{Feed: &messages.Feed{Development: true}}})
+	v.feed = j.call(j.placement.Beside(roles.FeederName), &messages.Envelope{Feed: &messages.Feed{Development: true}})
 	j.validation = v
 	return trainingGate
 }

@@ -105,13 +105,13 @@ func (r *rig) killActor(kind string, p phase) {
 	if kind == "host" {
 		victim, actor = messages.Address(node, kind), kind
 	}
-	kill, err := proto.Marshal(&messages.Envelope{To: victim, Body: &messages.Envelope_Kill{Kill: &messages.Kill{}}})
+	kill, err := proto.Marshal(&messages.Envelope{To: victim, Kill: true})
 	fixture.Must(r, err)
 	r.strike(func() {
 		marker := tap.until(p.name, p.marks)
 		fixture.Must(r, tap.Publish(messages.ActorSubject(victim), kill))
 		r.Logf("step %d: killed %s in %s", marker.Step, actor, p.name)
-		tap.until("the restart", func(e *messages.Envelope) bool { return e.From == victim && e.GetRestarted() != nil })
+		tap.until("the restart", func(e *messages.Envelope) bool { return e.From == victim && e.Restarted != "" })
 	}, actor+` on \w+ was restarted after a panic: killed on request`)
 	r.awaitSteps(1)
 }
