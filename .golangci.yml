@@ -16,7 +16,7 @@ linters:
         plumbing:
           files: ["${base-path}/messages/**", "${base-path}/internal/disk/**", "${base-path}/internal/private/**", "${base-path}/internal/resumable/**", "!$test"]
           list-mode: lax
-          allow: [chorus/internal/disk, chorus/internal/private]
+          allow: [chorus/gpu, chorus/internal/disk, chorus/internal/private]
           deny:
             - {pkg: chorus/, desc: imports point one way}
         cluster:

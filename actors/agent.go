@@ -67,7 +67,7 @@ func NewAgent(node *cluster.Node, name, build string, devices []gpu.Device, log 
 	a := &Agent{host: newHost(node, devices), log: log, ended: map[string]*messages.Finished{}}
 	a.self = &messages.Node{Id: node.ID(), Name: name, Address: node.Address(), Build: build}
 	for _, device := range devices {
-		a.self.Devices = append(a.self.Devices, roles.DeviceMessage(device.Info()))
+		a.self.AddDevice(device.Info())
 	}
 	if a.Mailbox, err = node.Listen(messages.AgentName); err != nil {
 		return nil, err

@@ -80,10 +80,12 @@ type Node struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// For people. The node inside a one-process run has neither.
-	Name    string    `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Address string    `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
-	Build   string    `protobuf:"bytes,4,opt,name=build,proto3" json:"build,omitempty"`
-	Devices []*Device `protobuf:"bytes,5,rep,name=devices,proto3" json:"devices,omitempty"`
+	Name    string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Address string `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
+	Build   string `protobuf:"bytes,4,opt,name=build,proto3" json:"build,omitempty"`
+	// Each is a gpu.Info, as JSON. All of a node's have one arithmetic.
+	Devices    [][]byte `protobuf:"bytes,5,rep,name=devices,proto3" json:"devices,omitempty"`
+	Arithmetic string   `protobuf:"bytes,17,opt,name=arithmetic,proto3" json:"arithmetic,omitempty"`
 	// How many nodes its gossip counts.
 	Members int32 `protobuf:"varint,6,opt,name=members,proto3" json:"members,omitempty"`
 	// It goes as soon as the run can do without it.
@@ -162,11 +164,18 @@ func (x *Node) GetBuild() string {
 	return ""
 }
 
-func (x *Node) GetDevices() []*Device {
+func (x *Node) GetDevices() [][]byte {
 	if x != nil {
 		return x.Devices
 	}
 	return nil
+}
+
+func (x *Node) GetArithmetic() string {
+	if x != nil {
+		return x.Arithmetic
+	}
+	return ""
 }
 
 func (x *Node) GetMembers() int32 {
@@ -412,99 +421,6 @@ func (x *KillOrder) GetAddress() string {
 	return ""
 }
 
-// A Device is a gpu.Info.
-type Device struct {
-	state            protoimpl.MessageState `protogen:"open.v1"`
-	Name             string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Arithmetic       string                 `protobuf:"bytes,2,opt,name=arithmetic,proto3" json:"arithmetic,omitempty"`
-	Memory           int64                  `protobuf:"varint,3,opt,name=memory,proto3" json:"memory,omitempty"`
-	Bfloat16         bool                   `protobuf:"varint,4,opt,name=bfloat16,proto3" json:"bfloat16,omitempty"`
-	MaxHeadSize      int64                  `protobuf:"varint,5,opt,name=max_head_size,json=maxHeadSize,proto3" json:"max_head_size,omitempty"`
-	LogitRows        int32                  `protobuf:"varint,6,opt,name=logit_rows,json=logitRows,proto3" json:"logit_rows,omitempty"`
-	MicroBatchTokens int32                  `protobuf:"varint,7,opt,name=micro_batch_tokens,json=microBatchTokens,proto3" json:"micro_batch_tokens,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
-}
-
-func (x *Device) Reset() {
-	*x = Device{}
-	mi := &file_node_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Device) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Device) ProtoMessage() {}
-
-func (x *Device) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Device.ProtoReflect.Descriptor instead.
-func (*Device) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *Device) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Device) GetArithmetic() string {
-	if x != nil {
-		return x.Arithmetic
-	}
-	return ""
-}
-
-func (x *Device) GetMemory() int64 {
-	if x != nil {
-		return x.Memory
-	}
-	return 0
-}
-
-func (x *Device) GetBfloat16() bool {
-	if x != nil {
-		return x.Bfloat16
-	}
-	return false
-}
-
-func (x *Device) GetMaxHeadSize() int64 {
-	if x != nil {
-		return x.MaxHeadSize
-	}
-	return 0
-}
-
-func (x *Device) GetLogitRows() int32 {
-	if x != nil {
-		return x.LogitRows
-	}
-	return 0
-}
-
-func (x *Device) GetMicroBatchTokens() int32 {
-	if x != nil {
-		return x.MicroBatchTokens
-	}
-	return 0
-}
-
 // Announce says that the envelope's run is going on. An idle node starts to serve
 // it, and one that knows better answers with Finished.
 type Announce struct {
@@ -518,7 +434,7 @@ type Announce struct {
 
 func (x *Announce) Reset() {
 	*x = Announce{}
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +446,7 @@ func (x *Announce) String() string {
 func (*Announce) ProtoMessage() {}
 
 func (x *Announce) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +459,7 @@ func (x *Announce) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Announce.ProtoReflect.Descriptor instead.
 func (*Announce) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{6}
+	return file_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Announce) GetDir() string {
@@ -576,7 +492,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +504,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +517,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{7}
+	return file_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Event) GetWhat() isEvent_What {
@@ -684,13 +600,16 @@ const file_node_proto_rawDesc = "" +
 	"node.proto\x12\x06chorus\">\n" +
 	"\x05Probe\x12\x18\n" +
 	"\adetails\x18\x01 \x01(\bR\adetails\x12\x1b\n" +
-	"\tlog_lines\x18\x02 \x01(\x05R\blogLines\"\xd7\x03\n" +
+	"\tlog_lines\x18\x02 \x01(\x05R\blogLines\"\xe7\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x14\n" +
-	"\x05build\x18\x04 \x01(\tR\x05build\x12(\n" +
-	"\adevices\x18\x05 \x03(\v2\x0e.chorus.DeviceR\adevices\x12\x18\n" +
+	"\x05build\x18\x04 \x01(\tR\x05build\x12\x18\n" +
+	"\adevices\x18\x05 \x03(\fR\adevices\x12\x1e\n" +
+	"\n" +
+	"arithmetic\x18\x11 \x01(\tR\n" +
+	"arithmetic\x12\x18\n" +
 	"\amembers\x18\x06 \x01(\x05R\amembers\x12\x18\n" +
 	"\aleaving\x18\a \x01(\bR\aleaving\x12\x10\n" +
 	"\x03run\x18\b \x01(\tR\x03run\x12\x17\n" +
@@ -714,18 +633,7 @@ const file_node_proto_rawDesc = "" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"?\n" +
 	"\tKillOrder\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xe1\x01\n" +
-	"\x06Device\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
-	"\n" +
-	"arithmetic\x18\x02 \x01(\tR\n" +
-	"arithmetic\x12\x16\n" +
-	"\x06memory\x18\x03 \x01(\x03R\x06memory\x12\x1a\n" +
-	"\bbfloat16\x18\x04 \x01(\bR\bbfloat16\x12\"\n" +
-	"\rmax_head_size\x18\x05 \x01(\x03R\vmaxHeadSize\x12\x1d\n" +
-	"\n" +
-	"logit_rows\x18\x06 \x01(\x05R\tlogitRows\x12,\n" +
-	"\x12micro_batch_tokens\x18\a \x01(\x05R\x10microBatchTokens\"@\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"@\n" +
 	"\bAnnounce\x12\x10\n" +
 	"\x03dir\x18\x01 \x01(\tR\x03dir\x12\"\n" +
 	"\fcoordinating\x18\x02 \x01(\bR\fcoordinating\"\x83\x01\n" +
@@ -752,26 +660,24 @@ func file_node_proto_rawDescGZIP() []byte {
 	return file_node_proto_rawDescData
 }
 
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_node_proto_goTypes = []any{
 	(*Probe)(nil),      // 0: chorus.Probe
 	(*Node)(nil),       // 1: chorus.Node
 	(*ActorState)(nil), // 2: chorus.ActorState
 	(*Logged)(nil),     // 3: chorus.Logged
 	(*KillOrder)(nil),  // 4: chorus.KillOrder
-	(*Device)(nil),     // 5: chorus.Device
-	(*Announce)(nil),   // 6: chorus.Announce
-	(*Event)(nil),      // 7: chorus.Event
+	(*Announce)(nil),   // 5: chorus.Announce
+	(*Event)(nil),      // 6: chorus.Event
 }
 var file_node_proto_depIdxs = []int32{
-	5, // 0: chorus.Node.devices:type_name -> chorus.Device
-	2, // 1: chorus.Node.actor_states:type_name -> chorus.ActorState
-	3, // 2: chorus.Node.log:type_name -> chorus.Logged
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2, // 0: chorus.Node.actor_states:type_name -> chorus.ActorState
+	3, // 1: chorus.Node.log:type_name -> chorus.Logged
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_node_proto_init() }
@@ -779,7 +685,7 @@ func file_node_proto_init() {
 	if File_node_proto != nil {
 		return
 	}
-	file_node_proto_msgTypes[7].OneofWrappers = []any{
+	file_node_proto_msgTypes[6].OneofWrappers = []any{
 		(*Event_Step)(nil),
 		(*Event_Validation)(nil),
 		(*Event_Notice)(nil),
@@ -791,7 +697,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

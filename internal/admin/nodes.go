@@ -59,7 +59,7 @@ func (s *Service) nodes(ctx context.Context, _ request) (any, error) {
 			Name: node.Name, ID: node.Id, Address: node.Address, Members: node.Members, Devices: []string{}, Leaving: node.Leaving,
 			Run: node.RunDir, Actors: append([]string{}, node.Actors...), MemoryUsed: node.MemoryUsed, MemoryTotal: node.MemoryTotal,
 		}
-		for _, device := range node.Devices {
+		for _, device := range node.DeviceInfos() {
 			status.Devices = append(status.Devices, device.Name)
 		}
 		list = append(list, status)

@@ -12,7 +12,6 @@ import (
 	"chorus/actors"
 	"chorus/gpu"
 	"chorus/internal/corpus/store"
-	"chorus/internal/roles"
 	"chorus/internal/run"
 	"chorus/messages"
 )
@@ -127,9 +126,7 @@ func (s *Session) Serving() bool { return s.ID != "" }
 func (s *Session) Devices() (infos []gpu.Info, _ error) {
 	first := 0
 	for _, node := range s.nodes {
-		for _, device := range node.Devices {
-			infos = append(infos, roles.DeviceInfo(device))
-		}
+		infos = append(infos, node.DeviceInfos()...)
 		if first == 0 {
 			first = len(infos)
 		}

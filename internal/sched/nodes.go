@@ -46,7 +46,7 @@ func (r *roster) usable() []*messages.Node {
 }
 
 func arithmeticOf(node *messages.Node) run.Arithmetic {
-	return run.Arithmetic{Build: node.Build, Device: node.Devices[0].Arithmetic}
+	return run.Arithmetic{Build: node.Build, Device: node.Arithmetic}
 }
 
 // changes describes the nodes that are leaving the term and, if those are wanted, the ones that could join it.

@@ -67,8 +67,8 @@ func (p *Placement) place(nodes []*messages.Node) error {
 	var sites []site
 	free, largest, worker := map[site]int{}, 0, 0
 	for _, node := range nodes {
-		for i, device := range node.Devices {
-			at, info := site{node.Id, i}, roles.DeviceInfo(device)
+		for i, info := range node.DeviceInfos() {
+			at := site{node.Id, i}
 			sites, free[at], worker = append(sites, at), info.Memory, p.WorkerBytes(info)
 			largest = max(largest, info.Memory)
 			if worker <= info.Memory {

@@ -20,7 +20,7 @@ func cluster(memories ...[]int) (nodes []*messages.Node) {
 	for i, devices := range memories {
 		node := &messages.Node{Id: fmt.Sprint("node-", i)}
 		for _, memory := range devices {
-			node.Devices = append(node.Devices, &messages.Device{Memory: int64(memory), Bfloat16: true, LogitRows: 4096, MicroBatchTokens: 16384})
+			node.AddDevice(gpu.Info{Memory: memory, BFloat16: true, LogitRows: 4096, MicroBatchTokens: 16384})
 		}
 		nodes = append(nodes, node)
 	}
@@ -40,12 +40,12 @@ func checkPlacement(t *testing.T, p *Placement, nodes []*messages.Node, n roles.
 			covered[s.Component] += size
 			used[s.Device] += ps.ShardBytes(n.Optimizer, size, n.Replicas)
 		}
-		for i, device := range node.Devices {
-			worker, has := n.WorkerBytes(roles.DeviceInfo(device)), slices.Contains(setup.Workers, int32(i))
+		for i, device := range node.DeviceInfos() {
+			worker, has := n.WorkerBytes(device), slices.Contains(setup.Workers, int32(i))
 			if has {
 				used[i] += worker
 			}
-			if has != (worker <= int(device.Memory)) || used[i] > int(device.Memory) {
+			if has != (worker <= device.Memory) || used[i] > device.Memory {
 				t.Errorf("device %d of %s holds %d of %d bytes; a worker needs %d, and it has one: %t", i, node.Id, used[i], device.Memory, worker, has)
 			}
 			fullest = max(fullest, used[i])
@@ -147,7 +147,7 @@ func TestThePaperFitsItsCluster(t *testing.T) {
 		t.Fatal(err)
 	}
 	nodes := cluster(slices.Repeat([][]int{slices.Repeat([]int{80e9}, 8)}, 64)...)
-	s.MicroBatchTokens = model.MicroBatchTokens(roles.DeviceInfo(nodes[0].Devices[0]), gpu.BFloat16)
+	s.MicroBatchTokens = model.MicroBatchTokens(nodes[0].DeviceInfos()[0], gpu.BFloat16)
 	n := roles.NeedsOf(*s, model, &messages.Setup{LongestSource: 250, LongestTarget: 250, DevPairs: 2000})
 	p, err := place(nodes, n)
 	if err != nil {
@@ -155,7 +155,7 @@ func TestThePaperFitsItsCluster(t *testing.T) {
 	}
 	fullest := checkPlacement(t, p, nodes, n)
 	t.Logf("%d weights in %d shards; a worker takes %.1f GB, and the fullest device %.1f",
-		model.Size, len(p.ranges), float64(n.WorkerBytes(roles.DeviceInfo(nodes[0].Devices[0])))/1e9, float64(fullest)/1e9)
+		model.Size, len(p.ranges), float64(n.WorkerBytes(nodes[0].DeviceInfos()[0]))/1e9, float64(fullest)/1e9)
 	for z := range s.Components {
 		if got := spans(p, z, s.Components, s.Replicas); got > 8 { // 51 GPUs in a row touch 7 or 8 nodes
 			t.Errorf("component %d spans %d nodes", z, got)

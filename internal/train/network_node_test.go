@@ -67,7 +67,8 @@ func (n *network) addNode(devices int) *node {
 	added.host = &roles.Host{Exchange: transfer.Exchange{Node: id, Now: n.clock, Fetch: added.pull}}
 	for range devices {
 		device := cpu.New(1)
-		added.host.Devices, added.Devices = append(added.host.Devices, device), append(added.Devices, roles.DeviceMessage(device.Info()))
+		added.host.Devices = append(added.host.Devices, device)
+		added.AddDevice(device.Info())
 	}
 	fixture.Must(n.t, added.hosting.Start(roles.HostName, 0, func() roles.Role { return added.host.Role(runID, added.work) }))
 	n.nodes = append(n.nodes, added)
@@ -188,7 +189,7 @@ func (p *node) live() (nodes []*messages.Node) {
 			p.heard[peer] = p.network.now
 		}
 		if p.network.now.Sub(p.heard[peer]) < suspicion {
-			nodes = append(nodes, &messages.Node{Id: peer.Id, Name: peer.Name, Build: peer.Build, Devices: peer.Devices, Leaving: peer.Leaving})
+			nodes = append(nodes, &messages.Node{Id: peer.Id, Name: peer.Name, Build: peer.Build, Devices: peer.Devices, Arithmetic: peer.Arithmetic, Leaving: peer.Leaving})
 		}
 	}
 	return nodes
