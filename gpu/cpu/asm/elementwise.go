@@ -1,11 +1,5 @@
 package main
 
-import (
-	x86 "github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
-)
-
 // The constants of gpu.Hash; gpu/devicetest fails if they differ.
 const (
 	hashStride      = 0x9e3779b9
@@ -13,122 +7,97 @@ const (
 	hashMultiplier2 = 0x846ca68b
 )
 
-// atLeast raises v to floor. VMAXPS returns its first operand if either is NaN.
-func atLeast(v, floor reg.Register) { x86.VMAXPS(v, floor, v) }
-
-func (w width) addScaled() {
-	w.function("addScaled", "(dst, x, y []float32, scale float32)")
-	dst, x, y, scale := base("dst"), base("x"), base("y"), w.parameter("scale")
-	w.loopOver("dst").each(func(s step) {
+func addScaled() {
+	function("addScaled", "(dst, x, y []float32, scale float32)")
+	dst, x, y, scale := base("dst"), base("x"), base("y"), parameter("scale")
+	loopOver("dst").each(func(s step) {
 		v := s.read(x)
-		x86.VFMADD231PS(s.read(y), scale, v)
+		fmla(v, s.read(y), scale)
 		s.write(dst, v)
 	})
 	finish()
 }
 
-func (w width) affine() {
-	w.function("affine", "(dst, x []float32, scale, shift float32)")
-	dst, x, scale, shift := base("dst"), base("x"), w.parameter("scale"), w.parameter("shift")
-	w.loopOver("dst").each(func(s step) {
+func affine() {
+	function("affine", "(dst, x []float32, scale, shift float32)")
+	dst, x, scale, shift := base("dst"), base("x"), parameter("scale"), parameter("shift")
+	loopOver("dst").each(func(s step) { s.write(dst, s.plusProduct(shift, scale, s.read(x))) })
+	finish()
+}
+
+// hash emits gpu.Hash of the counters, without its lowest bit.
+func hash(counters, firstMultiplier, secondMultiplier vector) vector {
+	h := newVector()
+	fold := func(v vector, bits int) {
+		high := newVector()
+		shiftRight(high, v, bits)
+		eor(h, v, high)
+	}
+	fold(counters, 16)
+	mul(h, h, firstMultiplier)
+	fold(h, 15)
+	mul(h, h, secondMultiplier)
+	fold(h, 16)
+	shiftRight(h, h, 1)
+	return h
+}
+
+func relu() {
+	function("relu", "(dst, x []float32)")
+	dst, x, floor := base("dst"), base("x"), zero()
+	loopOver("dst").each(func(s step) {
 		v := s.read(x)
-		x86.VFMADD213PS(shift, scale, v)
+		fmax(v, v, floor)
 		s.write(dst, v)
 	})
 	finish()
 }
 
-func (w width) dropout() {
-	w.function("dropout", "(dst, x []float32, seed, threshold uint32, scale float32)")
-	dst, x := base("dst"), base("x")
-	counters, threshold, scale := w.parameter("seed"), w.parameter("threshold"), w.parameter("scale")
-	x86.VPADDD(table("hashStrides", func(i int) uint32 { return uint32(i) * hashStride }), counters, counters)
-	x86.VPSUBD(repeated(1), threshold, threshold) // AVX2 can only test for "greater"
-	advance := w.copyOf(repeated(uint32(w.lanes) * hashStride))
-	first, second := w.copyOf(repeated(hashMultiplier1)), w.copyOf(repeated(hashMultiplier2))
-	w.loopOver("dst").each(func(s step) {
-		hash := w.vector()
-		fold := func(v vector, shift operand.U8) {
-			high := w.vector()
-			x86.VPSRLD(shift, v, high)
-			x86.VXORPS(high, v, hash)
-		}
-		fold(counters, 16)
-		x86.VPMULLD(first, hash, hash)
-		fold(hash, 15)
-		x86.VPMULLD(second, hash, hash)
-		fold(hash, 16)
-		x86.VPSRLD(operand.U8(1), hash, hash)
-		var kept reg.Register = hash
-		if w == avx512 {
-			kept = x86.K()
-		}
-		x86.VPCMPGTD(threshold, hash, kept)
-		v := s.read(x)
-		x86.VMULPS(scale, v, v)
-		w.keep(v, kept)
-		s.write(dst, v)
-		x86.VPADDD(advance, counters, counters)
-	})
-	finish()
-}
-
-func (w width) relu() {
-	w.function("relu", "(dst, x []float32)")
-	dst, x, zero := base("dst"), base("x"), w.zero()
-	w.loopOver("dst").each(func(s step) {
-		v := s.read(x)
-		atLeast(v, zero)
-		s.write(dst, v)
-	})
-	finish()
-}
-
-func (w width) reluBackward() {
-	w.function("reluBackward", "(grad, x []float32)")
-	grad, x, zero := base("grad"), base("x"), w.zero()
-	w.loopOver("grad").each(func(s step) {
+func reluBackward() {
+	function("reluBackward", "(grad, x []float32)")
+	grad, x, floor := base("grad"), base("x"), zero()
+	loopOver("grad").each(func(s step) {
 		g := s.read(grad)
-		w.keep(g, w.compare(s.read(x), notLessOrEqual, zero))
+		drop(g, atMost(s.read(x), floor))
 		s.write(grad, g)
 	})
 	finish()
 }
 
 // sigmoidDivisor returns what emits 1 + exp(−x).
-func (w width) sigmoidDivisor() func(x vector) vector {
-	exp, zero, one, ceiling := w.exponential(), w.zero(), w.constant(1), w.number(expCeiling)
+func sigmoidDivisor() func(x vector) vector {
+	expOf, origin, one, ceiling := exponential(), zero(), constant(1), number(expCeiling)
 	return func(x vector) vector {
-		v := w.vector()
-		x86.VSUBPS(x, zero, v)
-		x86.VMINPS(v, ceiling, v)
-		v = exp(v)
-		x86.VADDPS(one, v, v)
+		v := newVector()
+		fsub(v, origin, x)
+		fmin(v, v, ceiling)
+		v = expOf(v)
+		fadd(v, v, one)
 		return v
 	}
 }
 
-func (w width) swish() {
-	w.function("swish", "(dst, x []float32)")
-	dst, x, divisor := base("dst"), base("x"), w.sigmoidDivisor()
-	w.loopOver("dst").each(func(s step) {
+func swish() {
+	function("swish", "(dst, x []float32)")
+	dst, x, divisor := base("dst"), base("x"), sigmoidDivisor()
+	loopOver("dst").each(func(s step) {
 		v := s.read(x)
-		x86.VDIVPS(divisor(v), v, v)
+		fdiv(v, v, divisor(v))
 		s.write(dst, v)
 	})
 	finish()
 }
 
-func (w width) swishBackward() {
-	w.function("swishBackward", "(grad, x []float32)")
-	grad, x, divisor, one := base("grad"), base("x"), w.sigmoidDivisor(), w.number(1)
-	w.loopOver("grad").each(func(s step) {
-		v, sigmoid, slope := s.read(x), w.vector(), w.vector()
-		x86.VDIVPS(divisor(v), one, sigmoid)
-		x86.VSUBPS(sigmoid, one, slope)
-		x86.VFMADD213PS(one, v, slope)
-		x86.VMULPS(sigmoid, slope, slope)
-		x86.VMULPS(s.read(grad), slope, slope)
+func swishBackward() {
+	function("swishBackward", "(grad, x []float32)")
+	grad, x, divisor, one := base("grad"), base("x"), sigmoidDivisor(), number(1)
+	loopOver("grad").each(func(s step) {
+		v, sigmoid, rest := s.read(x), newVector(), newVector()
+		fdiv(sigmoid, one, divisor(v))
+		fsub(rest, one, sigmoid)
+		slope := s.plusProduct(one, v, rest)
+		fmul(slope, slope, sigmoid)
+		fmul(slope, slope, s.read(grad))
 		s.write(grad, slope)
 	})
 	finish()

@@ -1,3 +1,5 @@
+//go:build neon
+
 package main
 
 // unroll is how many vectors a turn of a loop takes. Each has its own partial
@@ -12,7 +14,8 @@ type loop struct{ bytes register }
 type step struct {
 	width
 	offset register
-	part   int // which of the partial results it adds to
+	part   int    // which of the partial results it adds to
+	own    vector // the vectors below this one outlast the step
 }
 
 func loopOver(slice string) loop { return loop{inBytes(length(slice))} }
@@ -36,7 +39,7 @@ func (l loop) turns(offset register, w width, steps int, body func(step)) {
 		emit("BGE %s", done)
 		place(again)
 		for part := range steps {
-			scope(func() { body(step{w, offset, part}) })
+			scope(func() { body(step{w, offset, part, vector(current.vectors)}) })
 			emit("ADD $%d, %v", w, offset)
 		}
 		emit("CMP %v, %v", end, offset)
@@ -60,6 +63,23 @@ func (s step) trim(v vector) {
 	}
 }
 
+// plusProduct returns addend + a·b, and may overwrite b or an addend that the step has read.
+func (s step) plusProduct(addend, a, b vector) vector {
+	if addend < s.own {
+		addend = copyOf(addend)
+	}
+	fmla(addend, a, b)
+	return addend
+}
+
+// raise takes v's elements into a running maximum, and overwrites v.
+func (s step) raise(largest, v vector) {
+	if s.width == single {
+		spread(v)
+	}
+	fmax(largest, largest, v)
+}
+
 // partials are the unfinished results of a reduction.
 type partials [unroll]vector
 
@@ -81,7 +101,8 @@ func (p partials) reduce(combine, combineNeighbours operation) vector {
 	return p[0]
 }
 
-func (p partials) total() vector { return p.reduce(fadd, faddp) }
+func (p partials) total() vector   { return p.reduce(fadd, faddp) }
+func (p partials) maximum() vector { return p.reduce(fmax, fmaxp) }
 
 // average turns the partial sums of a loop into their mean, in every lane.
 func (l loop) average(sums partials) vector {

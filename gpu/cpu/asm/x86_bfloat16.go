@@ -1,3 +1,5 @@
+//go:build !neon
+
 package main
 
 import (
@@ -45,7 +47,7 @@ func (s step) halves(slice reg.Register) operand.Mem {
 
 // readHalves puts a bfloat16 in the lower half of each lane.
 func (s step) readHalves(slice reg.Register) vector {
-	v := s.vector()
+	v := newVector()
 	if s.mask == nil {
 		x86.VPMOVZXWD(s.halves(slice), v)
 	} else {
@@ -61,14 +63,14 @@ func (s step) readUpperHalves(slice reg.Register) vector {
 }
 
 func widen() {
-	avx512.function("widen", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)")
-	avx512.eachRow(4, 2, func(s step, dst, src reg.Register) { s.write(dst, s.readUpperHalves(src)) })
+	function("widen", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)")
+	eachRow(4, 2, func(s step, dst, src reg.Register) { s.write(dst, s.readUpperHalves(src)) })
 }
 
 // round leaves to the instruction, if there is one, each vector that has no denormal number.
 func round(name string, emulated bool) {
-	avx512.function(name, "(dst []uint16, src []float32, dstStride, srcStride, rows, cols int)")
-	avx512.eachRow(2, 4, func(s step, dst, src reg.Register) {
+	function(name, "(dst []uint16, src []float32, dstStride, srcStride, rows, cols int)")
+	eachRow(2, 4, func(s step, dst, src reg.Register) {
 		v, lanes, done := reg.Z0, x86.K(), newLabel("rounded")
 		x86.VMOVAPS(s.read(src), v)
 		if !emulated {
@@ -82,7 +84,7 @@ func round(name string, emulated bool) {
 			x86.JMP(done)
 			place(slowly)
 		}
-		roundLanes(v, s.vector(), lanes)
+		roundLanes(v, newVector(), lanes)
 		x86.VPMOVDW(masked(v, s.mask, s.halves(dst))...)
 		place(done)
 	})
@@ -97,20 +99,20 @@ func masked(from operand.Op, mask reg.Register, to operand.Op) []operand.Op {
 }
 
 func reluBackwardHalves() {
-	avx512.function("reluBackwardHalves", "(grad, x []uint16)")
-	grad, x, zero := base("grad"), base("x"), avx512.zero()
-	avx512.loopOver("grad").each(func(s step) {
+	function("reluBackwardHalves", "(grad, x []uint16)")
+	grad, x, floor := base("grad"), base("x"), zero()
+	loopOver("grad").each(func(s step) {
 		g := s.readHalves(grad)
-		s.keep(g, s.compare(s.readUpperHalves(x), notLessOrEqual, zero))
+		drop(g, atMost(s.readUpperHalves(x), floor))
 		x86.VPMOVDW(masked(g, s.mask, s.halves(grad))...)
 	})
 	finish()
 }
 
 func pairRows() {
-	avx512.function("pairRows", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)")
+	function("pairRows", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)")
 	dst, lower, dstStride, srcStride := base("dst"), base("src"), stride("dstStride"), strideOf("srcStride", 2)
-	rows, cols, upper := integer("rows"), avx512.loop(integer("cols")), x86.GP64()
+	rows, cols, upper := integer("rows"), loopOf(integer("cols")), x86.GP64()
 	again, odd, done := newLabel("pair"), newLabel("odd"), newLabel("done")
 	place(again)
 	x86.SUBQ(operand.I8(1), rows)
@@ -141,7 +143,7 @@ func pairRows() {
 // pairTile computes up to tileRows rows of one panel. The emulated one gives the same
 // bits without AVX-512 BF16: two multiply-adds for each word, with denormals flushed.
 func pairTile(name string, emulated bool) {
-	avx512.function(name, "(c *byte, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu, narrow bool)")
+	function(name, "(c *byte, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu, narrow bool)")
 	var usual operand.Mem
 	if emulated {
 		const flushing = 0x9fc0 // the usual MXCSR, with FTZ and DAZ

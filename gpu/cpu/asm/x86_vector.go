@@ -1,3 +1,5 @@
+//go:build !neon
+
 package main
 
 import (
@@ -20,9 +22,13 @@ type width struct {
 var (
 	avx2   = width{"AVX2", 8, 2}
 	avx512 = width{"AVX512", 16, 4}
+	set    width // that of the kernel being written
 )
 
-type vector = reg.VecVirtual
+type (
+	vector = reg.VecVirtual
+	source = operand.Op // a vector, or one in memory
+)
 
 // Predicates of VCMPPS. The negated ones hold for NaN.
 const (
@@ -32,8 +38,8 @@ const (
 	greater        = operand.U8(0x1e)
 )
 
-func (w width) function(name, signature string) {
-	x86.TEXT(name+w.suffix, x86.NOSPLIT, "func"+signature)
+func function(name, signature string) {
+	x86.TEXT(name+set.suffix, x86.NOSPLIT, "func"+signature)
 	x86.Pragma("noescape")
 }
 
@@ -81,28 +87,28 @@ func clone(r reg.Register) reg.Register {
 
 func result(name string, v vector) { x86.VMOVSS(v.AsX(), address(x86.Return(name))) }
 
-func (w width) vector() vector {
-	if w == avx512 {
+func newVector() vector {
+	if set == avx512 {
 		return x86.ZMM()
 	}
 	return x86.YMM()
 }
 
-func (w width) zero() vector {
-	v := w.vector()
+func zero() vector {
+	v := newVector()
 	x86.VXORPS(v, v, v)
 	return v
 }
 
-func (w width) copyOf(source operand.Op) vector {
-	v := w.vector()
-	x86.VMOVUPS(source, v)
+func copyOf(from source) vector {
+	v := newVector()
+	x86.VMOVUPS(from, v)
 	return v
 }
 
 // parameter loads a 32-bit parameter into every lane.
-func (w width) parameter(name string) vector {
-	v := w.vector()
+func parameter(name string) vector {
+	v := newVector()
 	x86.VBROADCASTSS(address(x86.Param(name)), v)
 	return v
 }
@@ -124,27 +130,50 @@ func repeated(bits uint32) operand.Mem {
 	return table(fmt.Sprintf("all%08x", bits), func(int) uint32 { return bits })
 }
 
-func (w width) number(x float32) vector { return w.copyOf(repeated(math.Float32bits(x))) }
+func number(x float32) vector { return copyOf(repeated(math.Float32bits(x))) }
+
+func fadd(d, n vector, m source)        { x86.VADDPS(m, n, d) }
+func fsub(d, n, m vector)               { x86.VSUBPS(m, n, d) }
+func fmul(d, n, m vector)               { x86.VMULPS(m, n, d) }
+func fdiv(d, n, m vector)               { x86.VDIVPS(m, n, d) }
+func fmax(d, n, m reg.Register)         { x86.VMAXPS(n, m, d) }       // n if either is NaN
+func fmin(d, n, m vector)               { x86.VMINPS(n, m, d) }       // n if either is NaN
+func fmla(d vector, n source, m vector) { x86.VFMADD231PS(n, m, d) }  // d += n·m
+func fmls(d vector, n source, m vector) { x86.VFNMADD231PS(n, m, d) } // d −= n·m
+func fsqrt(d, n vector)                 { x86.VSQRTPS(n, d) }
+func mul(d, n, m vector)                { x86.VPMULLD(m, n, d) }
+func eor(d, n, m vector)                { x86.VXORPS(m, n, d) }
+func shiftLeft(d, n vector, bits int)   { x86.VPSLLD(operand.U8(bits), n, d) }
+func shiftRight(d, n vector, bits int)  { x86.VPSRLD(operand.U8(bits), n, d) }
+
+// polynomial takes the highest power's coefficient first.
+func polynomial(coefficients []source, x vector) vector {
+	y := copyOf(coefficients[0])
+	for _, coefficient := range coefficients[1:] {
+		x86.VFMADD213PS(coefficient, x, y)
+	}
+	return y
+}
 
 // constant is like number, but stays in memory where registers are few.
-func (w width) constant(x float32) operand.Op {
-	if w == avx512 {
-		return w.number(x)
+func constant(x float32) source {
+	if set == avx512 {
+		return number(x)
 	}
 	return repeated(math.Float32bits(x))
 }
 
 // firstLanes returns a mask of n lanes.
-func (w width) firstLanes(n reg.Register) reg.Register {
+func firstLanes(n reg.Register) reg.Register {
 	r := x86.GP64()
-	if w == avx512 {
+	if set == avx512 {
 		mask := x86.K()
 		x86.MOVQ(operand.I32(-1), r)
 		x86.BZHIQ(n, r, r)
 		x86.KMOVW(r.As32(), mask)
 		return mask
 	}
-	mask := w.vector()
+	mask := newVector()
 	x86.VMOVQ(n, mask.AsX())
 	x86.VPBROADCASTD(mask.AsX(), mask)
 	x86.VPCMPGTD(table("lanes", func(i int) uint32 { return uint32(i) }), mask, mask)
@@ -152,20 +181,32 @@ func (w width) firstLanes(n reg.Register) reg.Register {
 }
 
 // compare returns the mask of the lanes where "a predicate b" holds.
-func (w width) compare(a vector, predicate operand.U8, b operand.Op) reg.Register {
-	var mask reg.Register = w.vector()
-	if w == avx512 {
+func compare(a vector, predicate operand.U8, b operand.Op) reg.Register {
+	var mask reg.Register = newVector()
+	if set == avx512 {
 		mask = x86.K()
 	}
 	x86.VCMPPS(predicate, b, a, mask)
 	return mask
 }
 
+// These choose lanes for drop to zero, by a mask of the others. NaN is never among them.
+func atMost(a, b vector) reg.Register       { return compare(a, notLessOrEqual, b) }
+func below(a vector, b source) reg.Register { return compare(a, notLess, b) }
+
+func smaller(a vector, b source) reg.Register {
+	size := newVector()
+	x86.VANDPS(repeated(1<<31-1), a, size)
+	return below(size, b)
+}
+
+func drop(v vector, others reg.Register) { keep(v, others) }
+
 // keep zeroes the lanes outside a mask. Here and below, a nil mask is all lanes.
-func (w width) keep(v vector, mask reg.Register) {
+func keep(v vector, mask reg.Register) {
 	switch {
 	case mask == nil:
-	case w == avx512:
+	case set == avx512:
 		x86.VMOVAPS_Z(v, mask, v)
 	default:
 		x86.VANDPS(mask, v, v)
@@ -173,11 +214,11 @@ func (w width) keep(v vector, mask reg.Register) {
 }
 
 // assign copies the lanes inside a mask.
-func (w width) assign(dst, src vector, mask reg.Register) {
+func assign(dst, src vector, mask reg.Register) {
 	switch {
 	case mask == nil:
 		x86.VMOVAPS(src, dst)
-	case w == avx512:
+	case set == avx512:
 		x86.VMOVAPS(src, mask, dst)
 	default:
 		x86.VBLENDVPS(mask, src, dst, dst)
@@ -185,33 +226,41 @@ func (w width) assign(dst, src vector, mask reg.Register) {
 }
 
 // load reads the lanes inside a mask, and zeroes the others.
-func (w width) load(from operand.Mem, v vector, mask reg.Register) {
+func load(from operand.Mem, v vector, mask reg.Register) {
 	switch {
 	case mask == nil:
 		x86.VMOVUPS(from, v)
-	case w == avx512:
+	case set == avx512:
 		x86.VMOVUPS_Z(from, mask, v)
 	default:
 		x86.VMASKMOVPS(from, mask, v)
 	}
 }
 
-func (w width) store(v vector, to operand.Mem, mask reg.Register) {
+func store(v vector, to operand.Mem, mask reg.Register) {
 	switch {
 	case mask == nil:
 		x86.VMOVUPS(v, to)
-	case w == avx512:
+	case set == avx512:
 		x86.VMOVUPS(v, mask, to)
 	default:
 		x86.VMASKMOVPS(v, mask, to)
 	}
 }
 
-// reduce combines the lanes of v, and leaves the result in all of them.
-func (w width) reduce(v vector, combine func(...operand.Op)) {
-	other := w.vector()
+// partials are the unfinished results of a reduction. No loop is unrolled, so there is one.
+type partials [1]vector
+
+func newPartials(first vector) partials { return partials{first} }
+
+func (p partials) total() vector   { return p.reduce(x86.VADDPS) }
+func (p partials) maximum() vector { return p.reduce(x86.VMAXPS) }
+
+// reduce combines the lanes of p, and returns the result in all of them.
+func (p partials) reduce(combine func(...operand.Op)) vector {
+	v, other := p[0], newVector()
 	swaps := []operand.U8{0x4e, 0xb1} // halves, then neighbours
-	if w == avx512 {
+	if set == avx512 {
 		for _, swap := range swaps {
 			x86.VSHUFF32X4(swap, v, v, other)
 			combine(other, v, v)
@@ -224,31 +273,30 @@ func (w width) reduce(v vector, combine func(...operand.Op)) {
 		x86.VPERMILPS(swap, v, other)
 		combine(other, v, v)
 	}
+	return v
 }
 
 // A loop walks over n elements. Its tail runs the same instructions under a
 // mask, so an element's bits do not depend on its place.
 type loop struct {
-	width
-	n, whole reg.Register
-	tail     reg.Register
+	n, whole, tail reg.Register
 }
 
 // A step is one vector's worth of a loop.
 type step struct {
-	width
 	index, mask reg.Register
+	part        int // which of the partial results it adds to
 }
 
-func (w width) loopOver(slice string) loop {
-	return w.loop(x86.Load(x86.Param(slice).Len(), x86.GP64()))
+func loopOver(slice string) loop {
+	return loopOf(x86.Load(x86.Param(slice).Len(), x86.GP64()))
 }
 
-func (w width) loop(n reg.Register) loop {
+func loopOf(n reg.Register) loop {
 	whole, rest := clone(n), clone(n)
-	x86.ANDQ(operand.I8(-w.lanes), whole)
+	x86.ANDQ(operand.I8(-set.lanes), whole)
 	x86.SUBQ(whole, rest)
-	return loop{w, n, whole, w.firstLanes(rest)}
+	return loop{n, whole, firstLanes(rest)}
 }
 
 func (l loop) each(body func(step)) {
@@ -258,32 +306,47 @@ func (l loop) each(body func(step)) {
 	x86.TESTQ(l.whole, l.whole)
 	x86.JZ(tail)
 	place(again)
-	body(step{l.width, index, nil})
-	x86.ADDQ(operand.I8(l.lanes), index)
+	body(step{index: index})
+	x86.ADDQ(operand.I8(set.lanes), index)
 	x86.CMPQ(index, l.whole)
 	x86.JLT(again)
 	place(tail)
 	x86.CMPQ(index, l.n)
 	x86.JEQ(done)
-	body(step{l.width, index, l.tail})
+	body(step{index: index, mask: l.tail})
 	place(done)
 }
 
 // average turns the partial sums of a loop into their mean, in every lane.
-func (l loop) average(sums vector) {
-	l.reduce(sums, x86.VADDPS)
-	count := l.zero()
+func (l loop) average(sums partials) vector {
+	mean, count := sums.total(), zero()
 	x86.VCVTSI2SSQ(l.n, count.AsX(), count.AsX())
 	x86.VBROADCASTSS(count.AsX(), count)
-	x86.VDIVPS(count, sums, sums)
+	fdiv(mean, mean, count)
+	return mean
 }
 
 func (s step) read(slice reg.Register) vector {
-	v := s.vector()
-	s.load(operand.Mem{Base: slice, Index: s.index, Scale: 4}, v, s.mask)
+	v := newVector()
+	load(operand.Mem{Base: slice, Index: s.index, Scale: 4}, v, s.mask)
 	return v
 }
 
 func (s step) write(slice reg.Register, v vector) {
-	s.store(v, operand.Mem{Base: slice, Index: s.index, Scale: 4}, s.mask)
+	store(v, operand.Mem{Base: slice, Index: s.index, Scale: 4}, s.mask)
+}
+
+// trim zeroes the lanes of v that hold no element.
+func (s step) trim(v vector) { keep(v, s.mask) }
+
+// plusProduct returns addend + a·b, and overwrites b.
+func (step) plusProduct(addend, a, b vector) vector {
+	x86.VFMADD213PS(addend, a, b)
+	return b
+}
+
+// raise takes v's elements into a running maximum, and overwrites v.
+func (s step) raise(largest, v vector) {
+	fmax(v, largest, v)
+	assign(largest, v, s.mask)
 }

@@ -1,3 +1,5 @@
+//go:build !neon
+
 package main
 
 import (
@@ -32,7 +34,7 @@ func panelMasks() [panelVectors]reg.Register {
 
 // int8Tile computes up to tileRows rows of one panel.
 func int8Tile() {
-	avx512.function("int8Tile", "(c, bias, a, panel *float32, rows, cols, words, cRow, aRow int, relu bool)")
+	function("int8Tile", "(c, bias, a, panel *float32, rows, cols, words, cRow, aRow int, relu bool)")
 	forEachHeight(integer("rows"), int8TileOfHeight)
 }
 
@@ -111,7 +113,7 @@ func allLanes(combine func(...operand.Op)) {
 }
 
 func quantiseRow() {
-	avx512.function("quantiseRow", "(dst, x []float32, flip uint32) (offset int32)")
+	function("quantiseRow", "(dst, x []float32, flip uint32) (offset int32)")
 	// Compared as integers, a NaN is the largest size, and so spoils the scale.
 	x86.VPXORD(reg.Z1, reg.Z1, reg.Z1)
 	eachVector(reg.Z0, func() {

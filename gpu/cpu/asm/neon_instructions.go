@@ -1,3 +1,5 @@
+//go:build neon
+
 package main
 
 import (
@@ -67,7 +69,6 @@ func fmlaByFirst(d, n, m vector) {
 }
 
 func fsqrt(d, n vector) { word(0x6ea1f800, d, n, 0, fmt.Sprintf("fsqrt v%d.4s, v%d.4s", d, n)) }
-func fneg(d, n vector)  { word(0x6ea0f800, d, n, 0, fmt.Sprintf("fneg v%d.4s, v%d.4s", d, n)) }
 
 func shiftLeft(d, n vector, bits int)  { emit("VSHL $%d, V%d.S4, V%d.S4", bits, n, d) }
 func shiftRight(d, n vector, bits int) { emit("VUSHR $%d, V%d.S4, V%d.S4", bits, n, d) }
@@ -100,6 +101,36 @@ func repeated(bits uint32) vector {
 }
 
 func number(x float32) vector { return repeated(math.Float32bits(x)) }
+
+// A source is what an operation may read.
+type source = vector
+
+func constant(x float32) source { return number(x) }
+
+// These return the lanes for drop to zero. NaN is never among them.
+func atMost(a, b vector) vector  { return lanesWhere(fcmge, b, a) }
+func below(a, b vector) vector   { return lanesWhere(fcmgt, b, a) }
+func smaller(a, b vector) vector { return lanesWhere(facgt, b, a) }
+
+func lanesWhere(holds operation, n, m vector) vector {
+	mask := newVector()
+	holds(mask, n, m)
+	return mask
+}
+
+func drop(v, mask vector) { bic(v, v, mask) }
+
+// polynomial takes the highest power's coefficient first. Since fmla overwrites its
+// addend, Horner's rule goes between two registers.
+func polynomial(coefficients []source, x vector) vector {
+	y, terms := coefficients[0], []vector{newVector(), newVector()}
+	for i, coefficient := range coefficients[1:] {
+		move(terms[i%2], coefficient)
+		fmla(terms[i%2], y, x)
+		y = terms[i%2]
+	}
+	return y
+}
 
 // A width is how many bytes a load or a store moves. NEON has no masks, so what
 // does not fill a vector goes through the first lane, an element at a time.

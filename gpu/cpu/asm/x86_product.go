@@ -1,3 +1,5 @@
+//go:build !neon
+
 package main
 
 import (
@@ -57,44 +59,44 @@ func reluIfAsked[V reg.Register](sums []V, zero reg.Register) {
 	x86.JEQ(activated)
 	x86.VXORPS(zero, zero, zero)
 	for _, sum := range sums {
-		atLeast(sum, zero)
+		fmax(sum, sum, zero)
 	}
 	place(activated)
 }
 
 // tile computes up to tileRows rows of one panel of a block. It branches to a
 // loop of its own for each shape.
-func (w width) tile() {
-	w.function("tile", "(c, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu bool)")
+func tile() {
+	function("tile", "(c, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu bool)")
 	rows, cols := integer("rows"), integer("cols")
 	ofWidth := func(vectors int, mask reg.Register) {
-		forEachHeight(rows, func(height int) { w.tileOfShape(height, vectors, mask) })
+		forEachHeight(rows, func(height int) { tileOfShape(height, vectors, mask) })
 	}
 
 	partial := newLabel("partial")
-	x86.CMPQ(cols, operand.I8(w.tileVectors*w.lanes))
+	x86.CMPQ(cols, operand.I8(set.tileVectors*set.lanes))
 	x86.JLT(partial)
-	ofWidth(w.tileVectors, nil)
+	ofWidth(set.tileVectors, nil)
 	place(partial)
-	for vectors := 1; vectors < w.tileVectors; vectors++ {
+	for vectors := 1; vectors < set.tileVectors; vectors++ {
 		wider := newLabel("wider")
-		x86.CMPQ(cols, operand.I8(w.lanes))
+		x86.CMPQ(cols, operand.I8(set.lanes))
 		x86.JGT(wider)
-		ofWidth(vectors, w.firstLanes(cols))
+		ofWidth(vectors, firstLanes(cols))
 		place(wider)
-		x86.SUBQ(operand.I8(w.lanes), cols)
+		x86.SUBQ(operand.I8(set.lanes), cols)
 	}
-	ofWidth(w.tileVectors, w.firstLanes(cols))
+	ofWidth(set.tileVectors, firstLanes(cols))
 }
 
-func (w width) tileOfShape(rows, vectors int, lastMask reg.Register) {
+func tileOfShape(rows, vectors int, lastMask reg.Register) {
 	x86.Commentf("%d rows of %d vectors", rows, vectors)
-	at := func(row reg.Register, v int) operand.Mem { return operand.Mem{Base: row, Disp: 4 * w.lanes * v} }
+	at := func(row reg.Register, v int) operand.Mem { return operand.Mem{Base: row, Disp: 4 * set.lanes * v} }
 	masks := make([]reg.Register, vectors)
 	masks[vectors-1] = lastMask
 	sums := make([]vector, rows*vectors)
 	for i := range sums {
-		sums[i] = w.zero()
+		sums[i] = zero()
 	}
 	walk := func(row, stride reg.Register, visit func(sum vector, element operand.Mem, mask reg.Register)) {
 		for i, sum := range sums {
@@ -108,7 +110,7 @@ func (w width) tileOfShape(rows, vectors int, lastMask reg.Register) {
 	started, start := newLabel("started"), integer("start")
 	x86.TESTQ(start, start)
 	x86.JZ(started)
-	walk(start, stride("startRow"), func(sum vector, element operand.Mem, mask reg.Register) { w.load(element, sum, mask) })
+	walk(start, stride("startRow"), func(sum vector, element operand.Mem, mask reg.Register) { load(element, sum, mask) })
 	place(started)
 
 	a, b, depth := newRowsOfA(rows), integer("b"), integer("depth")
@@ -117,11 +119,11 @@ func (w width) tileOfShape(rows, vectors int, lastMask reg.Register) {
 	place(again)
 	bs := make([]vector, vectors)
 	for v := range bs {
-		bs[v] = w.vector()
-		w.load(at(b, v), bs[v], masks[v])
+		bs[v] = newVector()
+		load(at(b, v), bs[v], masks[v])
 	}
 	for r := range rows {
-		x := w.vector()
+		x := newVector()
 		x86.VBROADCASTSS(a.element(r), x)
 		for v := range bs {
 			x86.VFMADD231PS(bs[v], x, sums[r*vectors+v])
@@ -132,20 +134,20 @@ func (w width) tileOfShape(rows, vectors int, lastMask reg.Register) {
 	x86.DECQ(depth)
 	x86.JNZ(again)
 
-	reluIfAsked(sums, w.vector())
-	walk(integer("c"), stride("cRow"), w.store)
+	reluIfAsked(sums, newVector())
+	walk(integer("c"), stride("cRow"), store)
 	finish()
 }
 
-func (w width) copyRows() {
-	w.function("copyRows", "(dst, src []float32, dstStride, srcStride, rows, cols int)")
-	w.eachRow(4, 4, func(s step, dst, src reg.Register) { s.write(dst, s.read(src)) })
+func copyRows() {
+	function("copyRows", "(dst, src []float32, dstStride, srcStride, rows, cols int)")
+	eachRow(4, 4, func(s step, dst, src reg.Register) { s.write(dst, s.read(src)) })
 }
 
 // eachRow is the whole of a kernel that maps a matrix to another, with elements of these sizes.
-func (w width) eachRow(dstSize, srcSize int, body func(s step, dst, src reg.Register)) {
+func eachRow(dstSize, srcSize int, body func(s step, dst, src reg.Register)) {
 	dst, src, dstStride, srcStride := base("dst"), base("src"), strideOf("dstStride", dstSize), strideOf("srcStride", srcSize)
-	rows, cols := integer("rows"), w.loop(integer("cols"))
+	rows, cols := integer("rows"), loopOf(integer("cols"))
 	again := newLabel("row")
 	place(again)
 	cols.each(func(s step) { body(s, dst, src) })
@@ -160,7 +162,7 @@ func (w width) eachRow(dstSize, srcSize int, body func(s step, dst, src reg.Regi
 // columns; the last row stands in for missing ones. Loads limit it, so wider
 // vectors would gain nothing.
 func transpose() {
-	avx2.function("transposeStrip", "(dst, src *float32, dstStride, srcStride, rows, cols int)")
+	function("transposeStrip", "(dst, src *float32, dstStride, srcStride, rows, cols int)")
 	srcStride, rows := stride("srcStride"), integer("rows")
 	sources := []reg.Register{integer("src")}
 	for r := 1; r < 8; r++ {

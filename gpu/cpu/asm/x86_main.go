@@ -1,0 +1,78 @@
+//go:build !neon
+
+package main
+
+import (
+	x86 "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	for _, set = range []width{avx2, avx512} {
+		tile()
+		copyRows()
+		everySet()
+	}
+	set = avx2
+	transpose()
+	set = avx512
+	widen()
+	round("round", false)
+	round("emulatedRound", true)
+	reluBackwardHalves()
+	pairRows()
+	pairTile("pairTile", false)
+	pairTile("emulatedPairTile", true)
+	int8Tile()
+	quantiseRow()
+	x86.Generate()
+}
+
+func dropout() {
+	function("dropout", "(dst, x []float32, seed, threshold uint32, scale float32)")
+	dst, x := base("dst"), base("x")
+	counters, threshold, scale := parameter("seed"), parameter("threshold"), parameter("scale")
+	x86.VPADDD(table("hashStrides", func(i int) uint32 { return uint32(i) * hashStride }), counters, counters)
+	x86.VPSUBD(repeated(1), threshold, threshold) // AVX2 can only test for "greater"
+	advance := copyOf(repeated(uint32(set.lanes) * hashStride))
+	first, second := copyOf(repeated(hashMultiplier1)), copyOf(repeated(hashMultiplier2))
+	loopOver("dst").each(func(s step) {
+		h := hash(counters, first, second)
+		var kept reg.Register = h
+		if set == avx512 {
+			kept = x86.K()
+		}
+		x86.VPCMPGTD(threshold, h, kept)
+		v := s.read(x)
+		x86.VMULPS(scale, v, v)
+		keep(v, kept)
+		s.write(dst, v)
+		x86.VPADDD(advance, counters, counters)
+	})
+	finish()
+}
+
+func firstAbove() {
+	function("firstAbove", "(x []float32, bar float32) (index int)")
+	x, bar, row := base("x"), parameter("bar"), loopOver("x")
+	found, index, hits := newLabel("found"), x86.GP64(), x86.GP64()
+	row.each(func(s step) {
+		v := copyOf(bar)
+		assign(v, s.read(x), s.mask)
+		if above := compare(v, greater, bar); set == avx512 {
+			x86.KMOVW(above, hits.As32())
+		} else {
+			x86.VMOVMSKPS(above, hits.As32())
+		}
+		x86.MOVQ(s.index, index)
+		x86.TESTL(hits.As32(), hits.As32())
+		x86.JNZ(found)
+	})
+	x86.Store(row.n, x86.Return("index"))
+	finish()
+	place(found)
+	x86.BSFL(hits.As32(), hits.As32())
+	x86.ADDQ(hits, index)
+	x86.Store(index, x86.Return("index"))
+	finish()
+}
