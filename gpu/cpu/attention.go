@@ -114,7 +114,7 @@ func (j *attentionJob) keysOf(w *working, p part, slot int, t *thread) matrix {
 	gathered := matrix{t.floats(slot, p.rows*p.cols), p.rows, p.cols, p.cols}
 	for i, place := range j.keyRows[p.row:][:p.rows] {
 		if row := checkIndex("Attention.KeyRows", place, w.rows); w.narrow() {
-			t.widen(gathered.row(i), w.halvesFrom(row, p.col), 0, 0, 1, p.cols)
+			t.widenRow(gathered.row(i), w.halvesFrom(row, p.col))
 		} else {
 			copy(gathered.row(i), w.from(row, p.col))
 		}
@@ -130,13 +130,11 @@ func (t *thread) transposed(slot int, m *matrix) matrix {
 
 // Attention runs gpu.Attention. LogSumExp may be left out.
 func (d *Device) Attention(op gpu.Attention) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	j := &d.jobs.attention
-	*j = d.attention(&op)
-	d.pool.run(j, j.spans.rows*j.groups)
+	d.do(func() {
+		j := &d.jobs.attention
+		*j = d.attention(&op)
+		d.pool.run(j, j.spans.rows*j.groups)
+	})
 }
 
 func (j *attentionJob) do(item int, t *thread) {
@@ -211,23 +209,21 @@ type attentionBackwardJob struct {
 
 // AttentionBackward computes the gradients of gpu.Attention.
 func (d *Device) AttentionBackward(op gpu.Attention, grad gpu.AttentionGrad) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	if op.KeyRows.Present() || !op.LogSumExp.Present() {
-		panic("cpu: AttentionBackward needs LogSumExp, and cannot have KeyRows")
-	}
-	rows, keys, width := op.Query.Rows, op.Key.Rows, op.Query.Cols
-	j := &d.jobs.attentionBackward
-	*j = attentionBackwardJob{
-		attentionJob: d.attention(&op),
-		dOut:         d.working("AttentionGrad.Out", grad.Out, rows, width),
-		dQuery:       d.working("AttentionGrad.Query", grad.Query, rows, width),
-		dKey:         d.working("AttentionGrad.Key", grad.Key, keys, width),
-		dValue:       d.working("AttentionGrad.Value", grad.Value, keys, width),
-	}
-	d.pool.run(j, j.spans.rows*j.groups)
+	d.do(func() {
+		if op.KeyRows.Present() || !op.LogSumExp.Present() {
+			panic("cpu: AttentionBackward needs LogSumExp, and cannot have KeyRows")
+		}
+		rows, keys, width := op.Query.Rows, op.Key.Rows, op.Query.Cols
+		j := &d.jobs.attentionBackward
+		*j = attentionBackwardJob{
+			attentionJob: d.attention(&op),
+			dOut:         d.working("AttentionGrad.Out", grad.Out, rows, width),
+			dQuery:       d.working("AttentionGrad.Query", grad.Query, rows, width),
+			dKey:         d.working("AttentionGrad.Key", grad.Key, keys, width),
+			dValue:       d.working("AttentionGrad.Value", grad.Value, keys, width),
+		}
+		d.pool.run(j, j.spans.rows*j.groups)
+	})
 }
 
 func (j *attentionBackwardJob) do(item int, t *thread) {

@@ -24,22 +24,20 @@ type crossEntropyJob struct {
 
 // CrossEntropy runs gpu.CrossEntropy.
 func (d *Device) CrossEntropy(op gpu.CrossEntropy) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	rows, vocabulary := op.Logits.Rows, op.Logits.Cols
-	j := &d.jobs.crossEntropy
-	*j = crossEntropyJob{
-		rowRuns:   cutRows(rows, vocabulary),
-		logits:    d.working("CrossEntropy.Logits", op.Logits, rows, vocabulary),
-		targets:   d.ints("CrossEntropy.Targets", op.Targets, 1, rows).data,
-		weights:   d.optional("CrossEntropy.Weights", op.Weights, 1, rows).data,
-		logProbs:  d.matrix("CrossEntropy.LogProbs", op.LogProbs, 1, rows).data,
-		losses:    d.optional("CrossEntropy.Losses", op.Losses, 1, rows).data,
-		smoothing: op.Smoothing,
-	}
-	d.pool.run(j, j.count)
+	d.do(func() {
+		rows, vocabulary := op.Logits.Rows, op.Logits.Cols
+		j := &d.jobs.crossEntropy
+		*j = crossEntropyJob{
+			rowRuns:   cutRows(rows, vocabulary),
+			logits:    d.working("CrossEntropy.Logits", op.Logits, rows, vocabulary),
+			targets:   d.ints("CrossEntropy.Targets", op.Targets, 1, rows).data,
+			weights:   d.optional("CrossEntropy.Weights", op.Weights, 1, rows).data,
+			logProbs:  d.matrix("CrossEntropy.LogProbs", op.LogProbs, 1, rows).data,
+			losses:    d.optional("CrossEntropy.Losses", op.Losses, 1, rows).data,
+			smoothing: op.Smoothing,
+		}
+		d.pool.run(j, j.count)
+	})
 }
 
 func (j *crossEntropyJob) do(item int, t *thread) {

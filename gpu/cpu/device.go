@@ -46,21 +46,17 @@ type Device struct {
 	pool    *pool
 	// Jobs live here, and not in closures, so that a call allocates nothing.
 	jobs struct {
-		copy              copyJob
-		zero              zeroJob
+		elementwise       elementwiseJob
 		embed             embedJob
 		embedBackward     embedBackwardJob
 		product           productJob
 		int8s             int8Job
-		activation        activationBackwardJob
 		norm              normJob
 		normBackward      normBackwardJob
 		attention         attentionJob
 		attentionBackward attentionBackwardJob
 		crossEntropy      crossEntropyJob
 		topK              topKJob
-		add               addJob
-		round             roundJob
 		squareSums        squareSumsJob
 		adam              adamJob
 	}
@@ -99,17 +95,14 @@ func New(threads int) *Device {
 // Info describes the device.
 func (d *Device) Info() gpu.Info { return d.info }
 
-// begin locks the device for an operation, unless it has failed or is closed.
-func (d *Device) begin() bool {
+// do runs an operation with the device locked, unless that has failed or is closed.
+func (d *Device) do(operation func()) {
 	d.mu.Lock()
-	if d.failure != nil {
-		d.mu.Unlock()
-		return false
+	defer d.mu.Unlock()
+	if d.failure == nil {
+		operation()
 	}
-	return true
 }
-
-func (d *Device) end() { d.mu.Unlock() }
 
 // pastEvent has already happened.
 type pastEvent struct{ failure error }
@@ -131,9 +124,8 @@ func (d *Device) Record() gpu.Event {
 // Await blocks until the event has happened. If its device failed, this one
 // fails too, since later work would read results that were never computed.
 func (d *Device) Await(event gpu.Event) {
-	if err := event.Wait(); err != nil && d.begin() {
-		defer d.end()
-		d.failure = err
+	if err := event.Wait(); err != nil {
+		d.do(func() { d.failure = err })
 	}
 }
 

@@ -13,23 +13,21 @@ type embedJob struct {
 
 // Embed runs gpu.Embed.
 func (d *Device) Embed(op gpu.Embed) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	rows, width := op.Out.Rows, op.Out.Cols
-	j := &d.jobs.embed
-	*j = embedJob{
-		rowRuns:   cutRows(rows, width),
-		table:     d.matrix("Embed.Table", op.Table, op.Table.Rows, width),
-		sinusoids: d.matrix("Embed.Sinusoids", op.Sinusoids, op.Sinusoids.Rows, width),
-		out:       d.working("Embed.Out", op.Out, rows, width),
-		ids:       d.ints("Embed.IDs", op.IDs, 1, rows).data,
-		positions: d.ints("Embed.Positions", op.Positions, 1, rows).data,
-		scale:     op.Scale,
-		dropout:   d.dropout(op.Dropout, rows),
-	}
-	d.pool.run(j, j.count)
+	d.do(func() {
+		rows, width := op.Out.Rows, op.Out.Cols
+		j := &d.jobs.embed
+		*j = embedJob{
+			rowRuns:   cutRows(rows, width),
+			table:     d.matrix("Embed.Table", op.Table, op.Table.Rows, width),
+			sinusoids: d.matrix("Embed.Sinusoids", op.Sinusoids, op.Sinusoids.Rows, width),
+			out:       d.working("Embed.Out", op.Out, rows, width),
+			ids:       d.ints("Embed.IDs", op.IDs, 1, rows).data,
+			positions: d.ints("Embed.Positions", op.Positions, 1, rows).data,
+			scale:     op.Scale,
+			dropout:   d.dropout(op.Dropout, rows),
+		}
+		d.pool.run(j, j.count)
+	})
 }
 
 func (j *embedJob) do(item int, t *thread) {
@@ -62,21 +60,19 @@ type embedBackwardJob struct {
 
 // EmbedBackward computes the gradient of gpu.Embed.
 func (d *Device) EmbedBackward(op gpu.Embed, grad gpu.EmbedGrad) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	rows, width := op.IDs.Cols, op.Table.Cols
-	j := &d.jobs.embedBackward
-	*j = embedBackwardJob{
-		items:   min(len(d.pool.threads), cutRows(rows, width).count),
-		dOut:    d.working("EmbedGrad.Out", grad.Out, rows, width),
-		dTable:  d.matrix("EmbedGrad.Table", grad.Table, op.Table.Rows, width),
-		ids:     d.ints("Embed.IDs", op.IDs, 1, rows).data,
-		scale:   op.Scale,
-		dropout: d.dropout(op.Dropout, rows),
-	}
-	d.pool.run(j, j.items)
+	d.do(func() {
+		rows, width := op.IDs.Cols, op.Table.Cols
+		j := &d.jobs.embedBackward
+		*j = embedBackwardJob{
+			items:   min(len(d.pool.threads), cutRows(rows, width).count),
+			dOut:    d.working("EmbedGrad.Out", grad.Out, rows, width),
+			dTable:  d.matrix("EmbedGrad.Table", grad.Table, op.Table.Rows, width),
+			ids:     d.ints("Embed.IDs", op.IDs, 1, rows).data,
+			scale:   op.Scale,
+			dropout: d.dropout(op.Dropout, rows),
+		}
+		d.pool.run(j, j.items)
+	})
 }
 
 func (j *embedBackwardJob) do(item int, t *thread) {

@@ -35,98 +35,74 @@ func (d *Device) like(name string, t gpu.Tensor, rows, cols int, kind gpu.Kind) 
 
 // Linear runs gpu.Linear. Bias may be left out.
 func (d *Device) Linear(op gpu.Linear) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	in, weight, outputs := d.linearOperands(&op)
-	op.Out.MustBe("Linear.Out", in.rows, outputs, gpu.Float32, op.In.Kind)
-	bias := d.optionalWorking("Linear.Bias", op.Bias, 1, outputs)
-	bias.stride = 0
-	kind := op.In.Kind
-	if op.Packed {
-		kind = d.packedKind(op.PackedKind, in.cols)
-	}
-	p := product{
-		a: in, b: weight, pairs: kind == gpu.BFloat16, transposeB: op.Transposed && !op.Packed, packedB: op.Packed,
-		start: bias, activation: op.Activation,
-		raw: d.optionalWorking("Linear.Raw", op.Raw, in.rows, outputs),
-		out: d.working("Linear.Out", op.Out, in.rows, outputs),
-	}
-	if kind != gpu.Int8 {
-		d.multiply(p)
-	} else if bias.data == nil || p.raw.present() {
-		panic("cpu: a Linear in int8 needs a bias in float32, and takes no Raw")
-	} else {
-		d.multiplyInt8(p)
-	}
+	d.do(func() {
+		in, weight, outputs := d.linearOperands(&op)
+		op.Out.MustBe("Linear.Out", in.rows, outputs, gpu.Float32, op.In.Kind)
+		bias := d.optionalWorking("Linear.Bias", op.Bias, 1, outputs)
+		bias.stride = 0
+		kind := op.In.Kind
+		if op.Packed {
+			kind = d.packedKind(op.PackedKind, in.cols)
+		}
+		p := product{
+			a: in, b: weight, pairs: kind == gpu.BFloat16, transposeB: op.Transposed && !op.Packed, packedB: op.Packed,
+			start: bias, activation: op.Activation,
+			raw: d.optionalWorking("Linear.Raw", op.Raw, in.rows, outputs),
+			out: d.working("Linear.Out", op.Out, in.rows, outputs),
+		}
+		if kind != gpu.Int8 {
+			d.multiply(p)
+		} else if bias.data == nil || p.raw.present() {
+			panic("cpu: a Linear in int8 needs a bias in float32, and takes no Raw")
+		} else {
+			d.multiplyInt8(p)
+		}
+	})
 }
 
 // LinearBackward computes the gradients of gpu.Linear. That of Bias may be left out.
 func (d *Device) LinearBackward(op gpu.Linear, grad gpu.LinearGrad) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	if op.Packed {
-		panic("cpu: LinearBackward cannot have a packed weight")
-	}
-	in, weight, outputs := d.linearOperands(&op)
-	dOut := d.like("LinearGrad.Out", grad.Out, in.rows, outputs, op.In.Kind)
-	dIn := d.like("LinearGrad.In", grad.In, in.rows, in.cols, op.In.Kind)
-	dWeight := d.like("LinearGrad.Weight", grad.Weight, weight.rows, weight.cols, gpu.Float32)
-	dBias := d.optional("LinearGrad.Bias", grad.Bias, 1, outputs).data
-	if in.rows == 0 {
-		return
-	}
-
-	switch op.Activation {
-	case gpu.ReLU:
-		d.activationBackward(gpu.ReLU, dOut, d.like("Linear.Out", op.Out, in.rows, outputs, op.In.Kind))
-	case gpu.Swish:
-		d.activationBackward(gpu.Swish, dOut, d.like("Linear.Raw", op.Raw, in.rows, outputs, op.In.Kind))
-	}
-
-	pairs := in.narrow()
-	if op.Transposed {
-		d.multiply(product{pairs: pairs, a: dOut, transposeA: true, b: in, start: dWeight, out: dWeight, sumA: dBias})
-	} else {
-		d.multiply(product{pairs: pairs, a: in, transposeA: true, b: dOut, start: dWeight, out: dWeight, sumB: dBias})
-	}
-
-	toIn := product{pairs: pairs, a: dOut, b: weight, transposeB: !op.Transposed, out: dIn}
-	if grad.AddToIn {
-		toIn.start = dIn
-	}
-	d.multiply(toIn)
-}
-
-type activationBackwardJob struct {
-	pieces
-	activation gpu.Activation
-	grad, x    working
-}
-
-func (d *Device) activationBackward(activation gpu.Activation, grad, x working) {
-	j := &d.jobs.activation
-	j.activation, j.grad, j.x = activation, grad, x
-	j.pieces = cut(&j.grad.matrix, &j.x.matrix)
-	d.pool.run(j, j.count)
-}
-
-func (j *activationBackwardJob) do(item int, t *thread) {
-	p, kernel := j.piece(item), t.reluBackward
-	if j.activation == gpu.Swish {
-		kernel = t.swishBackward
-	} else if j.grad.narrow() && t.reluBackwardHalves != nil {
-		for r := range p.rows {
-			t.reluBackwardHalves(rowOf(j.grad.halves, j.grad.stride, p, r), rowOf(j.x.halves, j.x.stride, p, r))
+	d.do(func() {
+		if op.Packed {
+			panic("cpu: LinearBackward cannot have a packed weight")
 		}
-		return
-	}
-	grad, x := t.load(0, &j.grad, p), t.load(1, &j.x, p)
-	for r := range p.rows {
-		kernel(grad.row(r), x.row(r))
-	}
-	t.store(&j.grad, p, &grad)
+		in, weight, outputs := d.linearOperands(&op)
+		dOut := d.like("LinearGrad.Out", grad.Out, in.rows, outputs, op.In.Kind)
+		dIn := d.like("LinearGrad.In", grad.In, in.rows, in.cols, op.In.Kind)
+		dWeight := d.like("LinearGrad.Weight", grad.Weight, weight.rows, weight.cols, gpu.Float32)
+		dBias := d.optional("LinearGrad.Bias", grad.Bias, 1, outputs).data
+		if in.rows == 0 {
+			return
+		}
+
+		switch op.Activation {
+		case gpu.ReLU:
+			d.eachPiece(dOut, d.like("Linear.Out", op.Out, in.rows, outputs, op.In.Kind), reluBackwardPiece)
+		case gpu.Swish:
+			d.eachPiece(dOut, d.like("Linear.Raw", op.Raw, in.rows, outputs, op.In.Kind), swishBackwardPiece)
+		}
+
+		pairs := in.narrow()
+		if op.Transposed {
+			d.multiply(product{pairs: pairs, a: dOut, transposeA: true, b: in, start: dWeight, out: dWeight, sumA: dBias})
+		} else {
+			d.multiply(product{pairs: pairs, a: in, transposeA: true, b: dOut, start: dWeight, out: dWeight, sumB: dBias})
+		}
+
+		toIn := product{pairs: pairs, a: dOut, b: weight, transposeB: !op.Transposed, out: dIn}
+		if grad.AddToIn {
+			toIn.start = dIn
+		}
+		d.multiply(toIn)
+	})
 }
+
+func reluBackwardPiece(t *thread, grad, x piece) {
+	if grad.halves != nil && t.reluBackwardHalves != nil {
+		t.reluBackwardHalves(grad.halves, x.halves)
+	} else {
+		t.inFloat32(t.reluBackward, grad, x)
+	}
+}
+
+func swishBackwardPiece(t *thread, grad, x piece) { t.inFloat32(t.swishBackward, grad, x) }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/pbnjay/memory"
 	"golang.org/x/sys/unix"
 
 	"chorus/gpu"
@@ -28,6 +30,15 @@ func (b *buffer) unmap() error {
 	return unix.Munmap(mapping)
 }
 
+// ram is the machine's memory, or the limit of this process's cgroup if that is lower.
+func ram() int {
+	total := memory.TotalMemory()
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
+	return int(total)
+}
+
 // Alloc returns page-aligned memory, which stays until Free or Close.
 func (d *Device) Alloc(bytes int) (gpu.Buffer, error) {
 	d.mu.Lock()
@@ -49,11 +60,11 @@ func (d *Device) Alloc(bytes int) (gpu.Buffer, error) {
 }
 
 // Free releases a buffer. It does nothing to nil or to one already released.
-func (d *Device) Free(memory gpu.Buffer) {
-	if memory == nil {
+func (d *Device) Free(handle gpu.Buffer) {
+	if handle == nil {
 		return
 	}
-	b := d.own("Free's buffer", memory)
+	b := d.own("Free's buffer", handle)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if _, live := d.buffers[b]; !live {
@@ -65,87 +76,52 @@ func (d *Device) Free(memory gpu.Buffer) {
 	}
 }
 
-type copyJob struct {
-	pieces
-	dst, src working
-}
-
 // Copy copies between tensors of one shape and kind, which must not overlap. Within
 // the device it also rounds to bfloat16.
 func (d *Device) Copy(dst, src gpu.Tensor) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	kind := dst.Kind
-	if kind == gpu.BFloat16 && src.Kind == gpu.Float32 && src.Present() && src.Buffer.Device() == d && dst.Buffer.Device() == d {
-		kind = gpu.Float32
-	}
-	src.MustBe("Copy's src", dst.Rows, dst.Cols, kind)
-	to, isHost := dst.Buffer.(gpu.HostBuffer)
-	if !isHost {
-		to = d.own("Copy's dst", dst.Buffer).bytes
-	}
-	var from []byte
-	switch b := src.Buffer.(type) {
-	case gpu.HostBuffer:
-		from = b
-	case *buffer:
-		b.mapped.RLock()
-		defer b.mapped.RUnlock()
-		from = b.bytes
-	default:
-		panic("cpu: Copy's src is on another sort of device")
-	}
-	d.copy(viewWorking("Copy's dst", to, dst), viewWorking("Copy's src", from, src))
-}
-
-func (d *Device) copy(dst, src working) {
-	j := &d.jobs.copy
-	defer func() { *j = copyJob{} }() // let go of host memory
-	j.dst, j.src = dst, src
-	j.pieces = cut(&j.dst.matrix, &j.src.matrix)
-	d.pool.run(j, j.count)
-}
-
-func (j *copyJob) do(item int, t *thread) {
-	p, dst, src := j.piece(item), &j.dst, &j.src
-	for r := range p.rows {
-		switch {
-		case src.narrow():
-			copy(rowOf(dst.halves, dst.stride, p, r), rowOf(src.halves, src.stride, p, r))
-		case dst.narrow():
-			t.round(rowOf(dst.halves, dst.stride, p, r), rowOf(src.data, src.stride, p, r), 0, 0, 1, p.cols)
-		default:
-			copy(rowOf(dst.data, dst.stride, p, r), rowOf(src.data, src.stride, p, r))
+	d.do(func() {
+		kind := dst.Kind
+		if kind == gpu.BFloat16 && src.Kind == gpu.Float32 && src.Present() && src.Buffer.Device() == d && dst.Buffer.Device() == d {
+			kind = gpu.Float32
 		}
-	}
+		src.MustBe("Copy's src", dst.Rows, dst.Cols, kind)
+		to, isHost := dst.Buffer.(gpu.HostBuffer)
+		if !isHost {
+			to = d.own("Copy's dst", dst.Buffer).bytes
+		}
+		var from []byte
+		switch b := src.Buffer.(type) {
+		case gpu.HostBuffer:
+			from = b
+		case *buffer:
+			b.mapped.RLock()
+			defer b.mapped.RUnlock()
+			from = b.bytes
+		default:
+			panic("cpu: Copy's src is on another sort of device")
+		}
+		d.eachPiece(viewWorking("Copy's dst", to, dst), viewWorking("Copy's src", from, src), copyPiece)
+	})
 }
 
-type zeroJob struct {
-	pieces
-	dst working
+func copyPiece(t *thread, dst, src piece) {
+	switch {
+	case src.halves != nil:
+		copy(dst.halves, src.halves)
+	case dst.halves != nil:
+		t.roundRow(dst.halves, src.floats)
+	default:
+		copy(dst.floats, src.floats)
+	}
 }
 
 // Zero clears a tensor of any kind.
 func (d *Device) Zero(t gpu.Tensor) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	j := &d.jobs.zero
-	j.dst = viewWorking("Zero's tensor", d.own("Zero's tensor", t.Buffer).bytes, t)
-	j.pieces = cut(&j.dst.matrix)
-	d.pool.run(j, j.count)
-}
-
-func (j *zeroJob) do(item int, _ *thread) {
-	p := j.piece(item)
-	for r := range p.rows {
-		if j.dst.narrow() {
-			clear(rowOf(j.dst.halves, j.dst.stride, p, r))
-		} else {
-			clear(rowOf(j.dst.data, j.dst.stride, p, r))
-		}
-	}
+	d.do(func() {
+		all := viewWorking("Zero's tensor", d.own("Zero's tensor", t.Buffer).bytes, t)
+		d.eachPiece(all, all, func(_ *thread, dst, _ piece) {
+			clear(dst.floats)
+			clear(dst.halves)
+		})
+	})
 }

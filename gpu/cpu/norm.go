@@ -16,27 +16,25 @@ type normJob struct {
 
 // AddNorm runs gpu.AddNorm.
 func (d *Device) AddNorm(op gpu.AddNorm) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	rows, width := op.Residual.Rows, op.Residual.Cols
-	j := &d.jobs.norm
-	*j = normJob{
-		rowRuns:  cutRows(rows, width),
-		residual: d.working("AddNorm.Residual", op.Residual, rows, width),
-		branch:   d.optionalWorking("AddNorm.Branch", op.Branch, rows, width),
-		moments:  d.matrix("AddNorm.Moments", op.Moments, rows, 2),
-		out:      d.working("AddNorm.Out", op.Out, rows, width),
-		gain:     d.matrix("AddNorm.Gain", op.Gain, 1, width).data,
-		bias:     d.matrix("AddNorm.Bias", op.Bias, 1, width).data,
-	}
-	j.sum = j.residual
-	if j.branch.present() {
-		j.sum = d.working("AddNorm.Sum", op.Sum, rows, width)
-		j.dropout = d.dropout(op.Dropout, rows)
-	}
-	d.pool.run(j, j.count)
+	d.do(func() {
+		rows, width := op.Residual.Rows, op.Residual.Cols
+		j := &d.jobs.norm
+		*j = normJob{
+			rowRuns:  cutRows(rows, width),
+			residual: d.working("AddNorm.Residual", op.Residual, rows, width),
+			branch:   d.optionalWorking("AddNorm.Branch", op.Branch, rows, width),
+			moments:  d.matrix("AddNorm.Moments", op.Moments, rows, 2),
+			out:      d.working("AddNorm.Out", op.Out, rows, width),
+			gain:     d.matrix("AddNorm.Gain", op.Gain, 1, width).data,
+			bias:     d.matrix("AddNorm.Bias", op.Bias, 1, width).data,
+		}
+		j.sum = j.residual
+		if j.branch.present() {
+			j.sum = d.working("AddNorm.Sum", op.Sum, rows, width)
+			j.dropout = d.dropout(op.Dropout, rows)
+		}
+		d.pool.run(j, j.count)
+	})
 }
 
 func (j *normJob) do(item int, t *thread) {
@@ -73,42 +71,40 @@ type normBackwardJob struct {
 
 // AddNormBackward computes the gradients of gpu.AddNorm.
 func (d *Device) AddNormBackward(op gpu.AddNorm, grad gpu.AddNormGrad) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	rows, width := op.Residual.Rows, op.Residual.Cols
-	items := ceilDiv(rows, normRunRows)
-	j := &d.jobs.normBackward
-	*j = normBackwardJob{
-		rowRuns:   rowRuns{rows, normRunRows, items},
-		moments:   d.matrix("AddNorm.Moments", op.Moments, rows, 2),
-		gain:      d.matrix("AddNorm.Gain", op.Gain, 1, width).data,
-		dOut:      d.working("AddNormGrad.Out", grad.Out, rows, width),
-		dSum:      d.optionalWorking("AddNormGrad.Sum", grad.Sum, rows, width),
-		dResidual: d.working("AddNormGrad.Residual", grad.Residual, rows, width),
-		partials:  slices.Grow(j.partials[:0], items*3*width)[:items*3*width],
-	}
-	if op.Branch.Present() {
-		j.sum = d.working("AddNorm.Sum", op.Sum, rows, width)
-		j.dBranch = d.working("AddNormGrad.Branch", grad.Branch, rows, width)
-		j.dropout = d.dropout(op.Dropout, rows)
-	} else {
-		j.sum = d.working("AddNorm.Residual", op.Residual, rows, width)
-	}
-	dGain := d.matrix("AddNormGrad.Gain", grad.Gain, 1, width).data
-	dBias := d.matrix("AddNormGrad.Bias", grad.Bias, 1, width).data
-	dBranchBias := d.optional("AddNormGrad.BranchBias", grad.BranchBias, 1, width)
-	if rows == 0 {
-		return
-	}
-	d.pool.run(j, items)
-	t := d.pool.threads[0]
-	t.addRows(dGain, j.partials, 3*width, t.panel, items)
-	t.addRows(dBias, j.partials[width:], 3*width, t.panel, items)
-	if dBranchBias.present() {
-		t.addRows(dBranchBias.data, j.partials[2*width:], 3*width, t.panel, items)
-	}
+	d.do(func() {
+		rows, width := op.Residual.Rows, op.Residual.Cols
+		items := ceilDiv(rows, normRunRows)
+		j := &d.jobs.normBackward
+		*j = normBackwardJob{
+			rowRuns:   rowRuns{rows, normRunRows, items},
+			moments:   d.matrix("AddNorm.Moments", op.Moments, rows, 2),
+			gain:      d.matrix("AddNorm.Gain", op.Gain, 1, width).data,
+			dOut:      d.working("AddNormGrad.Out", grad.Out, rows, width),
+			dSum:      d.optionalWorking("AddNormGrad.Sum", grad.Sum, rows, width),
+			dResidual: d.working("AddNormGrad.Residual", grad.Residual, rows, width),
+			partials:  slices.Grow(j.partials[:0], items*3*width)[:items*3*width],
+		}
+		if op.Branch.Present() {
+			j.sum = d.working("AddNorm.Sum", op.Sum, rows, width)
+			j.dBranch = d.working("AddNormGrad.Branch", grad.Branch, rows, width)
+			j.dropout = d.dropout(op.Dropout, rows)
+		} else {
+			j.sum = d.working("AddNorm.Residual", op.Residual, rows, width)
+		}
+		dGain := d.matrix("AddNormGrad.Gain", grad.Gain, 1, width).data
+		dBias := d.matrix("AddNormGrad.Bias", grad.Bias, 1, width).data
+		dBranchBias := d.optional("AddNormGrad.BranchBias", grad.BranchBias, 1, width)
+		if rows == 0 {
+			return
+		}
+		d.pool.run(j, items)
+		t := d.pool.threads[0]
+		t.addRows(dGain, j.partials, 3*width, t.panel, items)
+		t.addRows(dBias, j.partials[width:], 3*width, t.panel, items)
+		if dBranchBias.present() {
+			t.addRows(dBranchBias.data, j.partials[2*width:], 3*width, t.panel, items)
+		}
+	})
 }
 
 func (j *normBackwardJob) do(item int, t *thread) {

@@ -6,50 +6,24 @@ import (
 	"chorus/gpu"
 )
 
-type addJob struct {
-	pieces
-	dst, src matrix
-}
-
 // Add adds src to dst.
 func (d *Device) Add(dst, src gpu.Tensor) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	j := &d.jobs.add
-	j.dst, j.src = d.matrix("Add's dst", dst, dst.Rows, dst.Cols), d.matrix("Add's src", src, dst.Rows, dst.Cols)
-	j.pieces = cut(&j.dst, &j.src)
-	d.pool.run(j, j.count)
-}
-
-func (j *addJob) do(item int, t *thread) {
-	p := j.piece(item)
-	for r := range p.rows {
-		dst := rowOf(j.dst.data, j.dst.stride, p, r)
-		t.addScaled(dst, dst, rowOf(j.src.data, j.src.stride, p, r), 1)
-	}
-}
-
-type roundJob struct {
-	values []float32
+	d.do(func() {
+		to, from := d.like("Add's dst", dst, dst.Rows, dst.Cols, gpu.Float32), d.like("Add's src", src, dst.Rows, dst.Cols, gpu.Float32)
+		d.eachPiece(to, from, func(t *thread, dst, src piece) { t.addScaled(dst.floats, dst.floats, src.floats, 1) })
+	})
 }
 
 // Round rounds a vector to bfloat16's precision.
 func (d *Device) Round(t gpu.Tensor) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	d.jobs.round.values = d.matrix("Round's tensor", t, 1, t.Cols).data
-	d.pool.run(&d.jobs.round, ceilDiv(t.Cols, pieceSize))
-}
-
-func (j *roundJob) do(item int, t *thread) {
-	values := j.values[item*pieceSize : min((item+1)*pieceSize, len(j.values))]
-	halves := halvesOf(t.floats(0, pieceSize/2))
-	t.round(halves, values, 0, 0, 1, len(values))
-	t.widen(values, halves, 0, 0, 1, len(values))
+	d.do(func() {
+		all := d.like("Round's tensor", t, 1, t.Cols, gpu.Float32)
+		d.eachPiece(all, all, func(t *thread, dst, _ piece) {
+			halves := halvesOf(t.floats(0, pieceSize/2))[:len(dst.floats)]
+			t.roundRow(halves, dst.floats)
+			t.widenRow(dst.floats, halves)
+		})
+	})
 }
 
 type squareSumsJob struct {
@@ -60,22 +34,20 @@ type squareSumsJob struct {
 
 // SquareSums sets dst[i] to the sum of the squares in the i-th block of src.
 func (d *Device) SquareSums(dst, src gpu.Tensor, block int) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	if block < 1 {
-		panic(fmt.Sprintf("cpu: SquareSums cannot have blocks of %d elements", block))
-	}
-	blocks := ceilDiv(src.Cols, block)
-	j := &d.jobs.squareSums
-	*j = squareSumsJob{
-		rowRuns: cutRows(blocks, block),
-		dst:     d.matrix("SquareSums' dst", dst, 1, blocks).data,
-		src:     d.matrix("SquareSums' src", src, 1, src.Cols).data,
-		block:   block,
-	}
-	d.pool.run(j, j.count)
+	d.do(func() {
+		if block < 1 {
+			panic(fmt.Sprintf("cpu: SquareSums cannot have blocks of %d elements", block))
+		}
+		blocks := ceilDiv(src.Cols, block)
+		j := &d.jobs.squareSums
+		*j = squareSumsJob{
+			rowRuns: cutRows(blocks, block),
+			dst:     d.matrix("SquareSums' dst", dst, 1, blocks).data,
+			src:     d.matrix("SquareSums' src", src, 1, src.Cols).data,
+			block:   block,
+		}
+		d.pool.run(j, j.count)
+	})
 }
 
 func (j *squareSumsJob) do(item int, t *thread) {
@@ -96,20 +68,18 @@ type adamJob struct {
 
 // Adam runs gpu.Adam. A moment that would be denormal becomes zero.
 func (d *Device) Adam(op gpu.Adam) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	n := op.Weights.Cols
-	j := &d.jobs.adam
-	*j = adamJob{
-		op:       op,
-		weights:  d.matrix("Adam.Weights", op.Weights, 1, n).data,
-		gradient: d.matrix("Adam.Gradient", op.Gradient, 1, n).data,
-		mean:     d.matrix("Adam.Mean", op.Mean, 1, n).data,
-		variance: d.matrix("Adam.Variance", op.Variance, 1, n).data,
-	}
-	d.pool.run(j, ceilDiv(n, pieceSize))
+	d.do(func() {
+		n := op.Weights.Cols
+		j := &d.jobs.adam
+		*j = adamJob{
+			op:       op,
+			weights:  d.matrix("Adam.Weights", op.Weights, 1, n).data,
+			gradient: d.matrix("Adam.Gradient", op.Gradient, 1, n).data,
+			mean:     d.matrix("Adam.Mean", op.Mean, 1, n).data,
+			variance: d.matrix("Adam.Variance", op.Variance, 1, n).data,
+		}
+		d.pool.run(j, ceilDiv(n, pieceSize))
+	})
 }
 
 func (j *adamJob) do(item int, t *thread) {

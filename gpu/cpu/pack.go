@@ -30,29 +30,27 @@ func (d *Device) packedKind(kind gpu.Kind, depth int) gpu.Kind {
 
 // Pack lays a weight out as a product reads it: one panel after another.
 func (d *Device) Pack(dst, weight gpu.Tensor, transposed bool, kind gpu.Kind) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	b := working{matrix: d.matrix("Pack's weight", weight, weight.Rows, weight.Cols)}
-	depth, cols := b.rows, b.cols
-	if transposed {
-		depth, cols = cols, depth
-	}
-	t, packed := d.pool.threads[0], d.packed("Pack's dst", dst, depth, cols).data
-	switch d.packedKind(kind, depth) {
-	case gpu.Int8:
-		t.packInt8(packed, b.matrix, transposed, depth, cols)
-		return
-	case gpu.BFloat16:
-		var spare []uint16
-		if depth = ceilDiv(depth, 2); transposed {
-			b = d.asWords(b, &spare)
-		} else {
-			b = d.evenHalves(b, &spare)
+	d.do(func() {
+		b := working{matrix: d.matrix("Pack's weight", weight, weight.Rows, weight.Cols)}
+		depth, cols := b.rows, b.cols
+		if transposed {
+			depth, cols = cols, depth
 		}
-	}
-	t.pack(packed, &b, transposed, part{0, 0, depth, cols})
+		t, packed := d.pool.threads[0], d.packed("Pack's dst", dst, depth, cols).data
+		switch d.packedKind(kind, depth) {
+		case gpu.Int8:
+			t.packInt8(packed, b.matrix, transposed, depth, cols)
+			return
+		case gpu.BFloat16:
+			var spare []uint16
+			if depth = ceilDiv(depth, 2); transposed {
+				b = d.asWords(b, &spare)
+			} else {
+				b = d.evenHalves(b, &spare)
+			}
+		}
+		t.pack(packed, &b, transposed, part{0, 0, depth, cols})
+	})
 }
 
 func (d *Device) packed(name string, t gpu.Tensor, depth, cols int) matrix {

@@ -30,7 +30,7 @@ func (d *Device) evenHalves(w working, spare *[]uint16) working {
 	for r := 0; r < w.rows && w.cols < stride; r++ {
 		even.halvesFrom(r, w.cols)[0] = 0
 	}
-	d.copy(even, w)
+	d.eachPiece(even, w, copyPiece)
 	return even
 }
 

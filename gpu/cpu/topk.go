@@ -39,30 +39,28 @@ type topKJob struct {
 
 // TopK runs gpu.TopK.
 func (d *Device) TopK(op gpu.TopK) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	rows, components, picks := op.Check()
-	vocabulary := op.Logits.Cols
-	j := &d.jobs.topK
-	*j = topKJob{
-		rowRuns:     cutRows(rows, components*vocabulary),
-		logits:      d.matrix("TopK.Logits", op.Logits, components*rows, vocabulary),
-		logWeights:  d.matrix("TopK.LogWeights", op.LogWeights, rows, components),
-		scores:      d.matrix("TopK.Scores", op.Scores, rows, picks),
-		logProbs:    d.matrix("TopK.LogProbs", op.LogProbs, rows, picks*components),
-		ids:         d.ints("TopK.IDs", op.IDs, rows, picks),
-		firstRanked: op.FirstRanked,
-	}
-	if f := op.Fusion; f.Logits.Present() {
-		j.fusedLogits, j.fusedWeight = d.matrix("Fusion.Logits", f.Logits, rows, vocabulary), f.Weight
-		j.fusedLogProbs = d.matrix("Fusion.LogProbs", f.LogProbs, rows, picks)
-	}
-	if l := op.Sampler; l.Randoms.Present() {
-		j.randoms, j.temperature, j.mayEnd = d.ints("Sampler.Randoms", l.Randoms, 1, rows), l.Temperature, l.MayEnd
-	}
-	d.pool.run(j, j.count)
+	d.do(func() {
+		rows, components, picks := op.Check()
+		vocabulary := op.Logits.Cols
+		j := &d.jobs.topK
+		*j = topKJob{
+			rowRuns:     cutRows(rows, components*vocabulary),
+			logits:      d.matrix("TopK.Logits", op.Logits, components*rows, vocabulary),
+			logWeights:  d.matrix("TopK.LogWeights", op.LogWeights, rows, components),
+			scores:      d.matrix("TopK.Scores", op.Scores, rows, picks),
+			logProbs:    d.matrix("TopK.LogProbs", op.LogProbs, rows, picks*components),
+			ids:         d.ints("TopK.IDs", op.IDs, rows, picks),
+			firstRanked: op.FirstRanked,
+		}
+		if f := op.Fusion; f.Logits.Present() {
+			j.fusedLogits, j.fusedWeight = d.matrix("Fusion.Logits", f.Logits, rows, vocabulary), f.Weight
+			j.fusedLogProbs = d.matrix("Fusion.LogProbs", f.LogProbs, rows, picks)
+		}
+		if l := op.Sampler; l.Randoms.Present() {
+			j.randoms, j.temperature, j.mayEnd = d.ints("Sampler.Randoms", l.Randoms, 1, rows), l.Temperature, l.MayEnd
+		}
+		d.pool.run(j, j.count)
+	})
 }
 
 func (j *topKJob) do(item int, t *thread) {

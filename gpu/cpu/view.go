@@ -84,39 +84,6 @@ func (r rowRuns) run(item int) (first, last int) {
 	return item * r.length, min((item+1)*r.length, r.rows)
 }
 
-// pieces cuts elementwise work into items: runs of short rows, or parts of long ones.
-type pieces struct {
-	runs                rowRuns
-	cols, perRow, count int
-}
-
-// cut divides matrices of one shape. If none has gaps, it makes each a single row.
-func cut(matrices ...*matrix) pieces {
-	dense := true
-	for _, m := range matrices {
-		dense = dense && m.stride == m.cols
-	}
-	if dense {
-		for _, m := range matrices {
-			*m = matrix{m.data, 1, m.rows * m.cols, m.rows * m.cols}
-		}
-	}
-	m := matrices[0]
-	runs, perRow := cutRows(m.rows, m.cols), ceilDiv(m.cols, pieceSize)
-	return pieces{runs, m.cols, perRow, runs.count * perRow}
-}
-
-func (p *pieces) piece(item int) part {
-	first, last := p.runs.run(item / p.perRow)
-	col := item % p.perRow * pieceSize
-	return part{first, col, last - first, min(pieceSize, p.cols-col)}
-}
-
-// rowOf returns a row of a part.
-func rowOf[T any](data []T, stride int, p part, r int) []T {
-	return data[(p.row+r)*stride+p.col:][:p.cols]
-}
-
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 func roundUp(a, b int) int { return ceilDiv(a, b) * b }

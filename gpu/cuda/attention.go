@@ -60,48 +60,44 @@ func (d *Device) launchPlain(name string, p *C.Attention, rows int, moved ...C.M
 
 // Attention runs gpu.Attention.
 func (d *Device) Attention(op gpu.Attention) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	p := d.attention(&op)
-	moved := []C.Matrix{p.query, p.out, p.key, p.value}
-	if !op.LogSumExp.Present() && op.Key.Rows != op.Query.Rows {
-		moved = moved[:2] // there is no telling how much of a search's cache is read
-	}
-	if k, blocks, ok := d.tileKernel("tiles", "tile_attention", p); ok {
-		if items := int(p.tiles.rows) * op.Heads; op.MaxKeys > 2*gpu.TileRows && items <= splitItems*d.multiprocessors {
-			k.name, blocks = "split_attention", items
-			if k.Size <= 64 { // or else they would not fit the shared memory
-				k.Threads *= 2
-			}
+	d.do(func() {
+		p := d.attention(&op)
+		moved := []C.Matrix{p.query, p.out, p.key, p.value}
+		if !op.LogSumExp.Present() && op.Key.Rows != op.Query.Rows {
+			moved = moved[:2] // there is no telling how much of a search's cache is read
 		}
-		launch(d, k, blocks, p, moved...)
-	} else {
-		d.launchPlain("attention", p, op.MaxQueries, moved...)
-	}
+		if k, blocks, ok := d.tileKernel("tiles", "tile_attention", p); ok {
+			if items := int(p.tiles.rows) * op.Heads; op.MaxKeys > 2*gpu.TileRows && items <= splitItems*d.multiprocessors {
+				k.name, blocks = "split_attention", items
+				if k.Size <= 64 { // or else they would not fit the shared memory
+					k.Threads *= 2
+				}
+			}
+			launch(d, k, blocks, p, moved...)
+		} else {
+			d.launchPlain("attention", p, op.MaxQueries, moved...)
+		}
+	})
 }
 
 // AttentionBackward computes the gradients of gpu.Attention.
 func (d *Device) AttentionBackward(op gpu.Attention, grad gpu.AttentionGrad) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	if op.KeyRows.Present() || !op.LogSumExp.Present() {
-		panic("cuda: AttentionBackward needs LogSumExp, and takes no KeyRows")
-	}
-	p, width := d.attention(&op), op.Query.Cols
-	p.expected = d.floats("AttentionGrad.Scratch", grad.Scratch, op.Query.Rows, op.Heads)
-	p.d_out = d.values("AttentionGrad.Out", grad.Out, op.Query.Rows, width)
-	p.d_query = d.values("AttentionGrad.Query", grad.Query, op.Query.Rows, width)
-	p.d_key = d.values("AttentionGrad.Key", grad.Key, op.Key.Rows, width)
-	p.d_value = d.values("AttentionGrad.Value", grad.Value, op.Key.Rows, width)
-	if k, blocks, ok := d.tileKernel("tilesbackward", "tile_attention_backward", p); ok {
-		launch(d, kernel{k.Unit, "attention_expected"}, ceilDiv(4*op.Query.Rows*op.Heads, threads), p, p.out, p.d_out)
-		launch(d, k, blocks, p, p.query, p.key, p.value, p.d_out, p.d_query, p.d_key, p.d_value)
-	} else {
-		d.launchPlain("attention_backward_queries", p, op.MaxQueries, p.query, p.key, p.value, p.out, p.d_out, p.d_query)
-		d.launchPlain("attention_backward_keys", p, op.MaxKeys, p.query, p.key, p.value, p.out, p.d_out, p.d_key, p.d_value)
-	}
+	d.do(func() {
+		if op.KeyRows.Present() || !op.LogSumExp.Present() {
+			panic("cuda: AttentionBackward needs LogSumExp, and takes no KeyRows")
+		}
+		p, width := d.attention(&op), op.Query.Cols
+		p.expected = d.floats("AttentionGrad.Scratch", grad.Scratch, op.Query.Rows, op.Heads)
+		p.d_out = d.values("AttentionGrad.Out", grad.Out, op.Query.Rows, width)
+		p.d_query = d.values("AttentionGrad.Query", grad.Query, op.Query.Rows, width)
+		p.d_key = d.values("AttentionGrad.Key", grad.Key, op.Key.Rows, width)
+		p.d_value = d.values("AttentionGrad.Value", grad.Value, op.Key.Rows, width)
+		if k, blocks, ok := d.tileKernel("tilesbackward", "tile_attention_backward", p); ok {
+			launch(d, kernel{k.Unit, "attention_expected"}, ceilDiv(4*op.Query.Rows*op.Heads, threads), p, p.out, p.d_out)
+			launch(d, k, blocks, p, p.query, p.key, p.value, p.d_out, p.d_query, p.d_key, p.d_value)
+		} else {
+			d.launchPlain("attention_backward_queries", p, op.MaxQueries, p.query, p.key, p.value, p.out, p.d_out, p.d_query)
+			d.launchPlain("attention_backward_keys", p, op.MaxKeys, p.query, p.key, p.value, p.out, p.d_out, p.d_key, p.d_value)
+		}
+	})
 }

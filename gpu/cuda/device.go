@@ -82,10 +82,7 @@ func Open(ordinal int) (*Device, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open %s: %w", d.label, explain(err))
 	}
-	if d.begin() {
-		d.check("starting", d.start())
-		d.end()
-	}
+	d.do(func() { d.check("starting", d.start()) })
 	if err = d.failure; err == nil && d.info.BFloat16 {
 		err = d.chooseAttention()
 	}
@@ -168,6 +165,14 @@ func (d *Device) begin() bool {
 func (d *Device) end() {
 	runtime.UnlockOSThread()
 	d.mu.Unlock()
+}
+
+// do runs an operation between begin and end.
+func (d *Device) do(operation func()) {
+	if d.begin() {
+		defer d.end()
+		operation()
+	}
 }
 
 // check keeps the first failure. A kernel's fault comes out of whichever call is

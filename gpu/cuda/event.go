@@ -129,8 +129,7 @@ func (d *Device) Await(awaited gpu.Event) {
 }
 
 func (d *Device) inherit(failure error) {
-	if failure != nil && d.begin() {
-		defer d.end()
-		d.failure = failure
+	if failure != nil {
+		d.do(func() { d.failure = failure })
 	}
 }

@@ -50,50 +50,46 @@ func (d *Device) multiply(p blas.Product) bool {
 
 // Linear runs gpu.Linear. The product's epilogue adds the bias and applies ReLU, where it can.
 func (d *Device) Linear(op gpu.Linear) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	in := d.values("Linear.In", op.In, op.In.Rows, op.In.Cols)
-	weight := d.weight("Linear.Weight", &op, op.Weight, op.In.Kind)
-	p := &C.Activate{
-		out:  d.values("Linear.Out", op.Out, op.In.Rows, weight.Cols),
-		bias: d.values("Linear.Bias", op.Bias, 1, weight.Cols),
-		raw:  optional(d.values, "Linear.Raw", op.Raw, op.In.Rows, weight.Cols),
-	}
-	plain := blas.Product{Out: operand(p.out), A: operand(in), B: weight}
-	fused := plain
-	fused.Bias, fused.ReLU = uint64(p.bias.address), op.Activation == gpu.ReLU
-	if op.Activation != gpu.Swish && !op.Raw.Present() && op.Bias.Kind == op.Out.Kind && aligned(in, p.bias, p.out) && d.multiply(fused) {
-		return
-	}
-	d.multiply(plain)
-	launch(d, kernelOf("linear", "activate", activations[op.Activation], dense(p.out, p.bias, p.raw)), chunkBlocks(p.out), p, p.out, p.raw, p.out)
+	d.do(func() {
+		in := d.values("Linear.In", op.In, op.In.Rows, op.In.Cols)
+		weight := d.weight("Linear.Weight", &op, op.Weight, op.In.Kind)
+		p := &C.Activate{
+			out:  d.values("Linear.Out", op.Out, op.In.Rows, weight.Cols),
+			bias: d.values("Linear.Bias", op.Bias, 1, weight.Cols),
+			raw:  optional(d.values, "Linear.Raw", op.Raw, op.In.Rows, weight.Cols),
+		}
+		plain := blas.Product{Out: operand(p.out), A: operand(in), B: weight}
+		fused := plain
+		fused.Bias, fused.ReLU = uint64(p.bias.address), op.Activation == gpu.ReLU
+		if op.Activation != gpu.Swish && !op.Raw.Present() && op.Bias.Kind == op.Out.Kind && aligned(in, p.bias, p.out) && d.multiply(fused) {
+			return
+		}
+		d.multiply(plain)
+		launch(d, kernelOf("linear", "activate", activations[op.Activation], dense(p.out, p.bias, p.raw)), chunkBlocks(p.out), p, p.out, p.raw, p.out)
+	})
 }
 
 // LinearBackward computes the gradients of gpu.Linear.
 func (d *Device) LinearBackward(op gpu.Linear, grad gpu.LinearGrad) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	in, weight := operand(d.values("Linear.In", op.In, op.In.Rows, op.In.Cols)), d.weight("Linear.Weight", &op, op.Weight, op.In.Kind)
-	dIn, dWeight := operand(d.values("LinearGrad.In", grad.In, in.Rows, in.Cols)), d.weight("LinearGrad.Weight", &op, grad.Weight, gpu.Float32)
-	p := &C.ActivateBackward{
-		d_out:  d.values("LinearGrad.Out", grad.Out, in.Rows, weight.Cols),
-		d_bias: optional(d.floats, "LinearGrad.Bias", grad.Bias, 1, weight.Cols),
-	}
-	switch op.Activation {
-	case gpu.ReLU:
-		p.forward = d.values("Linear.Out", op.Out, in.Rows, weight.Cols)
-	case gpu.Swish:
-		p.forward = d.values("Linear.Raw", op.Raw, in.Rows, weight.Cols)
-	}
-	if in.Rows > 0 && (op.Activation != gpu.Identity || grad.Bias.Present()) {
-		d.activateBackward(p, op.Activation)
-	}
-	d.multiply(blas.Product{Out: dWeight, A: in.T(), B: operand(p.d_out), Add: true})
-	d.multiply(blas.Product{Out: dIn, A: operand(p.d_out), B: weight.T(), Add: grad.AddToIn})
+	d.do(func() {
+		in, weight := operand(d.values("Linear.In", op.In, op.In.Rows, op.In.Cols)), d.weight("Linear.Weight", &op, op.Weight, op.In.Kind)
+		dIn, dWeight := operand(d.values("LinearGrad.In", grad.In, in.Rows, in.Cols)), d.weight("LinearGrad.Weight", &op, grad.Weight, gpu.Float32)
+		p := &C.ActivateBackward{
+			d_out:  d.values("LinearGrad.Out", grad.Out, in.Rows, weight.Cols),
+			d_bias: optional(d.floats, "LinearGrad.Bias", grad.Bias, 1, weight.Cols),
+		}
+		switch op.Activation {
+		case gpu.ReLU:
+			p.forward = d.values("Linear.Out", op.Out, in.Rows, weight.Cols)
+		case gpu.Swish:
+			p.forward = d.values("Linear.Raw", op.Raw, in.Rows, weight.Cols)
+		}
+		if in.Rows > 0 && (op.Activation != gpu.Identity || grad.Bias.Present()) {
+			d.activateBackward(p, op.Activation)
+		}
+		d.multiply(blas.Product{Out: dWeight, A: in.T(), B: operand(p.d_out), Add: true})
+		d.multiply(blas.Product{Out: dIn, A: operand(p.d_out), B: weight.T(), Add: grad.AddToIn})
+	})
 }
 
 // A block of activate_backward takes a multiple of leastRunRows rows, and more once each

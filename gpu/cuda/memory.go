@@ -79,11 +79,7 @@ func (d *Device) free(b *buffer) error {
 
 // Zero clears a tensor of any kind.
 func (d *Device) Zero(t gpu.Tensor) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	d.copy(d.view("Zero's tensor", t), C.Matrix{})
+	d.do(func() { d.copy(d.view("Zero's tensor", t), C.Matrix{}) })
 }
 
 func (d *Device) copy(dst, src C.Matrix) {
@@ -93,27 +89,25 @@ func (d *Device) copy(dst, src C.Matrix) {
 // Copy copies between tensors that do not overlap. On the card it also rounds to
 // bfloat16.
 func (d *Device) Copy(dst, src gpu.Tensor) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	kind := dst.Kind
-	if kind == gpu.BFloat16 && src.Kind == gpu.Float32 && dst.Buffer.Device() == src.Buffer.Device() && dst.Buffer.Device() != nil {
-		kind = gpu.Float32
-	}
-	src.MustBe("Copy's src", dst.Rows, dst.Cols, kind)
-	switch to, from := dst.Buffer.Device(), src.Buffer.Device(); {
-	case to == nil && from == nil:
-		copyOnHost(dst, src)
-	case to == nil:
-		d.download(dst, src)
-	case from == nil:
-		d.upload(dst, src)
-	case from == d:
-		d.copy(d.view("Copy's dst", dst), d.view("Copy's src", src))
-	default:
-		d.copyFromPeer(dst, src)
-	}
+	d.do(func() {
+		kind := dst.Kind
+		if kind == gpu.BFloat16 && src.Kind == gpu.Float32 && dst.Buffer.Device() == src.Buffer.Device() && dst.Buffer.Device() != nil {
+			kind = gpu.Float32
+		}
+		src.MustBe("Copy's src", dst.Rows, dst.Cols, kind)
+		switch to, from := dst.Buffer.Device(), src.Buffer.Device(); {
+		case to == nil && from == nil:
+			copyOnHost(dst, src)
+		case to == nil:
+			d.download(dst, src)
+		case from == nil:
+			d.upload(dst, src)
+		case from == d:
+			d.copy(d.view("Copy's dst", dst), d.view("Copy's src", src))
+		default:
+			d.copyFromPeer(dst, src)
+		}
+	})
 }
 
 func (d *Device) copyFromPeer(dst, src gpu.Tensor) {

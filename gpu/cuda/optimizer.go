@@ -11,54 +11,46 @@ func optimizerKernel(name string) kernel { return kernelOf("optimizer", name, 0,
 
 // Add adds src to dst.
 func (d *Device) Add(dst, src gpu.Tensor) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	p := &C.Pair{dst: d.floats("Add's dst", dst, dst.Rows, dst.Cols), src: d.floats("Add's src", src, dst.Rows, dst.Cols)}
-	launch(d, optimizerKernel("add"), chunkBlocks(p.dst), p, p.dst, p.src, p.dst)
+	d.do(func() {
+		p := &C.Pair{dst: d.floats("Add's dst", dst, dst.Rows, dst.Cols), src: d.floats("Add's src", src, dst.Rows, dst.Cols)}
+		launch(d, optimizerKernel("add"), chunkBlocks(p.dst), p, p.dst, p.src, p.dst)
+	})
 }
 
 // Round rounds a vector to bfloat16's precision.
 func (d *Device) Round(t gpu.Tensor) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	m := d.floats("Round's tensor", t, 1, t.Cols)
-	launch(d, optimizerKernel("round_to_bfloat16"), chunkBlocks(m), &m, m, m)
+	d.do(func() {
+		m := d.floats("Round's tensor", t, 1, t.Cols)
+		launch(d, optimizerKernel("round_to_bfloat16"), chunkBlocks(m), &m, m, m)
+	})
 }
 
 // SquareSums sets dst[i] to the sum of the squares in the i-th block of src.
 func (d *Device) SquareSums(dst, src gpu.Tensor, block int) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	blocks := ceilDiv(src.Cols, block)
-	p := &C.SquareSums{
-		dst:   d.floats("SquareSums' dst", dst, 1, blocks),
-		src:   d.floats("SquareSums' src", src, 1, src.Cols),
-		block: C.longlong(block),
-	}
-	launch(d, optimizerKernel("square_sums"), blocks, p, p.src)
+	d.do(func() {
+		blocks := ceilDiv(src.Cols, block)
+		p := &C.SquareSums{
+			dst:   d.floats("SquareSums' dst", dst, 1, blocks),
+			src:   d.floats("SquareSums' src", src, 1, src.Cols),
+			block: C.longlong(block),
+		}
+		launch(d, optimizerKernel("square_sums"), blocks, p, p.src)
+	})
 }
 
 // Adam runs gpu.Adam.
 func (d *Device) Adam(op gpu.Adam) {
-	if !d.begin() {
-		return
-	}
-	defer d.end()
-	n := op.Weights.Cols
-	p := &C.Adam{
-		weights:        d.floats("Adam.Weights", op.Weights, 1, n),
-		gradient:       d.floats("Adam.Gradient", op.Gradient, 1, n),
-		mean:           d.floats("Adam.Mean", op.Mean, 1, n),
-		variance:       d.floats("Adam.Variance", op.Variance, 1, n),
-		gradient_scale: C.float(op.GradientScale),
-		beta1:          C.float(op.Beta1), beta2: C.float(op.Beta2), epsilon: C.float(op.Epsilon),
-		step_size: C.float(op.StepSize), variance_scale: C.float(op.VarianceScale),
-	}
-	launch(d, optimizerKernel("adam"), chunkBlocks(p.weights), p, p.gradient, p.weights, p.mean, p.variance, p.weights, p.mean, p.variance)
+	d.do(func() {
+		n := op.Weights.Cols
+		p := &C.Adam{
+			weights:        d.floats("Adam.Weights", op.Weights, 1, n),
+			gradient:       d.floats("Adam.Gradient", op.Gradient, 1, n),
+			mean:           d.floats("Adam.Mean", op.Mean, 1, n),
+			variance:       d.floats("Adam.Variance", op.Variance, 1, n),
+			gradient_scale: C.float(op.GradientScale),
+			beta1:          C.float(op.Beta1), beta2: C.float(op.Beta2), epsilon: C.float(op.Epsilon),
+			step_size: C.float(op.StepSize), variance_scale: C.float(op.VarianceScale),
+		}
+		launch(d, optimizerKernel("adam"), chunkBlocks(p.weights), p, p.gradient, p.weights, p.mean, p.variance, p.weights, p.mean, p.variance)
+	})
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"chorus/gpu"
 )
 
@@ -19,32 +21,9 @@ func logSumExp(x []float64) float64 {
 	return largest + math.Log(sum)
 }
 
-func dot(a, b []float64) float64 {
-	var sum float64
-	for i := range a {
-		sum += a[i] * b[i]
-	}
-	return sum
-}
-
-func addScaled(dst []float64, scale float64, x []float64) {
-	for i := range dst {
-		dst[i] += scale * x[i]
-	}
-}
-
-func distance(a, b matrix) (sum float64) {
-	for r, row := range a {
-		for col, x := range row {
-			sum += math.Abs(x - b[r][col])
-		}
-	}
-	return sum
-}
-
 // An attention is the reference for both directions.
 type attention struct {
-	op                       gpu.Attention // the tensors are set by run
+	op                       gpu.Attention // the tensors are set by forward
 	spans                    matrix
 	keyRows                  []float64
 	query, key, value, dOut  matrix
@@ -107,23 +86,23 @@ func (a *attention) attend(q, head int, keys []int) {
 	part := func(m matrix, row int) []float64 { return m[row][head*size:][:size] }
 	scores := make([]float64, len(keys))
 	for i, k := range keys {
-		scores[i] = scale * dot(part(a.query, q), part(a.key, k))
+		scores[i] = scale * floats.Dot(part(a.query, q), part(a.key, k))
 	}
 	total := logSumExp(scores)
 	a.logSumExp[q][head] = total
 	for i, k := range keys {
-		addScaled(part(a.out, q), math.Exp(scores[i]-total), part(a.value, k))
+		floats.AddScaled(part(a.out, q), math.Exp(scores[i]-total), part(a.value, k))
 	}
-	expected := dot(part(a.dOut, q), part(a.out, q))
+	expected := floats.Dot(part(a.dOut, q), part(a.out, q))
 	if a.roundedOut != nil {
-		expected = dot(part(a.dOut, q), part(a.roundedOut, q))
+		expected = floats.Dot(part(a.dOut, q), part(a.roundedOut, q))
 	}
 	for i, k := range keys {
 		p := math.Exp(scores[i] - total)
-		dScore := scale * p * (dot(part(a.dOut, q), part(a.value, k)) - expected)
-		addScaled(part(a.dValue, k), p, part(a.dOut, q))
-		addScaled(part(a.dKey, k), dScore, part(a.query, q))
-		addScaled(part(a.dQuery, q), dScore, part(a.key, k))
+		dScore := scale * p * (floats.Dot(part(a.dOut, q), part(a.value, k)) - expected)
+		floats.AddScaled(part(a.dValue, k), p, part(a.dOut, q))
+		floats.AddScaled(part(a.dKey, k), dScore, part(a.query, q))
+		floats.AddScaled(part(a.dQuery, q), dScore, part(a.key, k))
 	}
 }
 
@@ -134,9 +113,7 @@ func (a *attention) forward(c *trial, keepLogSumExp bool) (out *operand) {
 	a.op.Query, a.op.Spans, a.op.Out = c.workingInput(a.query).Tensor, c.ints(a.spans).Tensor, out.Tensor
 	tiles := gpu.Tiles(a.spans.int32s(), keepLogSumExp)
 	a.op.Tiles = c.ints(fill(len(tiles)/2, 2, func(r, col int) float64 { return float64(tiles[2*r+col]) })).Tensor
-	both := c.workingInput(fill(len(a.key), 2*a.columns, func(r, col int) float64 {
-		return []matrix{a.key, a.value}[col/a.columns][r][col%a.columns]
-	}))
+	both := c.workingInput(slices.Concat(a.key.transposed(), a.value.transposed()).transposed())
 	a.op.Key, a.op.Value = both.ColRange(0, a.columns), both.ColRange(a.columns, 2*a.columns)
 	if keepLogSumExp {
 		a.op.LogSumExp = totals.Tensor
@@ -176,7 +153,7 @@ func (a *attention) forwardAndBackward(c *trial) {
 		// gradients must then agree with one reference: that to which the first is nearer.
 		fromStored, got := *a, c.read(dQuery)
 		fromStored.roundedOut = c.read(out)
-		if fromStored.compute(); distance(got, fromStored.dQuery) < distance(got, a.dQuery) {
+		if fromStored.compute(); got.distance(fromStored.dQuery) < got.distance(a.dQuery) {
 			a = &fromStored
 		}
 	}

@@ -2,6 +2,7 @@ package devicetest
 
 import (
 	"math"
+	"slices"
 
 	"chorus/gpu"
 )
@@ -38,11 +39,9 @@ func (c *trial) expectAfterRounding(name string, o *operand, want, terms matrix)
 // Where the reference is NaN, anything that is not finite will do.
 func (c *trial) expectWithin(name string, o *operand, want matrix, scale float64, terms matrix) {
 	c.t.Helper()
-	for _, row := range want {
-		for _, x := range row {
-			if finite(x) {
-				scale = max(scale, math.Abs(x))
-			}
+	for _, x := range slices.Concat(want...) {
+		if finite(x) {
+			scale = max(scale, math.Abs(x))
 		}
 	}
 	c.compare(name, c.read(o), want, func(r, col int, got, want float64) bool {

@@ -32,16 +32,16 @@ var steepest = [...]float64{gpu.Identity: 1, gpu.ReLU: 1, gpu.Swish: 1.1}
 // A linear is an operation that lacks its outputs, and the references for them.
 type linear struct {
 	gpu.Linear
-	bias, raw, out matrix
+	raw, out matrix
 	// stored is how much of each is owed to the product, which may be stored before
 	// the bias is added.
 	stored matrix
 }
 
-func (c *trial) newLinear(in, weight matrix) linear {
+func (c *trial) newLinear(in, weight matrix, outKind gpu.Kind) linear {
 	bias, product := c.random(1, len(weight[0])), in.times(weight)
-	if c.aligned {
-		bias = c.input(c.rounded(bias.values))
+	if c.aligned { // as the model gives it
+		bias = c.place(c.device, outKind, 1, bias.Cols, c.rounded(bias.values))
 	}
 	op := gpu.Linear{In: c.workingInput(in).Tensor, Transposed: c.flag(), Bias: bias.Tensor, Activation: gpu.Activation(c.option(3))}
 	if op.Transposed {
@@ -50,7 +50,7 @@ func (c *trial) newLinear(in, weight matrix) linear {
 	op.Weight = c.workingInput(weight).Tensor
 	raw := product.mapped(func(_, col int, x float64) float64 { return x + bias.values[0][col] })
 	return linear{
-		Linear: op, bias: bias.values, raw: raw,
+		Linear: op, raw: raw,
 		out:    raw.mapped(func(_, _ int, x float64) float64 { return activate(op.Activation, x) }),
 		stored: product.mapped(func(_, _ int, x float64) float64 { return steepest[op.Activation] * math.Abs(x) }),
 	}
@@ -67,16 +67,13 @@ func (l *linear) forward(c *trial, kind gpu.Kind) *operand {
 // checkLinearToFloat32 is how logits are made for scoring. Nothing may be rounded.
 func checkLinearToFloat32(c *trial) {
 	inputs := c.width(150)
-	op := c.newLinear(c.workingNormal(c.size(70), inputs, 1), c.workingNormal(inputs, c.width(150), 2/math.Sqrt(float64(inputs))))
+	op := c.newLinear(c.workingNormal(c.size(70), inputs, 1), c.workingNormal(inputs, c.width(150), 2/math.Sqrt(float64(inputs))), gpu.Float32)
 	c.expect("Out", op.forward(c, gpu.Float32), op.out)
 }
 
 func (c *trial) linear(rows, inputs, outputs int) {
 	in, weight := c.workingNormal(rows, inputs, 1), c.workingNormal(inputs, outputs, 2/math.Sqrt(float64(inputs)))
-	op := c.newLinear(in, weight)
-	if c.aligned { // as the model gives it
-		op.Bias = c.workingInput(op.bias).Tensor
-	}
+	op := c.newLinear(in, weight, c.kind)
 	out, raw := op.forward(c, c.kind), op.raw
 	c.expectAfterRounding("Out without Raw", out, op.out, op.stored)
 	if c.flag() || op.Activation == gpu.Swish {
@@ -144,9 +141,6 @@ func checkLinearNonFinite(c *trial) {
 	}
 	in := c.workingNormal(9, inputs, 1)
 	in[2][5], in[7][20], in[4][0] = nan, inf, 512
-	op := c.newLinear(in, c.workingNormal(inputs, outputs, 1))
-	if c.aligned {
-		op.Bias = c.workingInput(op.bias).Tensor
-	}
+	op := c.newLinear(in, c.workingNormal(inputs, outputs, 1), c.kind)
 	c.expectAfterRounding("Out", op.forward(c, c.kind), op.out, op.stored)
 }

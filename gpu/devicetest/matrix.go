@@ -1,6 +1,11 @@
 package devicetest
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 var (
 	nan = math.NaN()
@@ -43,12 +48,14 @@ func (m matrix) times(other matrix) matrix {
 	product := zeros(len(m), len(other[0]))
 	for r, sums := range product {
 		for k, x := range m[r] {
-			for c, y := range other[k] {
-				sums[c] += x * y
-			}
+			floats.AddScaled(sums, x, other[k])
 		}
 	}
 	return product
+}
+
+func (m matrix) distance(other matrix) float64 {
+	return floats.Distance(slices.Concat(m...), slices.Concat(other...), 1)
 }
 
 func (m matrix) columnSums() matrix {
@@ -66,10 +73,8 @@ func (c *trial) between(n, low, high int) matrix {
 
 // int32s lists the elements row by row.
 func (m matrix) int32s() (list []int32) {
-	for _, row := range m {
-		for _, x := range row {
-			list = append(list, int32(x))
-		}
+	for _, x := range slices.Concat(m...) {
+		list = append(list, int32(x))
 	}
 	return list
 }

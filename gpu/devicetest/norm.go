@@ -3,22 +3,16 @@ package devicetest
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
 	"chorus/gpu"
 )
-
-func mean(n int, term func(i int) float64) float64 {
-	var sum float64
-	for i := range n {
-		sum += term(i)
-	}
-	return sum / float64(n)
-}
 
 // standardise returns rows of mean 0 and variance 1, and their Moments.
 func standardise(x matrix) (normal, moments matrix) {
 	for _, row := range x {
-		centre := mean(len(row), func(i int) float64 { return row[i] })
-		variance := mean(len(row), func(i int) float64 { return (row[i] - centre) * (row[i] - centre) })
+		centre, variance := stat.PopMeanVariance(row, nil)
 		moments = append(moments, []float64{centre, 1 / math.Sqrt(variance+gpu.NormEpsilon)})
 	}
 	return x.mapped(func(r, _ int, value float64) float64 { return (value - moments[r][0]) * moments[r][1] }), moments
@@ -53,10 +47,7 @@ func (c *trial) addNorm(rows, width int) {
 		x = c.read(sum) // a narrow row magnifies its rounding
 	}
 	normal, wantMoments := standardise(x)
-	magnification := 1.0
-	for _, row := range wantMoments {
-		magnification = max(magnification, row[1])
-	}
+	magnification := max(1, floats.Max(wantMoments.transposed()[1]))
 	c.expect("Moments", moments, wantMoments)
 	c.expectAtScale("Out", out, normal.mapped(func(_, col int, n float64) float64 {
 		return n*gain.values[0][col] + bias.values[0][col]
@@ -91,7 +82,7 @@ func (c *trial) addNorm(rows, width int) {
 	dNormal := dOut.values.mapped(func(_, col int, g float64) float64 { return g * gain.values[0][col] })
 	dx := around.mapped(func(r, col int, g float64) float64 {
 		// The Jacobian of standardising is (δ − (1 + nᵢnⱼ)/width) / deviation.
-		shared := mean(width, func(i int) float64 { return dNormal[r][i] * (1 + normal[r][i]*normal[r][col]) })
+		shared := (floats.Sum(dNormal[r]) + floats.Dot(dNormal[r], normal[r])*normal[r][col]) / float64(width)
 		return g + (dNormal[r][col]-shared)*wantMoments[r][1]
 	})
 	c.expectAtScale("the gradient of Residual", dResidual, dx, magnification*magnification)

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"chorus/gpu"
 )
 
@@ -124,12 +126,7 @@ func checkTopKNaN(c *trial) {
 	components := 1 + c.option(3)
 	logits, logWeights := c.normal(components*rows, vocabulary, 1), c.normal(rows, components, 1)
 	logits[0][c.rand.IntN(vocabulary)], logits[1][c.rand.IntN(vocabulary)], logWeights[2][0] = nan, inf, nan
-	for id := range vocabulary {
-		logits[3][id] = nan
-	}
-	for z := range components {
-		logWeights[4][z] = -inf
-	}
+	logits[3], logWeights[4] = slices.Repeat([]float64{nan}, vocabulary), slices.Repeat([]float64{-inf}, components)
 	c.topK(logits, logWeights, choice{picks: c.size(vocabulary - 2), firstRanked: 3})
 
 	how := choice{picks: c.size(vocabulary - 2), firstRanked: 3, fused: c.normal(rows, vocabulary, 1), fusedWeight: 0.5}
@@ -182,10 +179,7 @@ func (c *trial) expectWinner(winner int, scores []float64, random float64, how c
 		return score / float64(how.sampler.Temperature)
 	})
 	parts := logSoftmax(logParts).mapped(func(_, _ int, x float64) float64 { return math.Exp(x) })[0]
-	var start float64
-	for _, part := range parts[:winner] {
-		start += part
-	}
+	start := floats.Sum(parts[:winner])
 	point := (float64(uint32(int32(random))) + 0.5) / (1 << 32)
 	if end := start + parts[winner]; !(point >= start-slack && point <= end+slack && parts[winner] > 1e-20) {
 		c.failf("token %d, whose part is from %v to %v, wins at %v", winner, start, end, point)

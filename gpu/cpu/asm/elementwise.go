@@ -8,21 +8,17 @@ const (
 )
 
 func addScaled() {
-	function("addScaled", "(dst, x, y []float32, scale float32)")
 	dst, x, y, scale := base("dst"), base("x"), base("y"), parameter("scale")
 	loopOver("dst").each(func(s step) {
 		v := s.read(x)
 		fmla(v, s.read(y), scale)
 		s.write(dst, v)
 	})
-	finish()
 }
 
 func affine() {
-	function("affine", "(dst, x []float32, scale, shift float32)")
 	dst, x, scale, shift := base("dst"), base("x"), parameter("scale"), parameter("shift")
 	loopOver("dst").each(func(s step) { s.write(dst, s.plusProduct(shift, scale, s.read(x))) })
-	finish()
 }
 
 // hash emits gpu.Hash of the counters, without its lowest bit.
@@ -43,25 +39,21 @@ func hash(counters, firstMultiplier, secondMultiplier vector) vector {
 }
 
 func relu() {
-	function("relu", "(dst, x []float32)")
 	dst, x, floor := base("dst"), base("x"), zero()
 	loopOver("dst").each(func(s step) {
 		v := s.read(x)
 		fmax(v, v, floor)
 		s.write(dst, v)
 	})
-	finish()
 }
 
 func reluBackward() {
-	function("reluBackward", "(grad, x []float32)")
 	grad, x, floor := base("grad"), base("x"), zero()
 	loopOver("grad").each(func(s step) {
 		g := s.read(grad)
 		drop(g, atMost(s.read(x), floor))
 		s.write(grad, g)
 	})
-	finish()
 }
 
 // sigmoidDivisor returns what emits 1 + exp(−x).
@@ -78,18 +70,15 @@ func sigmoidDivisor() func(x vector) vector {
 }
 
 func swish() {
-	function("swish", "(dst, x []float32)")
 	dst, x, divisor := base("dst"), base("x"), sigmoidDivisor()
 	loopOver("dst").each(func(s step) {
 		v := s.read(x)
 		fdiv(v, v, divisor(v))
 		s.write(dst, v)
 	})
-	finish()
 }
 
 func swishBackward() {
-	function("swishBackward", "(grad, x []float32)")
 	grad, x, divisor, one := base("grad"), base("x"), sigmoidDivisor(), number(1)
 	loopOver("grad").each(func(s step) {
 		v, sigmoid, rest := s.read(x), newVector(), newVector()
@@ -100,5 +89,4 @@ func swishBackward() {
 		fmul(slope, slope, s.read(grad))
 		s.write(grad, slope)
 	})
-	finish()
 }

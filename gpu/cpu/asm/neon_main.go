@@ -22,8 +22,8 @@ func main() {
 	stubs.WriteString(header + "package cpu\n")
 
 	tile()
-	copyRows()
-	transposeStrip()
+	kernel("copyRows", "(dst, src []float32, dstStride, srcStride, rows, cols int)", copyRows)
+	kernel("transposeStrip", "(dst, src *float32, dstStride, srcStride, rows, cols int)", transposeStrip)
 	everySet()
 
 	err := errors.Join(os.WriteFile(*assemblyPath, assembly.Bytes(), 0o644), os.WriteFile(*stubsPath, stubs.Bytes(), 0o644))
@@ -33,7 +33,6 @@ func main() {
 }
 
 func dropout() {
-	function("dropout", "(dst, x []float32, seed, threshold uint32, scale float32)")
 	dst, x := base("dst"), base("x")
 	counters, threshold, scale := parameter("seed"), parameter("threshold"), parameter("scale")
 	strides := func(n uint64) uint32 { return uint32(n * hashStride) }
@@ -50,12 +49,10 @@ func dropout() {
 		s.write(dst, v)
 		add(counters, counters, advance[s.width])
 	})
-	finish()
 }
 
 // firstAbove skips the turns that have no such element, and then goes one by one.
 func firstAbove() {
-	function("firstAbove", "(x []float32, bar float32) (index int)")
 	x, bar, row, offset := base("x"), parameter("bar"), loopOver("x"), newRegister()
 	near, found, hits := newLabel("near"), newLabel("found"), zero()
 	emit("MOVD ZR, %v", offset)
@@ -79,5 +76,4 @@ func firstAbove() {
 	place(found)
 	emit("LSR $2, %v", offset)
 	emit("MOVD %v, %s", offset, argument("index"))
-	finish()
 }

@@ -139,7 +139,6 @@ func (t tiler) shape(rows, vectors int, w width) {
 }
 
 func copyRows() {
-	function("copyRows", "(dst, src []float32, dstStride, srcStride, rows, cols int)")
 	dst, src, dstStride, srcStride := base("dst"), base("src"), stride("dstStride"), stride("srcStride")
 	rows, cols := integer("rows"), loop{stride("cols")}
 	again, done := newLabel("row"), newLabel("copied")
@@ -151,13 +150,11 @@ func copyRows() {
 	emit("SUBS $1, %v", rows)
 	emit("BNE %s", again)
 	place(done)
-	finish()
 }
 
 // transposeStrip turns up to transposeRows rows, of a multiple of 4 columns, into
 // that many columns; the last row stands in for missing ones.
 func transposeStrip() {
-	function("transposeStrip", "(dst, src *float32, dstStride, srcStride, rows, cols int)")
 	srcStride, rows := stride("srcStride"), integer("rows")
 	sources := []register{integer("src")}
 	for r := 1; r < transposeRows; r++ {
@@ -176,7 +173,6 @@ func transposeStrip() {
 			emit("ADD %v, %v", dstStride, dst)
 		}
 	})
-	finish()
 }
 
 // readColumns reads a vector from each of four rows, and returns the four columns.

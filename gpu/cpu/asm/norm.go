@@ -7,7 +7,6 @@ func normalise(v, mean, scale vector) vector {
 }
 
 func norm() {
-	function("norm", "(dst, x, gain, bias []float32, epsilon float32) (mean, scale float32)")
 	dst, x, gain, bias, row := base("dst"), base("x"), base("gain"), base("bias"), loopOver("dst")
 	sums, squares := newPartials(zero()), newPartials(zero())
 	row.each(func(s step) { fadd(sums[s.part], sums[s.part], s.read(x)) })
@@ -28,11 +27,9 @@ func norm() {
 	})
 	result("mean", mean)
 	result("scale", scale)
-	finish()
 }
 
 func normBackward() {
-	function("normBackward", "(dx, dy, around, x, gain, dGain, dBias []float32, mean, scale float32)")
 	dx, dy, around, x := base("dx"), base("dy"), base("around"), base("x")
 	gain, dGain, dBias := base("gain"), base("dGain"), base("dBias")
 	mean, scale, row := parameter("mean"), parameter("scale"), loopOver("dx")
@@ -58,5 +55,4 @@ func normBackward() {
 		fmls(g, normalise(s.read(x), mean, scale), slope)
 		s.write(dx, s.plusProduct(s.read(around), scale, g))
 	})
-	finish()
 }

@@ -1,18 +1,15 @@
 package main
 
 func squareSum() {
-	function("squareSum", "(x []float32) (sum float32)")
 	x, sums := base("x"), newPartials(zero())
 	loopOver("x").each(func(s step) {
 		v := s.read(x)
 		fmla(sums[s.part], v, v)
 	})
 	result("sum", sums.total())
-	finish()
 }
 
 func adam() {
-	function("adam", "(weights, gradient, mean, variance []float32, gradientScale, beta1, beta2, epsilon, stepSize, varianceScale float32)")
 	weights, gradient, mean, variance := base("weights"), base("gradient"), base("mean"), base("variance")
 	gradientScale, epsilon := parameter("gradientScale"), parameter("epsilon")
 	stepSize, varianceScale := parameter("stepSize"), parameter("varianceScale")
@@ -40,5 +37,4 @@ func adam() {
 		fmls(weight, stepSize, m)
 		s.write(weights, weight)
 	})
-	finish()
 }

@@ -36,7 +36,6 @@ func exponential() func(x vector) vector {
 }
 
 func exp() {
-	function("exp", "(dst, x []float32, scale, shift float32) (sum float32)")
 	dst, x, scale, shift := base("dst"), base("x"), parameter("scale"), parameter("shift")
 	expOf, sums := exponential(), newPartials(zero())
 	loopOver("dst").each(func(s step) {
@@ -49,11 +48,9 @@ func exp() {
 		fadd(sums[s.part], sums[s.part], v)
 	})
 	result("sum", sums.total())
-	finish()
 }
 
 func maxAndSum() {
-	function("maxAndSum", "(x []float32) (largest, sum float32)")
 	x, largest, sums := base("x"), newPartials(number(float32(math.Inf(-1)))), newPartials(zero())
 	loopOver("x").each(func(s step) {
 		v := s.read(x)
@@ -63,11 +60,9 @@ func maxAndSum() {
 	most, sum := largest.maximum(), sums.total()
 	result("largest", most)
 	result("sum", sum)
-	finish()
 }
 
 func softmaxBackward() {
-	function("softmaxBackward", "(grad, p []float32, scale float32)")
 	grad, p, scale, sums := base("grad"), base("p"), parameter("scale"), newPartials(zero())
 	row := loopOver("grad")
 	row.each(func(s step) { fmla(sums[s.part], s.read(p), s.read(grad)) })
@@ -79,5 +74,4 @@ func softmaxBackward() {
 		fmul(g, g, weight)
 		s.write(grad, g)
 	})
-	finish()
 }

@@ -63,13 +63,11 @@ func (s step) readUpperHalves(slice reg.Register) vector {
 }
 
 func widen() {
-	function("widen", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)")
 	eachRow(4, 2, func(s step, dst, src reg.Register) { s.write(dst, s.readUpperHalves(src)) })
 }
 
 // round leaves to the instruction, if there is one, each vector that has no denormal number.
-func round(name string, emulated bool) {
-	function(name, "(dst []uint16, src []float32, dstStride, srcStride, rows, cols int)")
+func round(emulated bool) {
 	eachRow(2, 4, func(s step, dst, src reg.Register) {
 		v, lanes, done := reg.Z0, x86.K(), newLabel("rounded")
 		x86.VMOVAPS(s.read(src), v)
@@ -99,18 +97,15 @@ func masked(from operand.Op, mask reg.Register, to operand.Op) []operand.Op {
 }
 
 func reluBackwardHalves() {
-	function("reluBackwardHalves", "(grad, x []uint16)")
 	grad, x, floor := base("grad"), base("x"), zero()
 	loopOver("grad").each(func(s step) {
 		g := s.readHalves(grad)
 		drop(g, atMost(s.readUpperHalves(x), floor))
 		x86.VPMOVDW(masked(g, s.mask, s.halves(grad))...)
 	})
-	finish()
 }
 
 func pairRows() {
-	function("pairRows", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)")
 	dst, lower, dstStride, srcStride := base("dst"), base("src"), stride("dstStride"), strideOf("srcStride", 2)
 	rows, cols, upper := integer("rows"), loopOf(integer("cols")), x86.GP64()
 	again, odd, done := newLabel("pair"), newLabel("odd"), newLabel("done")
@@ -137,13 +132,11 @@ func pairRows() {
 	place(odd)
 	cols.each(func(s step) { s.write(dst, s.readHalves(lower)) })
 	place(done)
-	finish()
 }
 
 // pairTile computes up to tileRows rows of one panel. The emulated one gives the same
 // bits without AVX-512 BF16: two multiply-adds for each word, with denormals flushed.
-func pairTile(name string, emulated bool) {
-	function(name, "(c *byte, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu, narrow bool)")
+func pairTile(emulated bool) {
 	var usual operand.Mem
 	if emulated {
 		const flushing = 0x9fc0 // the usual MXCSR, with FTZ and DAZ
@@ -160,26 +153,16 @@ func pairTile(name string, emulated bool) {
 	if emulated {
 		x86.VLDMXCSR(usual)
 	}
-	finish()
 }
 
-func pairTileOfHeight(rows int, masks [panelVectors]reg.Register, emulated bool) {
+func pairTileOfHeight(rows int, masks []reg.Register, emulated bool) {
 	x86.Commentf("%d rows", rows)
 	sums := zmm[:rows*panelVectors]
-	walk := func(row, stride reg.Register, size int, visit func(i int, element operand.Mem, mask reg.Register)) {
-		for i := range sums {
-			v := i % panelVectors
-			if i > 0 && v == 0 {
-				x86.ADDQ(stride, row)
-			}
-			visit(i, operand.Mem{Base: row, Disp: 16 * size * v}, masks[v])
-		}
-	}
 
 	fromZero, started, start := newLabel("fromZero"), newLabel("started"), integer("start")
 	x86.TESTQ(start, start)
 	x86.JZ(fromZero)
-	walk(start, stride("startRow"), 4, func(i int, element operand.Mem, mask reg.Register) {
+	walk(start, "startRow", 4, rows, masks, func(i int, element operand.Mem, mask reg.Register) {
 		x86.VMOVUPS_Z(element, mask, sums[i])
 		x86.PREFETCHT1(element.Offset(64 * panelVectors)) // for the next tile: a weight's gradient is in no cache
 	})
@@ -224,10 +207,10 @@ func pairTileOfHeight(rows int, masks [panelVectors]reg.Register, emulated bool)
 	narrow, stored, c := newLabel("narrow"), newLabel("stored"), integer("c")
 	x86.CMPB(address(x86.Param("narrow")), operand.U8(0))
 	x86.JNE(narrow)
-	walk(c, stride("cRow"), 4, func(i int, element operand.Mem, mask reg.Register) { x86.VMOVUPS(sums[i], mask, element) })
+	walk(c, "cRow", 4, rows, masks, func(i int, element operand.Mem, mask reg.Register) { x86.VMOVUPS(sums[i], mask, element) })
 	x86.JMP(stored)
 	place(narrow)
-	walk(c, strideOf("cRow", 2), 2, func(i int, element operand.Mem, mask reg.Register) {
+	walk(c, "cRow", 2, rows, masks, func(i int, element operand.Mem, mask reg.Register) {
 		if emulated {
 			roundLanes(sums[i], zmm[firstA], reg.K5)
 			x86.VPMOVDW(sums[i], mask, element)

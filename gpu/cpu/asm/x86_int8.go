@@ -21,8 +21,8 @@ var zmm = [32]reg.VecPhysical{
 const panelVectors, firstB, firstA = 4, 4 * tileRows, 4*tileRows + 4
 
 // panelMasks returns the masks of a panel's first cols columns.
-func panelMasks() [panelVectors]reg.Register {
-	lanes, masks := x86.GP64(), [...]reg.Register{reg.K1, reg.K2, reg.K3, reg.K4}
+func panelMasks() []reg.Register {
+	lanes, masks := x86.GP64(), []reg.Register{reg.K1, reg.K2, reg.K3, reg.K4}
 	x86.MOVQ(operand.I32(-1), lanes)
 	x86.BZHIQ(integer("cols"), lanes, lanes)
 	for _, mask := range masks {
@@ -74,13 +74,7 @@ func int8TileOfHeight(rows int) {
 		x86.VFMADD132PS(at(panel, 1, i%panelVectors), zmm[firstB+i%panelVectors], sum)
 	}
 	reluIfAsked(sums, zmm[firstA])
-	c, cRow := integer("c"), stride("cRow")
-	for i, sum := range sums {
-		v := i % panelVectors
-		if x86.VMOVUPS(sum, masks[v], at(c, 0, v)); v == panelVectors-1 {
-			x86.ADDQ(cRow, c)
-		}
-	}
+	walk(integer("c"), "cRow", 4, rows, masks, func(i int, element operand.Mem, mask reg.Register) { x86.VMOVUPS(sums[i], mask, element) })
 	finish()
 }
 
@@ -113,7 +107,6 @@ func allLanes(combine func(...operand.Op)) {
 }
 
 func quantiseRow() {
-	function("quantiseRow", "(dst, x []float32, flip uint32) (offset int32)")
 	// Compared as integers, a NaN is the largest size, and so spoils the scale.
 	x86.VPXORD(reg.Z1, reg.Z1, reg.Z1)
 	eachVector(reg.Z0, func() {
@@ -141,5 +134,4 @@ func quantiseRow() {
 	allLanes(x86.VPADDD)
 	x86.VPSLLD(operand.U8(7), reg.Z1, reg.Z1)
 	x86.VMOVSS(reg.X1, address(x86.Return("offset")))
-	finish()
 }

@@ -10,26 +10,29 @@ import (
 func main() {
 	for _, set = range []width{avx2, avx512} {
 		tile()
-		copyRows()
+		kernel("copyRows", "(dst, src []float32, dstStride, srcStride, rows, cols int)", copyRows)
 		everySet()
 	}
 	set = avx2
-	transpose()
+	kernel("transposeStrip", "(dst, src *float32, dstStride, srcStride, rows, cols int)", transposeStrip)
 	set = avx512
-	widen()
-	round("round", false)
-	round("emulatedRound", true)
-	reluBackwardHalves()
-	pairRows()
-	pairTile("pairTile", false)
-	pairTile("emulatedPairTile", true)
+	kernel("widen", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)", widen)
+	nativeAndEmulated("round", "emulatedRound", "(dst []uint16, src []float32, dstStride, srcStride, rows, cols int)", round)
+	kernel("reluBackwardHalves", "(grad, x []uint16)", reluBackwardHalves)
+	kernel("pairRows", "(dst []float32, src []uint16, dstStride, srcStride, rows, cols int)", pairRows)
+	nativeAndEmulated("pairTile", "emulatedPairTile", "(c *byte, start, a, b *float32, rows, cols, depth, cRow, startRow, aRow, aDepth, bDepth int, relu, narrow bool)", pairTile)
 	int8Tile()
-	quantiseRow()
+	kernel("quantiseRow", "(dst, x []float32, flip uint32) (offset int32)", quantiseRow)
 	x86.Generate()
 }
 
+// nativeAndEmulated writes a kernel with the instructions of AVX-512 BF16, and again without.
+func nativeAndEmulated(name, emulatedName, signature string, body func(emulated bool)) {
+	kernel(name, signature, func() { body(false) })
+	kernel(emulatedName, signature, func() { body(true) })
+}
+
 func dropout() {
-	function("dropout", "(dst, x []float32, seed, threshold uint32, scale float32)")
 	dst, x := base("dst"), base("x")
 	counters, threshold, scale := parameter("seed"), parameter("threshold"), parameter("scale")
 	x86.VPADDD(table("hashStrides", func(i int) uint32 { return uint32(i) * hashStride }), counters, counters)
@@ -49,11 +52,9 @@ func dropout() {
 		s.write(dst, v)
 		x86.VPADDD(advance, counters, counters)
 	})
-	finish()
 }
 
 func firstAbove() {
-	function("firstAbove", "(x []float32, bar float32) (index int)")
 	x, bar, row := base("x"), parameter("bar"), loopOver("x")
 	found, index, hits := newLabel("found"), x86.GP64(), x86.GP64()
 	row.each(func(s step) {
@@ -74,5 +75,4 @@ func firstAbove() {
 	x86.BSFL(hits.As32(), hits.As32())
 	x86.ADDQ(hits, index)
 	x86.Store(index, x86.Return("index"))
-	finish()
 }

@@ -53,6 +53,20 @@ func (a rowsOfA) advance(bytes operand.Op) {
 	}
 }
 
+// walk visits the place of each sum of a tile, in a matrix whose elements have a size
+// and whose stride is the named parameter. A row has a vector for each mask.
+func walk(row reg.Register, strideName string, size, rows int, masks []reg.Register, visit func(i int, element operand.Mem, mask reg.Register)) {
+	stride := strideOf(strideName, size)
+	for r := range rows {
+		if r > 0 {
+			x86.ADDQ(stride, row)
+		}
+		for v, mask := range masks {
+			visit(r*len(masks)+v, operand.Mem{Base: row, Disp: size * set.lanes * v}, mask)
+		}
+	}
+}
+
 func reluIfAsked[V reg.Register](sums []V, zero reg.Register) {
 	activated := newLabel("activated")
 	x86.CMPB(address(x86.Param("relu")), operand.U8(0))
@@ -91,26 +105,17 @@ func tile() {
 
 func tileOfShape(rows, vectors int, lastMask reg.Register) {
 	x86.Commentf("%d rows of %d vectors", rows, vectors)
-	at := func(row reg.Register, v int) operand.Mem { return operand.Mem{Base: row, Disp: 4 * set.lanes * v} }
 	masks := make([]reg.Register, vectors)
 	masks[vectors-1] = lastMask
 	sums := make([]vector, rows*vectors)
 	for i := range sums {
 		sums[i] = zero()
 	}
-	walk := func(row, stride reg.Register, visit func(sum vector, element operand.Mem, mask reg.Register)) {
-		for i, sum := range sums {
-			if i > 0 && i%vectors == 0 {
-				x86.ADDQ(stride, row)
-			}
-			visit(sum, at(row, i%vectors), masks[i%vectors])
-		}
-	}
 
 	started, start := newLabel("started"), integer("start")
 	x86.TESTQ(start, start)
 	x86.JZ(started)
-	walk(start, stride("startRow"), func(sum vector, element operand.Mem, mask reg.Register) { load(element, sum, mask) })
+	walk(start, "startRow", 4, rows, masks, func(i int, element operand.Mem, mask reg.Register) { load(element, sums[i], mask) })
 	place(started)
 
 	a, b, depth := newRowsOfA(rows), integer("b"), integer("depth")
@@ -120,7 +125,7 @@ func tileOfShape(rows, vectors int, lastMask reg.Register) {
 	bs := make([]vector, vectors)
 	for v := range bs {
 		bs[v] = newVector()
-		load(at(b, v), bs[v], masks[v])
+		load(operand.Mem{Base: b, Disp: 4 * set.lanes * v}, bs[v], masks[v])
 	}
 	for r := range rows {
 		x := newVector()
@@ -135,12 +140,11 @@ func tileOfShape(rows, vectors int, lastMask reg.Register) {
 	x86.JNZ(again)
 
 	reluIfAsked(sums, newVector())
-	walk(integer("c"), stride("cRow"), store)
+	walk(integer("c"), "cRow", 4, rows, masks, func(i int, element operand.Mem, mask reg.Register) { store(sums[i], element, mask) })
 	finish()
 }
 
 func copyRows() {
-	function("copyRows", "(dst, src []float32, dstStride, srcStride, rows, cols int)")
 	eachRow(4, 4, func(s step, dst, src reg.Register) { s.write(dst, s.read(src)) })
 }
 
@@ -155,14 +159,12 @@ func eachRow(dstSize, srcSize int, body func(s step, dst, src reg.Register)) {
 	x86.ADDQ(srcStride, src)
 	x86.DECQ(rows)
 	x86.JNZ(again)
-	finish()
 }
 
-// transpose turns up to 8 rows, of a positive multiple of 4 columns, into 8
+// transposeStrip turns up to 8 rows, of a positive multiple of 4 columns, into 8
 // columns; the last row stands in for missing ones. Loads limit it, so wider
 // vectors would gain nothing.
-func transpose() {
-	function("transposeStrip", "(dst, src *float32, dstStride, srcStride, rows, cols int)")
+func transposeStrip() {
 	srcStride, rows := stride("srcStride"), integer("rows")
 	sources := []reg.Register{integer("src")}
 	for r := 1; r < 8; r++ {
@@ -195,5 +197,4 @@ func transpose() {
 	x86.ADDQ(operand.I8(4), col)
 	x86.CMPQ(col, cols)
 	x86.JLT(again)
-	finish()
 }
