@@ -16,6 +16,11 @@ type Arena struct {
 // NewArena returns an empty arena.
 func NewArena(device Device) *Arena { return &Arena{device: device} }
 
+// ArenaIn returns an arena that borrows the first size bytes of a buffer. It must not be closed or grown.
+func ArenaIn(buffer Buffer, size int) *Arena {
+	return &Arena{device: buffer.Device(), buffer: buffer, size: size}
+}
+
 // Reserve takes back every tensor and makes room for at least size bytes.
 func (a *Arena) Reserve(size int) error {
 	a.used = 0

@@ -22,7 +22,7 @@ type Device interface {
 
 	// Alloc returns memory with undefined contents.
 	Alloc(bytes int) (Buffer, error)
-	// Free releases a buffer once the work queued so far is done.
+	// Free releases a buffer once the work queued so far is done. It does nothing to nil.
 	Free(Buffer)
 	// Copy copies between tensors of one shape and kind. Either may be host
 	// memory, and src may be on another device of the same sort. A host src may

@@ -44,8 +44,8 @@ type attentionJob struct {
 
 // A span is the part of the operands that one item works on.
 type span struct {
-	firstQuery, queries, firstKey, keys int
-	firstHead, heads                    int
+	queries, keys    part
+	firstHead, heads int
 }
 
 func (d *Device) attention(op *gpu.Attention) attentionJob {
@@ -57,7 +57,7 @@ func (d *Device) attention(op *gpu.Attention) attentionJob {
 		query:     d.working("Attention.Query", op.Query, rows, width),
 		key:       d.working("Attention.Key", op.Key, op.Key.Rows, width),
 		value:     d.working("Attention.Value", op.Value, op.Key.Rows, width),
-		logSumExp: d.optional("Attention.LogSumExp", op.LogSumExp, rows, op.Heads),
+		logSumExp: optional(d.matrix, "Attention.LogSumExp", op.LogSumExp, rows, op.Heads),
 		out:       d.working("Attention.Out", op.Out, rows, width),
 		spans:     d.ints("Attention.Spans", op.Spans, op.Spans.Rows, 4),
 		causal:    op.Causal,
@@ -89,21 +89,17 @@ func (d *Device) attention(op *gpu.Attention) attentionJob {
 
 func (j *attentionJob) span(item int) span {
 	s, firstHead := j.spans.row(item/j.groups), item%j.groups*j.groupHeads
-	return span{int(s[0]), int(s[1]), int(s[2]), int(s[3]), firstHead, min(j.groupHeads, j.heads-firstHead)}
+	heads := min(j.groupHeads, j.heads-firstHead)
+	col, cols := firstHead*j.headSize, heads*j.headSize
+	return span{part{int(s[0]), col, int(s[1]), cols}, part{int(s[2]), col, int(s[3]), cols}, firstHead, heads}
 }
 
 // visible is how many keys a span's query sees.
 func (j *attentionJob) visible(s *span, query int) int {
 	if j.causal {
-		return min(query+1, s.keys)
+		return min(query+1, s.keys.rows)
 	}
-	return s.keys
-}
-
-// parts returns the span's rectangles of the queries and of the keys.
-func (j *attentionJob) parts(s *span) (queries, keys part) {
-	col, cols := s.firstHead*j.headSize, s.heads*j.headSize
-	return part{s.firstQuery, col, s.queries, cols}, part{s.firstKey, col, s.keys, cols}
+	return s.keys.rows
 }
 
 // keysOf returns a part of Key or Value, gathered into a slot if need be.
@@ -139,15 +135,14 @@ func (d *Device) Attention(op gpu.Attention) {
 
 func (j *attentionJob) do(item int, t *thread) {
 	s := j.span(item)
-	ofQueries, ofKeys := j.parts(&s)
-	keys, values := j.keysOf(&j.key, ofKeys, slotKeys, t), j.keysOf(&j.value, ofKeys, slotValues, t)
-	queries, outs := t.load(slotQueries, &j.query, ofQueries), t.room(slotOut, &j.out, ofQueries)
+	keys, values := j.keysOf(&j.key, s.keys, slotKeys, t), j.keysOf(&j.value, s.keys, slotValues, t)
+	queries, outs := t.load(slotQueries, &j.query, s.queries), t.room(slotOut, &j.out, s.queries)
 	keysT := t.transposed(slotKeysT, &keys)
-	scores := t.scratchMatrix(slotScores, queryRows, s.keys)
+	scores := t.scratchMatrix(slotScores, queryRows, s.keys.rows)
 	for h := range s.heads {
 		head, col := s.firstHead+h, h*j.headSize
-		for first := 0; first < s.queries; first += queryRows {
-			rows, row := min(queryRows, s.queries-first), s.firstQuery+first
+		for first := 0; first < s.queries.rows; first += queryRows {
+			rows, row := min(queryRows, s.queries.rows-first), s.queries.row+first
 			t.multiply(&block{
 				rows: rows, cols: j.visible(&s, first+rows-1), depth: j.headSize,
 				a: queries.from(first, col), aRow: queries.stride, aDepth: 1,
@@ -174,7 +169,7 @@ func (j *attentionJob) do(item int, t *thread) {
 			}
 		}
 	}
-	t.store(&j.out, ofQueries, &outs)
+	t.store(&j.out, s.queries, &outs)
 }
 
 // mixValues sets out = weights·values for some of a span's queries. Hidden
@@ -189,7 +184,7 @@ func (j *attentionJob) mixValues(s *span, first, rows int, weights *matrix, valu
 			c: out[top*outStride:], cRow: outStride,
 		}
 		t.multiply(&m)
-		if shared == s.keys {
+		if shared == s.keys.rows {
 			continue
 		}
 		bottom := top + m.rows
@@ -228,20 +223,19 @@ func (d *Device) AttentionBackward(op gpu.Attention, grad gpu.AttentionGrad) {
 
 func (j *attentionBackwardJob) do(item int, t *thread) {
 	s := j.span(item)
-	ofQueries, ofKeys := j.parts(&s)
-	keys, values := j.keysOf(&j.key, ofKeys, slotKeys, t), j.keysOf(&j.value, ofKeys, slotValues, t)
+	keys, values := j.keysOf(&j.key, s.keys, slotKeys, t), j.keysOf(&j.value, s.keys, slotValues, t)
 	keysT, valuesT := t.transposed(slotKeysT, &keys), t.transposed(slotValuesT, &values)
-	p, dScores := t.scratchMatrix(slotScores, queryRows, s.keys), t.scratchMatrix(slotScoreGrads, queryRows, s.keys)
-	queries, dOuts, dQueries := t.load(slotQueries, &j.query, ofQueries), t.load(slotOut, &j.dOut, ofQueries), t.room(slotQueryGrads, &j.dQuery, ofQueries)
-	dKeys, dValues := t.room(slotKeyGrads, &j.dKey, ofKeys), t.room(slotValueGrads, &j.dValue, ofKeys)
-	for r := range s.keys {
+	p, dScores := t.scratchMatrix(slotScores, queryRows, s.keys.rows), t.scratchMatrix(slotScoreGrads, queryRows, s.keys.rows)
+	queries, dOuts, dQueries := t.load(slotQueries, &j.query, s.queries), t.load(slotOut, &j.dOut, s.queries), t.room(slotQueryGrads, &j.dQuery, s.queries)
+	dKeys, dValues := t.room(slotKeyGrads, &j.dKey, s.keys), t.room(slotValueGrads, &j.dValue, s.keys)
+	for r := range s.keys.rows {
 		clear(dKeys.row(r))
 		clear(dValues.row(r))
 	}
 	for h := range s.heads {
 		head, col := s.firstHead+h, h*j.headSize
-		for first := 0; first < s.queries; first += queryRows {
-			rows, row := min(queryRows, s.queries-first), s.firstQuery+first
+		for first := 0; first < s.queries.rows; first += queryRows {
+			rows, row := min(queryRows, s.queries.rows-first), s.queries.row+first
 			seen := j.visible(&s, first+rows-1)
 			query, dOut := queries.from(first, col), dOuts.from(first, col)
 
@@ -279,7 +273,7 @@ func (j *attentionBackwardJob) do(item int, t *thread) {
 			t.multiply(&m)
 		}
 	}
-	t.store(&j.dQuery, ofQueries, &dQueries)
-	t.store(&j.dKey, ofKeys, &dKeys)
-	t.store(&j.dValue, ofKeys, &dValues)
+	t.store(&j.dQuery, s.queries, &dQueries)
+	t.store(&j.dKey, s.keys, &dKeys)
+	t.store(&j.dValue, s.keys, &dValues)
 }

@@ -31,9 +31,9 @@ func (d *Device) CrossEntropy(op gpu.CrossEntropy) {
 			rowRuns:   cutRows(rows, vocabulary),
 			logits:    d.working("CrossEntropy.Logits", op.Logits, rows, vocabulary),
 			targets:   d.ints("CrossEntropy.Targets", op.Targets, 1, rows).data,
-			weights:   d.optional("CrossEntropy.Weights", op.Weights, 1, rows).data,
+			weights:   optional(d.matrix, "CrossEntropy.Weights", op.Weights, 1, rows).data,
 			logProbs:  d.matrix("CrossEntropy.LogProbs", op.LogProbs, 1, rows).data,
-			losses:    d.optional("CrossEntropy.Losses", op.Losses, 1, rows).data,
+			losses:    optional(d.matrix, "CrossEntropy.Losses", op.Losses, 1, rows).data,
 			smoothing: op.Smoothing,
 		}
 		d.pool.run(j, j.count)

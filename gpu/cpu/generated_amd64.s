@@ -11324,83 +11324,94 @@ activated446:
 	RET
 
 // func quantiseRowAVX512(dst []float32, x []float32, flip uint32) (offset int32)
-// Requires: AVX, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·quantiseRowAVX512(SB), NOSPLIT, $0-60
-	VPXORD Z1, Z1, Z1
-	MOVQ   x_base+24(FP), AX
-	MOVQ   x_len+32(FP), CX
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	MOVQ   x_len+32(FP), DX
+	MOVQ   DX, BX
+	MOVQ   DX, SI
+	ANDQ   $-16, BX
+	SUBQ   BX, SI
+	MOVQ   $-1, DI
+	BZHIQ  SI, DI, DI
+	KMOVW  DI, K1
+	VXORPS Z0, Z0, Z0
+	XORQ   SI, SI
+	TESTQ  BX, BX
+	JZ     tail448
 
-vector447:
-	MOVQ         $+16, DX
-	CMPQ         CX, DX
-	CMOVQLT      CX, DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	VMOVUPS.Z    (AX), K1, Z0
-	VPANDD       all7fffffff<>+0(SB), Z0, Z0
-	VPMAXUD      Z0, Z1, Z1
-	ADDQ         $+64, AX
-	SUBQ         $+16, CX
-	JGT          vector447
-	VSHUFI32X4   $0x4e, Z1, Z1, Z0
-	VPMAXUD      Z0, Z1, Z1
-	VPSHUFD      $0x4e, Z1, Z0
-	VPMAXUD      Z0, Z1, Z1
-	VSHUFI32X4   $0xb1, Z1, Z1, Z0
-	VPMAXUD      Z0, Z1, Z1
-	VPSHUFD      $0xb1, Z1, Z0
-	VPMAXUD      Z0, Z1, Z1
-	VPMAXUD      all0da24260<>+0(SB), Z1, Z1
+loop447:
+	VMOVUPS (CX)(SI*4), Z1
+	VPANDD  all7fffffff<>+0(SB), Z1, Z1
+	VPMAXUD Z1, Z0, Z0
+	ADDQ    $+16, SI
+	CMPQ    SI, BX
+	JLT     loop447
+
+tail448:
+	CMPQ      SI, DX
+	JEQ       done449
+	VMOVUPS.Z (CX)(SI*4), K1, Z1
+	VPANDD    all7fffffff<>+0(SB), Z1, Z1
+	VPMAXUD   Z1, Z0, Z0
+
+done449:
+	VSHUFF32X4   $0x4e, Z0, Z0, Z1
+	VPMAXUD      Z1, Z0, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z1
+	VPMAXUD      Z1, Z0, Z0
+	VPERMILPS    $0x4e, Z0, Z1
+	VPMAXUD      Z1, Z0, Z0
+	VPERMILPS    $0xb1, Z0, Z1
+	VPMAXUD      Z1, Z0, Z0
+	VMOVUPS      all42fe0000<>+0(SB), Z1
+	VMOVUPS      all0da24260<>+0(SB), Z2
+	VPMAXUD      Z2, Z0, Z0
+	VDIVPS       Z0, Z1, Z1
 	VMOVUPS      all42fe0000<>+0(SB), Z2
-	VDIVPS       Z2, Z1, Z3
-	VDIVPS       Z1, Z2, Z2
-	MOVQ         dst_base+0(FP), AX
-	VMOVSS       X3, (AX)
-	VBROADCASTSS flip+48(FP), Z3
-	VPXORD       Z1, Z1, Z1
-	MOVQ         x_base+24(FP), CX
-	MOVQ         x_len+32(FP), DX
+	VDIVPS       Z2, Z0, Z0
+	VMOVSS       X0, (AX)
+	VBROADCASTSS flip+48(FP), Z0
+	VXORPS       Z2, Z2, Z2
+	XORQ         SI, SI
+	TESTQ        BX, BX
+	JZ           tail451
 
-vector448:
-	MOVQ       $+16, BX
-	CMPQ       DX, BX
-	CMOVQLT    DX, BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (CX), K1, Z0
-	VMULPS     Z2, Z0, Z0
-	VCVTPS2DQ  Z0, Z0
-	VPSUBD     Z0, Z1, Z1
-	VPXORD     Z3, Z0, Z0
-	VPMOVDB    Z0, 4(AX)
-	ADDQ       $+16, AX
-	ADDQ       $+64, CX
-	SUBQ       $+16, DX
-	JGT        vector448
-	VSHUFI32X4 $0x4e, Z1, Z1, Z0
-	VPADDD     Z0, Z1, Z1
-	VPSHUFD    $0x4e, Z1, Z0
-	VPADDD     Z0, Z1, Z1
-	VSHUFI32X4 $0xb1, Z1, Z1, Z0
-	VPADDD     Z0, Z1, Z1
-	VPSHUFD    $0xb1, Z1, Z0
-	VPADDD     Z0, Z1, Z1
-	VPSLLD     $0x07, Z1, Z1
-	VMOVSS     X1, offset+56(FP)
+loop450:
+	VMOVUPS   (CX)(SI*4), Z3
+	VMULPS    Z1, Z3, Z3
+	VCVTPS2DQ Z3, Z3
+	VPSUBD    Z3, Z2, Z2
+	VXORPS    Z0, Z3, Z3
+	VPMOVDB   Z3, 4(AX)(SI*1)
+	ADDQ      $+16, SI
+	CMPQ      SI, BX
+	JLT       loop450
+
+tail451:
+	CMPQ      SI, DX
+	JEQ       done452
+	VMOVUPS.Z (CX)(SI*4), K1, Z3
+	VMULPS    Z1, Z3, Z3
+	VCVTPS2DQ Z3, Z3
+	VPSUBD    Z3, Z2, Z2
+	VXORPS    Z0, Z3, Z3
+	VPMOVDB   Z3, 4(AX)(SI*1)
+
+done452:
+	VSHUFF32X4 $0x4e, Z2, Z2, Z0
+	VPADDD     Z0, Z2, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z0
+	VPADDD     Z0, Z2, Z2
+	VPERMILPS  $0x4e, Z2, Z0
+	VPADDD     Z0, Z2, Z2
+	VPERMILPS  $0xb1, Z2, Z0
+	VPADDD     Z0, Z2, Z2
+	VPSLLD     $0x07, Z2, Z2
+	VMOVSS     X2, offset+56(FP)
 	VZEROUPPER
 	RET
-
-DATA all0da24260<>+0(SB)/8, $0x0da242600da24260
-DATA all0da24260<>+8(SB)/8, $0x0da242600da24260
-DATA all0da24260<>+16(SB)/8, $0x0da242600da24260
-DATA all0da24260<>+24(SB)/8, $0x0da242600da24260
-DATA all0da24260<>+32(SB)/8, $0x0da242600da24260
-DATA all0da24260<>+40(SB)/8, $0x0da242600da24260
-DATA all0da24260<>+48(SB)/8, $0x0da242600da24260
-DATA all0da24260<>+56(SB)/8, $0x0da242600da24260
-GLOBL all0da24260<>(SB), RODATA|NOPTR, $64
 
 DATA all42fe0000<>+0(SB)/8, $0x42fe000042fe0000
 DATA all42fe0000<>+8(SB)/8, $0x42fe000042fe0000
@@ -11411,3 +11422,13 @@ DATA all42fe0000<>+40(SB)/8, $0x42fe000042fe0000
 DATA all42fe0000<>+48(SB)/8, $0x42fe000042fe0000
 DATA all42fe0000<>+56(SB)/8, $0x42fe000042fe0000
 GLOBL all42fe0000<>(SB), RODATA|NOPTR, $64
+
+DATA all0da24260<>+0(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+8(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+16(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+24(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+32(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+40(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+48(SB)/8, $0x0da242600da24260
+DATA all0da24260<>+56(SB)/8, $0x0da242600da24260
+GLOBL all0da24260<>(SB), RODATA|NOPTR, $64

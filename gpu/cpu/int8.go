@@ -33,7 +33,6 @@ func int8Stride(depth int) int { return 1 + int8Words(roundUp(depth, 16)) }
 func (t *thread) packInt8(dst []float32, b matrix, transposed bool, depth, cols int) {
 	height, stride, wide := int8Height(depth), 1+int8Stride(depth), roundUp(depth, 16)
 	columns, quantised := t.floats(slotPackedA, t.panel*wide), t.floats(slotPackedB, t.panel*stride)
-	t.packed = blockID{}
 	for first := 0; first < cols; first += t.panel {
 		count, from := min(t.panel, cols-first), matrix{data: columns, stride: wide}
 		if transposed {
@@ -60,9 +59,6 @@ type int8Job struct {
 }
 
 func (d *Device) multiplyInt8(p product) {
-	if p.out.rows == 0 {
-		return
-	}
 	j, rows, depth := &d.jobs.int8s, p.out.rows, p.a.cols
 	stride, panel := int8Stride(depth), d.pool.threads[0].panel
 	quantised := matrix{data: slices.Grow(j.quantised.data[:0], rows*stride)[:rows*stride], stride: stride}

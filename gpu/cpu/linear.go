@@ -38,7 +38,7 @@ func (d *Device) Linear(op gpu.Linear) {
 	d.do(func() {
 		in, weight, outputs := d.linearOperands(&op)
 		op.Out.MustBe("Linear.Out", in.rows, outputs, gpu.Float32, op.In.Kind)
-		bias := d.optionalWorking("Linear.Bias", op.Bias, 1, outputs)
+		bias := optional(d.working, "Linear.Bias", op.Bias, 1, outputs)
 		bias.stride = 0
 		kind := op.In.Kind
 		if op.Packed {
@@ -47,7 +47,7 @@ func (d *Device) Linear(op gpu.Linear) {
 		p := product{
 			a: in, b: weight, pairs: kind == gpu.BFloat16, transposeB: op.Transposed && !op.Packed, packedB: op.Packed,
 			start: bias, activation: op.Activation,
-			raw: d.optionalWorking("Linear.Raw", op.Raw, in.rows, outputs),
+			raw: optional(d.working, "Linear.Raw", op.Raw, in.rows, outputs),
 			out: d.working("Linear.Out", op.Out, in.rows, outputs),
 		}
 		if kind != gpu.Int8 {
@@ -70,7 +70,7 @@ func (d *Device) LinearBackward(op gpu.Linear, grad gpu.LinearGrad) {
 		dOut := d.like("LinearGrad.Out", grad.Out, in.rows, outputs, op.In.Kind)
 		dIn := d.like("LinearGrad.In", grad.In, in.rows, in.cols, op.In.Kind)
 		dWeight := d.like("LinearGrad.Weight", grad.Weight, weight.rows, weight.cols, gpu.Float32)
-		dBias := d.optional("LinearGrad.Bias", grad.Bias, 1, outputs).data
+		dBias := optional(d.matrix, "LinearGrad.Bias", grad.Bias, 1, outputs).data
 		if in.rows == 0 {
 			return
 		}

@@ -22,7 +22,7 @@ func (d *Device) AddNorm(op gpu.AddNorm) {
 		*j = normJob{
 			rowRuns:  cutRows(rows, width),
 			residual: d.working("AddNorm.Residual", op.Residual, rows, width),
-			branch:   d.optionalWorking("AddNorm.Branch", op.Branch, rows, width),
+			branch:   optional(d.working, "AddNorm.Branch", op.Branch, rows, width),
 			moments:  d.matrix("AddNorm.Moments", op.Moments, rows, 2),
 			out:      d.working("AddNorm.Out", op.Out, rows, width),
 			gain:     d.matrix("AddNorm.Gain", op.Gain, 1, width).data,
@@ -80,7 +80,7 @@ func (d *Device) AddNormBackward(op gpu.AddNorm, grad gpu.AddNormGrad) {
 			moments:   d.matrix("AddNorm.Moments", op.Moments, rows, 2),
 			gain:      d.matrix("AddNorm.Gain", op.Gain, 1, width).data,
 			dOut:      d.working("AddNormGrad.Out", grad.Out, rows, width),
-			dSum:      d.optionalWorking("AddNormGrad.Sum", grad.Sum, rows, width),
+			dSum:      optional(d.working, "AddNormGrad.Sum", grad.Sum, rows, width),
 			dResidual: d.working("AddNormGrad.Residual", grad.Residual, rows, width),
 			partials:  slices.Grow(j.partials[:0], items*3*width)[:items*3*width],
 		}
@@ -91,18 +91,14 @@ func (d *Device) AddNormBackward(op gpu.AddNorm, grad gpu.AddNormGrad) {
 		} else {
 			j.sum = d.working("AddNorm.Residual", op.Residual, rows, width)
 		}
-		dGain := d.matrix("AddNormGrad.Gain", grad.Gain, 1, width).data
-		dBias := d.matrix("AddNormGrad.Bias", grad.Bias, 1, width).data
-		dBranchBias := d.optional("AddNormGrad.BranchBias", grad.BranchBias, 1, width)
-		if rows == 0 {
-			return
-		}
+		dGain := d.matrix("AddNormGrad.Gain", grad.Gain, 1, width)
+		dBias := d.matrix("AddNormGrad.Bias", grad.Bias, 1, width)
+		dBranchBias := optional(d.matrix, "AddNormGrad.BranchBias", grad.BranchBias, 1, width)
 		d.pool.run(j, items)
-		t := d.pool.threads[0]
-		t.addRows(dGain, j.partials, 3*width, t.panel, items)
-		t.addRows(dBias, j.partials[width:], 3*width, t.panel, items)
-		if dBranchBias.present() {
-			t.addRows(dBranchBias.data, j.partials[2*width:], 3*width, t.panel, items)
+		for i, total := range [...]matrix{dGain, dBias, dBranchBias} {
+			if t := d.pool.threads[0]; total.present() && rows > 0 {
+				t.addRows(total.data, j.partials[i*width:], 3*width, t.panel, items, false)
+			}
 		}
 	})
 }
@@ -124,15 +120,11 @@ func (j *normBackwardJob) do(item int, t *thread) {
 	for r := range rows.rows {
 		dx, moments := dResidual.row(r), j.moments.row(rows.row+r)
 		t.normBackward(dx, dOut.row(r), around.row(r), sum.row(r), j.gain, dGain, dBias, moments[0], moments[1])
-		switch {
-		case j.dropout.Rate > 0:
-			j.dropout.apply(dBranch.row(r), dx, rows.row+r, t)
-		case dBranch.present():
-			copy(dBranch.row(r), dx)
-		default:
-			continue
+		if dBranch.present() {
+			dropped := dBranch.row(r)
+			copy(dropped, j.dropout.apply(dropped, dx, rows.row+r, t)) // copying a row onto itself costs nothing
+			t.addScaled(dBranchBias, dBranchBias, dropped, 1)
 		}
-		t.addScaled(dBranchBias, dBranchBias, dBranch.row(r), 1)
 	}
 	t.store(&j.dResidual, rows, &dResidual)
 	t.store(&j.dBranch, rows, &dBranch)

@@ -147,14 +147,14 @@ func (j *productJob) do(item int, t *thread) {
 		m.relu = last && fused && j.activation == gpu.ReLU
 		j.loadB(&m, k, col, t)
 		if j.sumB != nil && firstRow == 0 {
-			j.addRows(j.sumB[col:][:m.cols], m.b, m.bDepth, m.bPanel, m.depth, t)
+			t.addRows(j.sumB[col:][:m.cols], m.b, m.bDepth, m.bPanel, m.depth, j.pairs)
 		}
 		for r := 0; r < whole.rows; r += stripRows {
 			strip := part{firstRow + r, col, min(stripRows, whole.rows-r), m.cols}
 			m.rows, m.c = strip.rows, sums.from(r, 0)
 			j.loadA(&m, strip.row, k, t)
 			if j.sumA != nil && col == 0 {
-				j.addRows(j.sumA[strip.row:][:m.rows], m.a, m.aDepth, t.panel, m.depth, t)
+				t.addRows(j.sumA[strip.row:][:m.rows], m.a, m.aDepth, t.panel, m.depth, j.pairs)
 			}
 			j.loadStart(&m, strip, k, t)
 			switch {
@@ -217,17 +217,15 @@ func (j *productJob) loadB(m *block, k, col int, t *thread) {
 	}
 }
 
-func (j *productJob) addRows(dst, b []float32, stride, panelStride, rows int, t *thread) {
-	if !j.pairs {
-		t.addRows(dst, b, stride, panelStride, rows)
-		return
-	}
-	t.multiplyPairs(&block{rows: 1, cols: len(dst), depth: rows, a: pairOfOnes, b: b, bDepth: stride, bPanel: panelStride, start: dst, c: dst}, nil, 0)
-}
-
 // addRows adds rows, laid out as a block's b, to dst in order.
-func (k *kernels) addRows(dst, b []float32, stride, panelStride, rows int) {
-	k.multiply(&block{rows: 1, cols: len(dst), depth: rows, a: one, b: b, bDepth: stride, bPanel: panelStride, start: dst, c: dst})
+func (t *thread) addRows(dst, b []float32, stride, panelStride, rows int, pairs bool) {
+	m := block{rows: 1, cols: len(dst), depth: rows, a: one, b: b, bDepth: stride, bPanel: panelStride, start: dst, c: dst}
+	if pairs {
+		m.a = pairOfOnes
+		t.multiplyPairs(&m, nil, 0)
+	} else {
+		t.multiply(&m)
+	}
 }
 
 func (k *kernels) activate(activation gpu.Activation, dst, x []float32) {

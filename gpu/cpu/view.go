@@ -57,11 +57,12 @@ func (d *Device) matrix(name string, t gpu.Tensor, rows, cols int) matrix {
 	return view[float32](name, d.own(name, t.Buffer).bytes, t)
 }
 
-func (d *Device) optional(name string, t gpu.Tensor, rows, cols int) matrix {
+// optional gives the zero view of an operand that was left out.
+func optional[V any](view func(string, gpu.Tensor, int, int) V, name string, t gpu.Tensor, rows, cols int) (absent V) {
 	if !t.Present() {
-		return matrix{}
+		return absent
 	}
-	return d.matrix(name, t, rows, cols)
+	return view(name, t, rows, cols)
 }
 
 func (d *Device) ints(name string, t gpu.Tensor, rows, cols int) grid[int32] {

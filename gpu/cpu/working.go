@@ -27,13 +27,6 @@ func (d *Device) working(name string, t gpu.Tensor, rows, cols int) working {
 	return viewWorking(name, d.own(name, t.Buffer).bytes, t)
 }
 
-func (d *Device) optionalWorking(name string, t gpu.Tensor, rows, cols int) working {
-	if !t.Present() {
-		return working{}
-	}
-	return d.working(name, t, rows, cols)
-}
-
 func (w *working) narrow() bool { return w.halves != nil }
 
 func (w *working) present() bool { return w.data != nil || w.narrow() }

@@ -40,7 +40,7 @@ func (d *Device) EmbedBackward(op gpu.Embed, grad gpu.EmbedGrad) {
 			scale:   C.float(op.Scale),
 		}
 		plan, sorted := sortByID(grad.IDs, op.Table.Rows)
-		onCard := d.newScratchpad().take(gpu.Int32, 1, len(plan))
+		onCard := d.newScratchpad().Take(gpu.Int32, 1, len(plan))
 		d.upload(onCard, gpu.Ints(plan))
 		segments := onCard.ColRange(sorted, len(plan))
 		p.sorted_rows, p.segments = d.view("the sorted rows", onCard.ColRange(0, sorted)), d.view("the segments", segments.Reshape(segments.Cols/2, 2))

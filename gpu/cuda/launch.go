@@ -23,6 +23,7 @@ import (
 	"gorgonia.org/cu"
 
 	"chorus/gpu/cuda/kernels"
+	"chorus/gpu/cuda/trace"
 )
 
 // threads is the size of a block, but for the kernels of long rows of logits.
@@ -125,6 +126,25 @@ func launch[Params any](d *Device, k kernel, blocks int, params *Params, moved .
 		d.check("launching kernel "+k.name, err)
 	}
 	d.queued(k.name, 0, moved...)
+}
+
+// Observe has observe told of each kernel and product that is queued from now on.
+// It is called with the device locked.
+func (d *Device) Observe(observe func(trace.Work)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.observe = observe
+}
+
+func (d *Device) queued(name string, flops int, moved ...C.Matrix) {
+	if d.observe == nil {
+		return
+	}
+	work := trace.Work{Name: name, FLOPs: flops}
+	for _, m := range moved {
+		work.Bytes += int(m.rows*m.cols) * elementBytes(m)
+	}
+	d.observe(work)
 }
 
 // The blocks of a kernel that gives each chunk a thread, or each slab a block.

@@ -29,20 +29,8 @@ func (d *Device) openScratch() (err error) {
 	return nil
 }
 
-// A scratchpad hands out one operation's tensors.
-type scratchpad struct {
-	memory *buffer
-	used   int
-}
-
-func (d *Device) newScratchpad() *scratchpad { return &scratchpad{memory: d.scratch.memory} }
-
-func (s *scratchpad) take(kind gpu.Kind, rows, cols int) gpu.Tensor {
-	t := gpu.Tensor{Buffer: s.memory, Kind: kind, Offset: s.used, Rows: rows, Cols: cols, Stride: cols}
-	t.MustFit("the scratch memory", scratchBytes)
-	s.used += ceilDiv(t.Len()*kind.Size(), gpu.Alignment) * gpu.Alignment
-	return t
-}
+// newScratchpad hands out one operation's tensors.
+func (d *Device) newScratchpad() *gpu.Arena { return gpu.ArenaIn(d.scratch.memory, scratchBytes) }
 
 // partials gives each of so many tensors up to that many rows for the column sums of
 // m, in whole chunks. Their number depends on the shape alone, and so does the order of a sum.
@@ -50,6 +38,6 @@ func (d *Device) partials(m C.Matrix, rows int, tensors ...*C.Matrix) {
 	cols, pad := ceilDiv(int(m.cols), C.CHUNK)*C.CHUNK, d.newScratchpad()
 	rows = min(rows, (scratchBytes/len(tensors)-gpu.Alignment)/(cols*gpu.Float32.Size()))
 	for _, t := range tensors {
-		*t = d.view("the partial sums", pad.take(gpu.Float32, rows, cols))
+		*t = d.view("the partial sums", pad.Take(gpu.Float32, rows, cols))
 	}
 }

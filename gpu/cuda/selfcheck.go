@@ -43,20 +43,15 @@ func (d *Device) smallAttention() ([]float32, error) {
 		binary.NativeEndian.PutUint16(values[i:], gpu.ToBFloat16(float32(random.NormFloat64())))
 	}
 	host, pad := gpu.Tensor{Buffer: values, Kind: gpu.BFloat16, Rows: 4 * rows, Cols: width, Stride: width}, d.newScratchpad()
-	upload := func(host gpu.Tensor) gpu.Tensor {
-		t := pad.take(host.Kind, host.Rows, host.Cols)
-		d.Copy(t, host)
-		return t
-	}
 	part := func(t gpu.Tensor, n int) gpu.Tensor { return t.RowRange(n*rows, (n+1)*rows) }
 	spans := []int32{0, rows, 0, rows}
-	tiles, in, out := gpu.Tiles(spans, true), upload(host), upload(host)
+	tiles, in, out := gpu.Tiles(spans, true), pad.Upload(host), pad.Upload(host)
 	op := gpu.Attention{
-		Query: part(in, 0), Key: part(in, 1), Value: part(in, 2), Out: part(out, 3), LogSumExp: pad.take(gpu.Float32, rows, 1),
-		Spans: upload(gpu.Ints(spans)), Tiles: upload(gpu.Ints(tiles).Reshape(len(tiles)/2, 2)), MaxQueries: rows, MaxKeys: rows, Heads: 1,
+		Query: part(in, 0), Key: part(in, 1), Value: part(in, 2), Out: part(out, 3), LogSumExp: pad.Take(gpu.Float32, rows, 1),
+		Spans: pad.Upload(gpu.Ints(spans)), Tiles: pad.Upload(gpu.Ints(tiles).Reshape(len(tiles)/2, 2)), MaxQueries: rows, MaxKeys: rows, Heads: 1,
 	}
 	d.Attention(op)
-	d.AttentionBackward(op, gpu.AttentionGrad{Out: part(in, 3), Query: part(out, 0), Key: part(out, 1), Value: part(out, 2), Scratch: pad.take(gpu.Float32, rows, 1)})
+	d.AttentionBackward(op, gpu.AttentionGrad{Out: part(in, 3), Query: part(out, 0), Key: part(out, 1), Value: part(out, 2), Scratch: pad.Take(gpu.Float32, rows, 1)})
 	d.Copy(host, out)
 	err := d.Record().Wait()
 	results := make([]float32, host.Len())

@@ -28,11 +28,10 @@ func (d *Device) view(name string, t gpu.Tensor) C.Matrix {
 }
 
 func viewAt(buffer uint64, t gpu.Tensor) C.Matrix {
-	m := C.Matrix{address: C.ulonglong(buffer + uint64(t.Offset)), rows: C.longlong(t.Rows), cols: C.longlong(t.Cols), stride: C.longlong(max(t.Stride, t.Cols))}
-	if t.Kind == gpu.BFloat16 {
-		m.bfloat16 = 1
+	return C.Matrix{
+		address: C.ulonglong(buffer + uint64(t.Offset)), bfloat16: C.longlong(flag(t.Kind == gpu.BFloat16)),
+		rows: C.longlong(t.Rows), cols: C.longlong(t.Cols), stride: C.longlong(max(t.Stride, t.Cols)),
 	}
-	return m
 }
 
 // values views a tensor that may be in either precision.

@@ -116,7 +116,7 @@ func (k check) runRounds(t *testing.T, open func(t *testing.T) gpu.Device, kind 
 		if left := k.rounds - 1 - round; testing.Short() && (left%5 != 0 || left >= 20) {
 			continue
 		}
-		c := &trial{t: t, device: device, open: opener, kind: kind, aligned: aligned, round: round, rand: rand.New(rand.NewPCG(1, uint64(round)))}
+		c := &trial{t: t, device: device, open: opener, kind: kind, aligned: aligned, round: round, options: 1, rand: rand.New(rand.NewPCG(1, uint64(round)))}
 		k.run(c)
 		c.finish()
 	}
@@ -138,7 +138,6 @@ type trial struct {
 // option returns a number below count. Successive rounds go through every
 // combination of a check's options.
 func (c *trial) option(count int) int {
-	c.options = max(c.options, 1)
 	choice := c.round / c.options % count
 	c.options *= count
 	return choice

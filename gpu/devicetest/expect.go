@@ -61,8 +61,10 @@ func (c *trial) expectWithin(name string, o *operand, want matrix, scale float64
 
 func (c *trial) expectExactly(name string, o *operand, want matrix) {
 	c.t.Helper()
-	c.compare(name, c.read(o), want, func(_, _ int, got, want float64) bool { return got == want })
+	c.compare(name, c.read(o), want, equal)
 }
+
+func equal(_, _ int, got, want float64) bool { return got == want }
 
 func (c *trial) compare(name string, got, want matrix, agree func(r, col int, got, want float64) bool) {
 	c.t.Helper()

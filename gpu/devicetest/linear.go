@@ -114,18 +114,16 @@ func (c *trial) linear(rows, inputs, outputs int) {
 		return dRaw.times(weight.transposed()), dWeight, dRaw.columnSums()
 	}
 	wantIn, addedWeight, addedBias := gradients(dRaw, in, weight)
-	var inTerms, weightTerms, biasTerms matrix
-	if addToIn {
-		if c.aligned { // on an H100, cuBLAS then rounds a small product before it adds it
-			inTerms = wantIn.abs()
-		}
-		wantIn = wantIn.plus(dIn.values)
-	}
+	inTerms := zeros(rows, inputs)
+	var weightTerms, biasTerms matrix
 	if op.Activation == gpu.Swish { // the other slopes are 0 or 1, and leave nothing to round
 		inTerms, weightTerms, biasTerms = gradients(dRaw.abs(), in.abs(), weight.abs())
-		if addToIn && c.aligned {
-			inTerms = inTerms.plus(dRaw.times(weight.transposed()).abs())
+	}
+	if addToIn {
+		if c.aligned { // on an H100, cuBLAS then rounds a small product before it adds it
+			inTerms = inTerms.plus(wantIn.abs())
 		}
+		wantIn = wantIn.plus(dIn.values)
 	}
 	c.expectAfterRounding("the gradient of In", dIn, wantIn, inTerms)
 	c.expectAfterRounding("the gradient of Weight", dWeight, dWeight.values.plus(addedWeight), weightTerms)

@@ -119,10 +119,7 @@ func checkCopyBetweenDevices(c *trial) {
 func checkOrder(c *trial) {
 	const n, additions = 50000, 20
 	values, sum, early := c.between(n, -100, 100), c.output(1, n), make([]float32, n)
-	term, err := gpu.NewVector(c.device, n)
-	if err != nil {
-		c.failf("Alloc: %v", err)
-	}
+	term := c.allocLike(c.device, gpu.Floats(early))
 	c.device.Copy(term, c.input(values).Tensor)
 	c.device.Zero(sum.Tensor)
 	c.device.Add(sum.Tensor, term)
@@ -140,11 +137,8 @@ func checkOrder(c *trial) {
 			c.failf("Wait: %v", err)
 		}
 	}
-	for i, x := range early {
-		if float64(x) != values[0][i] {
-			c.failf("after its event, a copy to the host holds %v at %d, want %v", x, i, values[0][i])
-		}
-	}
+	got := fill(1, n, func(_, i int) float64 { return float64(early[i]) })
+	c.compare("a copy to the host after its event", got, values, equal)
 	c.expectExactly("the sum", sum, values.mapped(func(_, _ int, x float64) float64 { return additions * x }))
 }
 

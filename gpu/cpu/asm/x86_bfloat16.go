@@ -58,7 +58,7 @@ func (s step) readHalves(slice reg.Register) vector {
 
 func (s step) readUpperHalves(slice reg.Register) vector {
 	v := s.readHalves(slice)
-	x86.VPSLLD(operand.U8(16), v, v)
+	shiftLeft(v, v, 16)
 	return v
 }
 
@@ -86,14 +86,6 @@ func round(emulated bool) {
 		x86.VPMOVDW(masked(v, s.mask, s.halves(dst))...)
 		place(done)
 	})
-}
-
-// masked lists the operands of a move. A nil mask is all lanes.
-func masked(from operand.Op, mask reg.Register, to operand.Op) []operand.Op {
-	if mask == nil {
-		return []operand.Op{from, to}
-	}
-	return []operand.Op{from, mask, to}
 }
 
 func reluBackwardHalves() {

@@ -3,8 +3,6 @@
 package main
 
 import (
-	"math"
-
 	x86 "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -78,60 +76,30 @@ func int8TileOfHeight(rows int) {
 	finish()
 }
 
-// eachVector loads the vectors of x into a register, with zeros after its end.
-func eachVector(into reg.VecPhysical, visit func()) {
-	x, left, count, lanes := base("x"), x86.Load(x86.Param("x").Len(), x86.GP64()), x86.GP64(), x86.GP64()
-	again := newLabel("vector")
-	place(again)
-	x86.MOVQ(operand.I32(16), count)
-	x86.CMPQ(left, count)
-	x86.CMOVQLT(left, count)
-	x86.MOVQ(operand.I32(-1), lanes)
-	x86.BZHIQ(count, lanes, lanes)
-	x86.KMOVW(lanes.As32(), reg.K1)
-	x86.VMOVUPS_Z(operand.Mem{Base: x}, reg.K1, into)
-	visit()
-	x86.ADDQ(operand.I8(64), x)
-	x86.SUBQ(operand.I8(16), left)
-	x86.JGT(again)
-}
-
-// allLanes combines the lanes of Z1, and leaves the result in each.
-func allLanes(combine func(...operand.Op)) {
-	for _, order := range []operand.U8{0x4e, 0xb1} {
-		x86.VSHUFI32X4(order, reg.Z1, reg.Z1, reg.Z0)
-		combine(reg.Z0, reg.Z1, reg.Z1)
-		x86.VPSHUFD(order, reg.Z1, reg.Z0)
-		combine(reg.Z0, reg.Z1, reg.Z1)
-	}
-}
-
 func quantiseRow() {
 	// Compared as integers, a NaN is the largest size, and so spoils the scale.
-	x86.VPXORD(reg.Z1, reg.Z1, reg.Z1)
-	eachVector(reg.Z0, func() {
-		x86.VPANDD(repeated(0x7fffffff), reg.Z0, reg.Z0)
-		x86.VPMAXUD(reg.Z0, reg.Z1, reg.Z1)
+	dst, x, row, sizes := base("dst"), base("x"), loopOver("x"), zero()
+	row.each(func(s step) {
+		v := s.read(x)
+		x86.VPANDD(repeated(0x7fffffff), v, v)
+		x86.VPMAXUD(v, sizes, sizes)
 	})
-	allLanes(x86.VPMAXUD)
-	x86.VPMAXUD(repeated(math.Float32bits(1e-30)), reg.Z1, reg.Z1) // so that a row of zeros has a finite inverse
-	x86.VMOVUPS(repeated(math.Float32bits(127)), reg.Z2)
-	x86.VDIVPS(reg.Z2, reg.Z1, reg.Z3)
-	x86.VDIVPS(reg.Z1, reg.Z2, reg.Z2)
-	dst := base("dst")
-	x86.VMOVSS(reg.X3, operand.Mem{Base: dst})
+	scale, inverse := newPartials(sizes).reduce(x86.VPMAXUD), number(127)
+	x86.VPMAXUD(number(1e-30), scale, scale) // so that a row of zeros has a finite inverse
+	fdiv(inverse, inverse, scale)
+	fdiv(scale, scale, number(127))
+	x86.VMOVSS(scale.AsX(), operand.Mem{Base: dst})
 
-	x86.VBROADCASTSS(address(x86.Param("flip")), reg.Z3)
-	x86.VPXORD(reg.Z1, reg.Z1, reg.Z1)
-	eachVector(reg.Z0, func() {
-		x86.VMULPS(reg.Z2, reg.Z0, reg.Z0)
-		x86.VCVTPS2DQ(reg.Z0, reg.Z0)
-		x86.VPSUBD(reg.Z0, reg.Z1, reg.Z1)
-		x86.VPXORD(reg.Z3, reg.Z0, reg.Z0)
-		x86.VPMOVDB(reg.Z0, operand.Mem{Base: dst, Disp: 4})
-		x86.ADDQ(operand.I8(16), dst)
+	flip, sums := parameter("flip"), zero()
+	row.each(func(s step) {
+		v := s.read(x)
+		fmul(v, v, inverse)
+		x86.VCVTPS2DQ(v, v)
+		x86.VPSUBD(v, sums, sums)
+		eor(v, v, flip)
+		x86.VPMOVDB(v, operand.Mem{Base: dst, Index: s.index, Scale: 1, Disp: 4})
 	})
-	allLanes(x86.VPADDD)
-	x86.VPSLLD(operand.U8(7), reg.Z1, reg.Z1)
-	x86.VMOVSS(reg.X1, address(x86.Return("offset")))
+	offset := newPartials(sums).reduce(x86.VPADDD)
+	shiftLeft(offset, offset, 7)
+	result("offset", offset)
 }

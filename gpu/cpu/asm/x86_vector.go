@@ -213,14 +213,19 @@ func keep(v vector, mask reg.Register) {
 	}
 }
 
+// masked lists the operands of a move.
+func masked(from operand.Op, mask reg.Register, to operand.Op) []operand.Op {
+	if mask == nil {
+		return []operand.Op{from, to}
+	}
+	return []operand.Op{from, mask, to}
+}
+
 // assign copies the lanes inside a mask.
 func assign(dst, src vector, mask reg.Register) {
-	switch {
-	case mask == nil:
-		x86.VMOVAPS(src, dst)
-	case set == avx512:
-		x86.VMOVAPS(src, mask, dst)
-	default:
+	if mask == nil || set == avx512 {
+		x86.VMOVAPS(masked(src, mask, dst)...)
+	} else {
 		x86.VBLENDVPS(mask, src, dst, dst)
 	}
 }
@@ -238,12 +243,9 @@ func load(from operand.Mem, v vector, mask reg.Register) {
 }
 
 func store(v vector, to operand.Mem, mask reg.Register) {
-	switch {
-	case mask == nil:
-		x86.VMOVUPS(v, to)
-	case set == avx512:
-		x86.VMOVUPS(v, mask, to)
-	default:
+	if mask == nil || set == avx512 {
+		x86.VMOVUPS(masked(v, mask, to)...)
+	} else {
 		x86.VMASKMOVPS(v, mask, to)
 	}
 }

@@ -10,10 +10,7 @@ type feedForward struct {
 func (m *Model) newFeedForward(name string, _ int) sublayer {
 	width, inner := m.Shape.Width, m.Shape.Inner
 	f := feedForward{m.newLinear(name+".up", width, inner, inner), m.newLastLinear(name+".down", inner)}
-	f.up.activation = gpu.ReLU
-	if m.Shape.Activation == Swish {
-		f.up.activation = gpu.Swish
-	}
+	f.up.activation = map[string]gpu.Activation{ReLU: gpu.ReLU, Swish: gpu.Swish}[m.Shape.Activation]
 	return f
 }
 

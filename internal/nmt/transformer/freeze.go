@@ -13,7 +13,7 @@ func (r *Runner) Freeze(weights gpu.Tensor) error {
 	r.plan.kind, r.plan.word = gpu.Float32, 1
 	largest := 0
 	for _, p := range r.model.matrices {
-		largest = max(largest, p.Rows*p.Cols)
+		largest = max(largest, p.Len())
 	}
 	scratch, err := gpu.NewVector(r.device, largest)
 	if err != nil {
@@ -31,7 +31,7 @@ func (r *Runner) Freeze(weights gpu.Tensor) error {
 
 	for _, p := range r.model.matrices {
 		if packer.PackedCols(p.Cols) == p.Cols {
-			packed := scratch.ColRange(0, p.Rows*p.Cols).Reshape(p.Rows, p.Cols)
+			packed := scratch.ColRange(0, p.Len()).Reshape(p.Rows, p.Cols)
 			packer.Pack(packed, p.in(weights), false, r.packedKind)
 			r.device.Copy(p.in(weights), packed)
 		}
@@ -47,8 +47,5 @@ func (p *pass) usePacked(op *gpu.Linear) {
 		op.Weight, op.Packed = p.weights.output, true
 	default:
 		op.Packed = p.device.(gpu.Packer).PackedCols(op.Weight.Cols) == op.Weight.Cols
-	}
-	if op.Packed {
-		op.PackedKind = p.weights.packedKind
 	}
 }

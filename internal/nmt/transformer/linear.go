@@ -35,6 +35,7 @@ func (l linear) forward(p *pass, in, out gpu.Tensor) backward {
 		In:         in,
 		Weight:     l.weight.in(p.weights.working),
 		Transposed: l.transposed,
+		PackedKind: p.weights.packedKind,
 		Bias:       l.bias.in(p.weights.exact),
 		Activation: l.activation,
 		Out:        out,

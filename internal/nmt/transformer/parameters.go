@@ -22,10 +22,10 @@ type Parameter struct {
 func (p Parameter) Len() int { return p.Rows * p.Cols }
 
 // Of returns the parameter's part of a flat vector.
-func (p Parameter) Of(flat []float32) []float32 { return flat[p.Offset : p.Offset+p.Rows*p.Cols] }
+func (p Parameter) Of(flat []float32) []float32 { return flat[p.Offset : p.Offset+p.Len()] }
 
 func (p Parameter) in(flat gpu.Tensor) gpu.Tensor {
-	return flat.ColRange(p.Offset, p.Offset+p.Rows*p.Cols).Reshape(p.Rows, p.Cols)
+	return flat.ColRange(p.Offset, p.Offset+p.Len()).Reshape(p.Rows, p.Cols)
 }
 
 // parameterAlignment counts elements. Stored models do not depend on it.
@@ -53,7 +53,7 @@ func (l *Layout) add(name string, rows, cols int, centre, spread float64) Parame
 func (l *Layout) Count() int {
 	count := 0
 	for _, p := range l.Parameters {
-		count += p.Rows * p.Cols
+		count += p.Len()
 	}
 	return count
 }

@@ -48,13 +48,7 @@ func (r *Runner) Close() {
 		r.device.Free(output.Buffer)
 	}
 	clear(r.outputs)
-	r.freeSinusoids()
-}
-
-func (r *Runner) freeSinusoids() {
-	if r.sinusoids.Present() {
-		r.device.Free(r.sinusoids.Buffer)
-	}
+	r.device.Free(r.sinusoids.Buffer)
 	r.sinusoids = gpu.Tensor{}
 }
 
@@ -76,7 +70,8 @@ func (r *Runner) reserve(bytes, longest int) error {
 	}
 	if longest > r.sinusoids.Rows {
 		positions, width := min(2*longest, MaxTokens), r.model.Shape.Width
-		r.freeSinusoids()
+		r.device.Free(r.sinusoids.Buffer)
+		r.sinusoids = gpu.Tensor{}
 		table, err := gpu.NewVector(r.device, positions*width)
 		if err != nil {
 			return err
