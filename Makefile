@@ -116,13 +116,13 @@ lint: toolkit
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not gofmt'd: $$unformatted" >&2; exit 1; }
 	go vet ./...
 	$(WITH_CUDA) go vet -tags cuda,cupti ./...
-	cd gpu/cpu/asm && go vet ./...
+	cd gpu/cpu/asm && go vet . && go vet -tags neon .
 	GOOS=darwin GOARCH=arm64 go vet ./...
 	GOOS=linux GOARCH=arm64 go vet ./gpu/cpu
 	golangci-lint run
 	$(WITH_CUDA) golangci-lint run --build-tags cuda,cupti
 	GOOS=linux GOARCH=arm64 golangci-lint run ./gpu/cpu
-	cd gpu/cpu/asm && golangci-lint run
+	cd gpu/cpu/asm && golangci-lint run && golangci-lint run --build-tags neon
 	shellcheck .ci/run $$(git ls-files '*.sh' 'tests/bootstrap/testdata/*')
 	ruff check
 	ruff format --check

@@ -27,17 +27,10 @@ func (d *Device) linearOperands(op *gpu.Linear) (in, weight working, outputs int
 	return in, d.like("Linear.Weight", op.Weight, rows, cols, op.In.Kind), outputs
 }
 
-// like is for an operand that must have the kind of another.
-func (d *Device) like(name string, t gpu.Tensor, rows, cols int, kind gpu.Kind) working {
-	t.MustBe(name, rows, cols, kind)
-	return d.working(name, t, rows, cols)
-}
-
 // Linear runs gpu.Linear. Bias may be left out.
 func (d *Device) Linear(op gpu.Linear) {
 	d.do(func() {
 		in, weight, outputs := d.linearOperands(&op)
-		op.Out.MustBe("Linear.Out", in.rows, outputs, gpu.Float32, op.In.Kind)
 		bias := optional(d.working, "Linear.Bias", op.Bias, 1, outputs)
 		bias.stride = 0
 		kind := op.In.Kind
@@ -48,7 +41,7 @@ func (d *Device) Linear(op gpu.Linear) {
 			a: in, b: weight, pairs: kind == gpu.BFloat16, transposeB: op.Transposed && !op.Packed, packedB: op.Packed,
 			start: bias, activation: op.Activation,
 			raw: optional(d.working, "Linear.Raw", op.Raw, in.rows, outputs),
-			out: d.working("Linear.Out", op.Out, in.rows, outputs),
+			out: d.like("Linear.Out", op.Out, in.rows, outputs, gpu.Float32, op.In.Kind),
 		}
 		if kind != gpu.Int8 {
 			d.multiply(p)

@@ -19,7 +19,7 @@ func (d *Device) Round(t gpu.Tensor) {
 	d.do(func() {
 		all := d.like("Round's tensor", t, 1, t.Cols, gpu.Float32)
 		d.eachPiece(all, all, func(t *thread, dst, _ piece) {
-			halves := halvesOf(t.floats(0, pieceSize/2))[:len(dst.floats)]
+			halves := t.halves[:len(dst.floats)]
 			t.roundRow(halves, dst.floats)
 			t.widenRow(dst.floats, halves)
 		})

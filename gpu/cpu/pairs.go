@@ -37,7 +37,8 @@ func (d *Device) evenHalves(w working, spare *[]uint16) working {
 // asWords views an operand whose rows run along the depth as words.
 func (d *Device) asWords(w working, spare *[]uint16) working {
 	w = d.evenHalves(w, spare)
-	return working{matrix: matrix{wordsOf(w.halves), w.rows, ceilDiv(w.cols, 2), w.stride / 2}}
+	words := unsafe.Slice((*float32)(unsafe.Pointer(&w.halves[0])), len(w.halves)/2)
+	return working{matrix: matrix{words, w.rows, ceilDiv(w.cols, 2), w.stride / 2}}
 }
 
 // multiplyPairs computes a block of words. If there is a rounded, the result goes there and not to c.

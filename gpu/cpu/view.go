@@ -53,8 +53,7 @@ func (d *Device) own(name string, memory gpu.Buffer) *buffer {
 }
 
 func (d *Device) matrix(name string, t gpu.Tensor, rows, cols int) matrix {
-	t.MustBe(name, rows, cols, gpu.Float32)
-	return view[float32](name, d.own(name, t.Buffer).bytes, t)
+	return d.like(name, t, rows, cols, gpu.Float32).matrix
 }
 
 // optional gives the zero view of an operand that was left out.

@@ -1,10 +1,6 @@
 package cpu
 
-import (
-	"unsafe"
-
-	"chorus/gpu"
-)
+import "chorus/gpu"
 
 // A working operand holds float32 or bfloat16. An operation widens the part that it is
 // at into scratch, computes in float32, and rounds what it keeps. In float32 these steps
@@ -22,9 +18,14 @@ func viewWorking(name string, bytes []byte, t gpu.Tensor) working {
 	return working{matrix{nil, g.rows, g.cols, g.stride}, g.data}
 }
 
-func (d *Device) working(name string, t gpu.Tensor, rows, cols int) working {
-	t.MustBe(name, rows, cols, gpu.Float32, gpu.BFloat16)
+// like views an operand that must have one of some kinds.
+func (d *Device) like(name string, t gpu.Tensor, rows, cols int, kinds ...gpu.Kind) working {
+	t.MustBe(name, rows, cols, kinds...)
 	return viewWorking(name, d.own(name, t.Buffer).bytes, t)
+}
+
+func (d *Device) working(name string, t gpu.Tensor, rows, cols int) working {
+	return d.like(name, t, rows, cols, gpu.Float32, gpu.BFloat16)
 }
 
 func (w *working) narrow() bool { return w.halves != nil }
@@ -71,12 +72,4 @@ func scratchStride(cols int) int { return roundUp(cols, cacheLine/4) }
 func (t *thread) scratchMatrix(slot, rows, cols int) matrix {
 	stride := scratchStride(cols)
 	return matrix{t.floats(slot, rows*stride), rows, cols, stride}
-}
-
-func wordsOf(halves []uint16) []float32 {
-	return unsafe.Slice((*float32)(unsafe.Pointer(&halves[0])), len(halves)/2)
-}
-
-func halvesOf(words []float32) []uint16 {
-	return unsafe.Slice((*uint16)(unsafe.Pointer(&words[0])), 2*len(words))
 }

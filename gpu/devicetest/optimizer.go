@@ -88,12 +88,11 @@ func checkAdam(c *trial) {
 func checkOptimizerPlaces(c *trial) {
 	n := c.length()
 	values, block := c.adamValues(n), c.size(n)
-	whole := func(o *operand) []float64 { return c.read(o)[0] }
 	weights, mean, variance := c.adam(adamSettings, values, 0, n)
-	allWeights, allMeans, allVariances := whole(weights), whole(mean), whole(variance)
+	allWeights, allMeans, allVariances := c.read(weights)[0], c.read(mean)[0], c.read(variance)[0]
 	sums := c.output(1, (n+block-1)/block)
 	c.device.SquareSums(sums.Tensor, c.input(values[:1]).Tensor, block)
-	allSums := whole(sums)
+	allSums := c.read(sums)[0]
 
 	for range 8 {
 		from := c.rand.IntN(n)
