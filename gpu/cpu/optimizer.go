@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"unsafe"
 
 	"chorus/gpu"
 )
@@ -19,7 +20,7 @@ func (d *Device) Round(t gpu.Tensor) {
 	d.do(func() {
 		all := d.like("Round's tensor", t, 1, t.Cols, gpu.Float32)
 		d.eachPiece(all, all, func(t *thread, dst, _ piece) {
-			halves := t.halves[:len(dst.floats)]
+			halves := unsafe.Slice((*uint16)(unsafe.Pointer(&t.floats(0, pieceSize/2)[0])), len(dst.floats))
 			t.roundRow(halves, dst.floats)
 			t.widenRow(dst.floats, halves)
 		})

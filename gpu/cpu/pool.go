@@ -33,7 +33,6 @@ type thread struct {
 	fused       normaliser
 	// packed names the block of a product's right side that is in scratch.
 	packed blockID
-	halves [pieceSize]uint16 // scratch for Round
 	idle   sleeper
 
 	// Items end−unclaimed to end are this thread's to take first, so that the
