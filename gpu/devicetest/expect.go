@@ -2,6 +2,7 @@ package devicetest
 
 import (
 	"math"
+	"slices"
 
 	"chorus/gpu"
 )
@@ -38,11 +39,9 @@ func (c *trial) expectAfterRounding(name string, o *operand, want, terms matrix)
 // Where the reference is NaN, anything that is not finite will do.
 func (c *trial) expectWithin(name string, o *operand, want matrix, scale float64, terms matrix) {
 	c.t.Helper()
-	for _, row := range want {
-		for _, x := range row {
-			if finite(x) {
-				scale = max(scale, math.Abs(x))
-			}
+	for _, x := range slices.Concat(want...) {
+		if finite(x) {
+			scale = max(scale, math.Abs(x))
 		}
 	}
 	c.compare(name, c.read(o), want, func(r, col int, got, want float64) bool {
@@ -62,8 +61,10 @@ func (c *trial) expectWithin(name string, o *operand, want matrix, scale float64
 
 func (c *trial) expectExactly(name string, o *operand, want matrix) {
 	c.t.Helper()
-	c.compare(name, c.read(o), want, func(_, _ int, got, want float64) bool { return got == want })
+	c.compare(name, c.read(o), want, equal)
 }
+
+func equal(_, _ int, got, want float64) bool { return got == want }
 
 func (c *trial) compare(name string, got, want matrix, agree func(r, col int, got, want float64) bool) {
 	c.t.Helper()

@@ -1,8 +1,8 @@
+//go:build !neon
+
 package main
 
 import (
-	"math"
-
 	x86 "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -19,8 +19,8 @@ var zmm = [32]reg.VecPhysical{
 const panelVectors, firstB, firstA = 4, 4 * tileRows, 4*tileRows + 4
 
 // panelMasks returns the masks of a panel's first cols columns.
-func panelMasks() [panelVectors]reg.Register {
-	lanes, masks := x86.GP64(), [...]reg.Register{reg.K1, reg.K2, reg.K3, reg.K4}
+func panelMasks() []reg.Register {
+	lanes, masks := x86.GP64(), []reg.Register{reg.K1, reg.K2, reg.K3, reg.K4}
 	x86.MOVQ(operand.I32(-1), lanes)
 	x86.BZHIQ(integer("cols"), lanes, lanes)
 	for _, mask := range masks {
@@ -32,7 +32,7 @@ func panelMasks() [panelVectors]reg.Register {
 
 // int8Tile computes up to tileRows rows of one panel.
 func int8Tile() {
-	avx512.function("int8Tile", "(c, bias, a, panel *float32, rows, cols, words, cRow, aRow int, relu bool)")
+	function("int8Tile", "(c, bias, a, panel *float32, rows, cols, words, cRow, aRow int, relu bool)")
 	forEachHeight(integer("rows"), int8TileOfHeight)
 }
 
@@ -72,72 +72,34 @@ func int8TileOfHeight(rows int) {
 		x86.VFMADD132PS(at(panel, 1, i%panelVectors), zmm[firstB+i%panelVectors], sum)
 	}
 	reluIfAsked(sums, zmm[firstA])
-	c, cRow := integer("c"), stride("cRow")
-	for i, sum := range sums {
-		v := i % panelVectors
-		if x86.VMOVUPS(sum, masks[v], at(c, 0, v)); v == panelVectors-1 {
-			x86.ADDQ(cRow, c)
-		}
-	}
+	walk(integer("c"), "cRow", 4, rows, masks, func(i int, element operand.Mem, mask reg.Register) { x86.VMOVUPS(sums[i], mask, element) })
 	finish()
-}
-
-// eachVector loads the vectors of x into a register, with zeros after its end.
-func eachVector(into reg.VecPhysical, visit func()) {
-	x, left, count, lanes := base("x"), x86.Load(x86.Param("x").Len(), x86.GP64()), x86.GP64(), x86.GP64()
-	again := newLabel("vector")
-	place(again)
-	x86.MOVQ(operand.I32(16), count)
-	x86.CMPQ(left, count)
-	x86.CMOVQLT(left, count)
-	x86.MOVQ(operand.I32(-1), lanes)
-	x86.BZHIQ(count, lanes, lanes)
-	x86.KMOVW(lanes.As32(), reg.K1)
-	x86.VMOVUPS_Z(operand.Mem{Base: x}, reg.K1, into)
-	visit()
-	x86.ADDQ(operand.I8(64), x)
-	x86.SUBQ(operand.I8(16), left)
-	x86.JGT(again)
-}
-
-// allLanes combines the lanes of Z1, and leaves the result in each.
-func allLanes(combine func(...operand.Op)) {
-	for _, order := range []operand.U8{0x4e, 0xb1} {
-		x86.VSHUFI32X4(order, reg.Z1, reg.Z1, reg.Z0)
-		combine(reg.Z0, reg.Z1, reg.Z1)
-		x86.VPSHUFD(order, reg.Z1, reg.Z0)
-		combine(reg.Z0, reg.Z1, reg.Z1)
-	}
 }
 
 func quantiseRow() {
-	avx512.function("quantiseRow", "(dst, x []float32, flip uint32) (offset int32)")
 	// Compared as integers, a NaN is the largest size, and so spoils the scale.
-	x86.VPXORD(reg.Z1, reg.Z1, reg.Z1)
-	eachVector(reg.Z0, func() {
-		x86.VPANDD(repeated(0x7fffffff), reg.Z0, reg.Z0)
-		x86.VPMAXUD(reg.Z0, reg.Z1, reg.Z1)
+	dst, x, row, sizes := base("dst"), base("x"), loopOver("x"), zero()
+	row.each(func(s step) {
+		v := s.read(x)
+		x86.VPANDD(repeated(0x7fffffff), v, v)
+		x86.VPMAXUD(v, sizes, sizes)
 	})
-	allLanes(x86.VPMAXUD)
-	x86.VPMAXUD(repeated(math.Float32bits(1e-30)), reg.Z1, reg.Z1) // so that a row of zeros has a finite inverse
-	x86.VMOVUPS(repeated(math.Float32bits(127)), reg.Z2)
-	x86.VDIVPS(reg.Z2, reg.Z1, reg.Z3)
-	x86.VDIVPS(reg.Z1, reg.Z2, reg.Z2)
-	dst := base("dst")
-	x86.VMOVSS(reg.X3, operand.Mem{Base: dst})
+	scale, inverse := newPartials(sizes).reduce(x86.VPMAXUD), number(127)
+	x86.VPMAXUD(number(1e-30), scale, scale) // so that a row of zeros has a finite inverse
+	fdiv(inverse, inverse, scale)
+	fdiv(scale, scale, number(127))
+	x86.VMOVSS(scale.AsX(), operand.Mem{Base: dst})
 
-	x86.VBROADCASTSS(address(x86.Param("flip")), reg.Z3)
-	x86.VPXORD(reg.Z1, reg.Z1, reg.Z1)
-	eachVector(reg.Z0, func() {
-		x86.VMULPS(reg.Z2, reg.Z0, reg.Z0)
-		x86.VCVTPS2DQ(reg.Z0, reg.Z0)
-		x86.VPSUBD(reg.Z0, reg.Z1, reg.Z1)
-		x86.VPXORD(reg.Z3, reg.Z0, reg.Z0)
-		x86.VPMOVDB(reg.Z0, operand.Mem{Base: dst, Disp: 4})
-		x86.ADDQ(operand.I8(16), dst)
+	flip, sums := parameter("flip"), zero()
+	row.each(func(s step) {
+		v := s.read(x)
+		fmul(v, v, inverse)
+		x86.VCVTPS2DQ(v, v)
+		x86.VPSUBD(v, sums, sums)
+		eor(v, v, flip)
+		x86.VPMOVDB(v, operand.Mem{Base: dst, Index: s.index, Scale: 1, Disp: 4})
 	})
-	allLanes(x86.VPADDD)
-	x86.VPSLLD(operand.U8(7), reg.Z1, reg.Z1)
-	x86.VMOVSS(reg.X1, address(x86.Return("offset")))
-	finish()
+	offset := newPartials(sums).reduce(x86.VPADDD)
+	shiftLeft(offset, offset, 7)
+	result("offset", offset)
 }
