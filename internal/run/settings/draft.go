@@ -39,7 +39,7 @@ func (f setting) text(s *Settings) string { return fmt.Sprint(f.in(s)) }
 
 // oneOf lists words as in "a, b or c".
 func oneOf(words []string) string {
-	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+	return strings.TrimPrefix(strings.Join(words[:len(words)-1], ", ")+" or "+words[len(words)-1], " or ")
 }
 
 // A Draft is settings that are still being decided. It knows which of them have been given,
