@@ -177,18 +177,18 @@ func (c *Client) poll(id, dir string, quiet time.Duration) (*messages.Finished, 
 
 // observe passes an event on to an observer.
 func observe(event *messages.Event, observer run.Observer) {
-	switch what := event.What.(type) {
-	case *messages.Event_Step:
-		if record := (run.TrainingRecord{}); json.Unmarshal(what.Step, &record) == nil {
+	switch {
+	case event.Step != nil:
+		if record := (run.TrainingRecord{}); json.Unmarshal(event.Step, &record) == nil {
 			observer.Stepped(record)
 		}
-	case *messages.Event_Validation:
-		if record := (run.ValidationRecord{}); json.Unmarshal(what.Validation, &record) == nil {
+	case event.Validation != nil:
+		if record := (run.ValidationRecord{}); json.Unmarshal(event.Validation, &record) == nil {
 			observer.Validated(record)
 		}
-	case *messages.Event_Notice:
-		observer.Notice(what.Notice)
-	case *messages.Event_Translated:
-		observer.Translated(what.Translated)
+	case event.Notice != "":
+		observer.Notice(event.Notice)
+	default:
+		observer.Translated(event.Translated)
 	}
 }

@@ -45,7 +45,7 @@ func scores(from, to string, number uint64, count int) *messages.Envelope {
 	for i := range values {
 		values[i] = float32(i) + float32(number)
 	}
-	return &messages.Envelope{From: from, To: to, Call: number, Assign: &messages.Assign{Scores: values}}
+	return &messages.Envelope{From: from, To: to, Call: number, Assign: values}
 }
 
 // exchange sends messages on both sides of the chunk size at once, and one of so many floats.

@@ -478,14 +478,12 @@ func (x *Announce) GetCoordinating() bool {
 
 // An Event is for whoever follows a run. Records are lines of metrics.jsonl.
 type Event struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Types that are valid to be assigned to What:
-	//
-	//	*Event_Step
-	//	*Event_Validation
-	//	*Event_Notice
-	//	*Event_Translated
-	What          isEvent_What `protobuf_oneof:"what"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Step       []byte                 `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	Validation []byte                 `protobuf:"bytes,2,opt,name=validation,proto3" json:"validation,omitempty"`
+	Notice     string                 `protobuf:"bytes,3,opt,name=notice,proto3" json:"notice,omitempty"`
+	// With none of those: how many sentences a job has translated.
+	Translated    int64 `protobuf:"varint,4,opt,name=translated,proto3" json:"translated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -520,77 +518,33 @@ func (*Event) Descriptor() ([]byte, []int) {
 	return file_node_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *Event) GetWhat() isEvent_What {
-	if x != nil {
-		return x.What
-	}
-	return nil
-}
-
 func (x *Event) GetStep() []byte {
 	if x != nil {
-		if x, ok := x.What.(*Event_Step); ok {
-			return x.Step
-		}
+		return x.Step
 	}
 	return nil
 }
 
 func (x *Event) GetValidation() []byte {
 	if x != nil {
-		if x, ok := x.What.(*Event_Validation); ok {
-			return x.Validation
-		}
+		return x.Validation
 	}
 	return nil
 }
 
 func (x *Event) GetNotice() string {
 	if x != nil {
-		if x, ok := x.What.(*Event_Notice); ok {
-			return x.Notice
-		}
+		return x.Notice
 	}
 	return ""
 }
 
 func (x *Event) GetTranslated() int64 {
 	if x != nil {
-		if x, ok := x.What.(*Event_Translated); ok {
-			return x.Translated
-		}
+		return x.Translated
 	}
 	return 0
 }
-
-type isEvent_What interface {
-	isEvent_What()
-}
-
-type Event_Step struct {
-	Step []byte `protobuf:"bytes,1,opt,name=step,proto3,oneof"`
-}
-
-type Event_Validation struct {
-	Validation []byte `protobuf:"bytes,2,opt,name=validation,proto3,oneof"`
-}
-
-type Event_Notice struct {
-	Notice string `protobuf:"bytes,3,opt,name=notice,proto3,oneof"`
-}
-
-type Event_Translated struct {
-	// How many sentences a teacher has translated.
-	Translated int64 `protobuf:"varint,4,opt,name=translated,proto3,oneof"`
-}
-
-func (*Event_Step) isEvent_What() {}
-
-func (*Event_Validation) isEvent_What() {}
-
-func (*Event_Notice) isEvent_What() {}
-
-func (*Event_Translated) isEvent_What() {}
 
 var File_node_proto protoreflect.FileDescriptor
 
@@ -636,17 +590,16 @@ const file_node_proto_rawDesc = "" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\"@\n" +
 	"\bAnnounce\x12\x10\n" +
 	"\x03dir\x18\x01 \x01(\tR\x03dir\x12\"\n" +
-	"\fcoordinating\x18\x02 \x01(\bR\fcoordinating\"\x83\x01\n" +
-	"\x05Event\x12\x14\n" +
-	"\x04step\x18\x01 \x01(\fH\x00R\x04step\x12 \n" +
+	"\fcoordinating\x18\x02 \x01(\bR\fcoordinating\"s\n" +
+	"\x05Event\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\fR\x04step\x12\x1e\n" +
 	"\n" +
-	"validation\x18\x02 \x01(\fH\x00R\n" +
-	"validation\x12\x18\n" +
-	"\x06notice\x18\x03 \x01(\tH\x00R\x06notice\x12 \n" +
+	"validation\x18\x02 \x01(\fR\n" +
+	"validation\x12\x16\n" +
+	"\x06notice\x18\x03 \x01(\tR\x06notice\x12\x1e\n" +
 	"\n" +
-	"translated\x18\x04 \x01(\x03H\x00R\n" +
-	"translatedB\x06\n" +
-	"\x04whatB\x11Z\x0fchorus/messagesb\x06proto3"
+	"translated\x18\x04 \x01(\x03R\n" +
+	"translatedB\x11Z\x0fchorus/messagesb\x06proto3"
 
 var (
 	file_node_proto_rawDescOnce sync.Once
@@ -684,12 +637,6 @@ func init() { file_node_proto_init() }
 func file_node_proto_init() {
 	if File_node_proto != nil {
 		return
-	}
-	file_node_proto_msgTypes[6].OneofWrappers = []any{
-		(*Event_Step)(nil),
-		(*Event_Validation)(nil),
-		(*Event_Notice)(nil),
-		(*Event_Translated)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

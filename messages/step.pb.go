@@ -209,7 +209,7 @@ func (x Task_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Task_Kind.Descriptor instead.
 func (Task_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{12, 0}
+	return file_step_proto_rawDescGZIP(), []int{11, 0}
 }
 
 // An Envelope is every message between actors. The coordinator numbers its
@@ -240,12 +240,15 @@ type Envelope struct {
 	Control    *Control    `protobuf:"bytes,17,opt,name=control,proto3" json:"control,omitempty"`
 	Controlled *Controlled `protobuf:"bytes,18,opt,name=controlled,proto3" json:"controlled,omitempty"`
 	Feed       *Feed       `protobuf:"bytes,20,opt,name=feed,proto3" json:"feed,omitempty"`
-	Batch      *Batch      `protobuf:"bytes,21,opt,name=batch,proto3" json:"batch,omitempty"`
+	// Answers Feed.
+	Batch      []*Pair     `protobuf:"bytes,21,rep,name=batch,proto3" json:"batch,omitempty"`
 	Task       *Task       `protobuf:"bytes,22,opt,name=task,proto3" json:"task,omitempty"`
 	TaskResult *TaskResult `protobuf:"bytes,23,opt,name=task_result,json=taskResult,proto3" json:"task_result,omitempty"`
-	Assign     *Assign     `protobuf:"bytes,24,opt,name=assign,proto3" json:"assign,omitempty"`
-	Assignment *Assignment `protobuf:"bytes,25,opt,name=assignment,proto3" json:"assignment,omitempty"`
-	Setup      *Setup      `protobuf:"bytes,28,opt,name=setup,proto3" json:"setup,omitempty"`
+	// Asks for the balanced split of a batch with these scores, as [pairs, components].
+	Assign []float32 `protobuf:"fixed32,24,rep,packed,name=assign,proto3" json:"assign,omitempty"`
+	// Answers that with each pair's component.
+	Assignment []int32 `protobuf:"varint,25,rep,packed,name=assignment,proto3" json:"assignment,omitempty"`
+	Setup      *Setup  `protobuf:"bytes,28,opt,name=setup,proto3" json:"setup,omitempty"`
 	// Has a worker, or a component's shards, allocate all that the run will need of them.
 	Reserve  bool      `protobuf:"varint,29,opt,name=reserve,proto3" json:"reserve,omitempty"`
 	Load     *Load     `protobuf:"bytes,30,opt,name=load,proto3" json:"load,omitempty"`
@@ -409,7 +412,7 @@ func (x *Envelope) GetFeed() *Feed {
 	return nil
 }
 
-func (x *Envelope) GetBatch() *Batch {
+func (x *Envelope) GetBatch() []*Pair {
 	if x != nil {
 		return x.Batch
 	}
@@ -430,14 +433,14 @@ func (x *Envelope) GetTaskResult() *TaskResult {
 	return nil
 }
 
-func (x *Envelope) GetAssign() *Assign {
+func (x *Envelope) GetAssign() []float32 {
 	if x != nil {
 		return x.Assign
 	}
 	return nil
 }
 
-func (x *Envelope) GetAssignment() *Assignment {
+func (x *Envelope) GetAssignment() []int32 {
 	if x != nil {
 		return x.Assignment
 	}
@@ -935,50 +938,6 @@ func (x *Feed) GetCursors() []int64 {
 	return nil
 }
 
-type Batch struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pairs         []*Pair                `protobuf:"bytes,1,rep,name=pairs,proto3" json:"pairs,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Batch) Reset() {
-	*x = Batch{}
-	mi := &file_step_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Batch) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Batch) ProtoMessage() {}
-
-func (x *Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Batch.ProtoReflect.Descriptor instead.
-func (*Batch) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *Batch) GetPairs() []*Pair {
-	if x != nil {
-		return x.Pairs
-	}
-	return nil
-}
-
 // A Pair holds token ids, with no EOS.
 type Pair struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -999,7 +958,7 @@ type Pair struct {
 
 func (x *Pair) Reset() {
 	*x = Pair{}
-	mi := &file_step_proto_msgTypes[8]
+	mi := &file_step_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1011,7 +970,7 @@ func (x *Pair) String() string {
 func (*Pair) ProtoMessage() {}
 
 func (x *Pair) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[8]
+	mi := &file_step_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1024,7 +983,7 @@ func (x *Pair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pair.ProtoReflect.Descriptor instead.
 func (*Pair) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{8}
+	return file_step_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Pair) GetSource() []int32 {
@@ -1080,7 +1039,7 @@ type Vector struct {
 
 func (x *Vector) Reset() {
 	*x = Vector{}
-	mi := &file_step_proto_msgTypes[9]
+	mi := &file_step_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1051,7 @@ func (x *Vector) String() string {
 func (*Vector) ProtoMessage() {}
 
 func (x *Vector) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[9]
+	mi := &file_step_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1064,7 @@ func (x *Vector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vector.ProtoReflect.Descriptor instead.
 func (*Vector) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{9}
+	return file_step_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Vector) GetParts() []*SharedTensor {
@@ -1127,7 +1086,7 @@ type SharedTensor struct {
 
 func (x *SharedTensor) Reset() {
 	*x = SharedTensor{}
-	mi := &file_step_proto_msgTypes[10]
+	mi := &file_step_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1098,7 @@ func (x *SharedTensor) String() string {
 func (*SharedTensor) ProtoMessage() {}
 
 func (x *SharedTensor) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[10]
+	mi := &file_step_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1111,7 @@ func (x *SharedTensor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SharedTensor.ProtoReflect.Descriptor instead.
 func (*SharedTensor) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{10}
+	return file_step_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SharedTensor) GetName() string {
@@ -1194,7 +1153,7 @@ type Traffic struct {
 
 func (x *Traffic) Reset() {
 	*x = Traffic{}
-	mi := &file_step_proto_msgTypes[11]
+	mi := &file_step_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1165,7 @@ func (x *Traffic) String() string {
 func (*Traffic) ProtoMessage() {}
 
 func (x *Traffic) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[11]
+	mi := &file_step_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1178,7 @@ func (x *Traffic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traffic.ProtoReflect.Descriptor instead.
 func (*Traffic) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{11}
+	return file_step_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Traffic) GetBytes() int64 {
@@ -1263,7 +1222,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_step_proto_msgTypes[12]
+	mi := &file_step_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1234,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[12]
+	mi := &file_step_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1247,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{12}
+	return file_step_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Task) GetKind() Task_Kind {
@@ -1395,7 +1354,7 @@ type TaskResult struct {
 
 func (x *TaskResult) Reset() {
 	*x = TaskResult{}
-	mi := &file_step_proto_msgTypes[13]
+	mi := &file_step_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1407,7 +1366,7 @@ func (x *TaskResult) String() string {
 func (*TaskResult) ProtoMessage() {}
 
 func (x *TaskResult) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[13]
+	mi := &file_step_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1420,7 +1379,7 @@ func (x *TaskResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskResult.ProtoReflect.Descriptor instead.
 func (*TaskResult) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{13}
+	return file_step_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TaskResult) GetLogProbs() []float32 {
@@ -1472,96 +1431,6 @@ func (x *TaskResult) GetTraffic() *Traffic {
 	return nil
 }
 
-// Assign asks for the balanced split of a batch.
-type Assign struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// [pairs, components]
-	Scores        []float32 `protobuf:"fixed32,1,rep,packed,name=scores,proto3" json:"scores,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Assign) Reset() {
-	*x = Assign{}
-	mi := &file_step_proto_msgTypes[14]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Assign) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Assign) ProtoMessage() {}
-
-func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[14]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Assign.ProtoReflect.Descriptor instead.
-func (*Assign) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{14}
-}
-
-func (x *Assign) GetScores() []float32 {
-	if x != nil {
-		return x.Scores
-	}
-	return nil
-}
-
-type Assignment struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Components    []int32                `protobuf:"varint,1,rep,packed,name=components,proto3" json:"components,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Assignment) Reset() {
-	*x = Assignment{}
-	mi := &file_step_proto_msgTypes[15]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Assignment) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Assignment) ProtoMessage() {}
-
-func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[15]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
-func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{15}
-}
-
-func (x *Assignment) GetComponents() []int32 {
-	if x != nil {
-		return x.Components
-	}
-	return nil
-}
-
 // Setup replaces the workers, components and shards of a node by those of a new term.
 type Setup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1584,7 +1453,7 @@ type Setup struct {
 
 func (x *Setup) Reset() {
 	*x = Setup{}
-	mi := &file_step_proto_msgTypes[16]
+	mi := &file_step_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1596,7 +1465,7 @@ func (x *Setup) String() string {
 func (*Setup) ProtoMessage() {}
 
 func (x *Setup) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[16]
+	mi := &file_step_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1609,7 +1478,7 @@ func (x *Setup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup.ProtoReflect.Descriptor instead.
 func (*Setup) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{16}
+	return file_step_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Setup) GetSettings() []byte {
@@ -1686,7 +1555,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_step_proto_msgTypes[17]
+	mi := &file_step_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1698,7 +1567,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[17]
+	mi := &file_step_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1711,7 +1580,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{17}
+	return file_step_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Load) GetVectors() []*Vector {
@@ -1732,7 +1601,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_step_proto_msgTypes[18]
+	mi := &file_step_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1744,7 +1613,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[18]
+	mi := &file_step_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1757,7 +1626,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{18}
+	return file_step_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Collect) GetReplica() int32 {
@@ -1791,7 +1660,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_step_proto_msgTypes[19]
+	mi := &file_step_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1803,7 +1672,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[19]
+	mi := &file_step_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1816,7 +1685,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{19}
+	return file_step_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Update) GetRate() float64 {
@@ -1868,7 +1737,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_step_proto_msgTypes[20]
+	mi := &file_step_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1880,7 +1749,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[20]
+	mi := &file_step_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1893,7 +1762,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{20}
+	return file_step_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Done) GetSquares() []float32 {
@@ -1928,7 +1797,7 @@ type Setup_Shard struct {
 
 func (x *Setup_Shard) Reset() {
 	*x = Setup_Shard{}
-	mi := &file_step_proto_msgTypes[21]
+	mi := &file_step_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1940,7 +1809,7 @@ func (x *Setup_Shard) String() string {
 func (*Setup_Shard) ProtoMessage() {}
 
 func (x *Setup_Shard) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[21]
+	mi := &file_step_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +1822,7 @@ func (x *Setup_Shard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup_Shard.ProtoReflect.Descriptor instead.
 func (*Setup_Shard) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{16, 0}
+	return file_step_proto_rawDescGZIP(), []int{13, 0}
 }
 
 func (x *Setup_Shard) GetComponent() int32 {
@@ -1987,7 +1856,7 @@ type Setup_Component struct {
 
 func (x *Setup_Component) Reset() {
 	*x = Setup_Component{}
-	mi := &file_step_proto_msgTypes[22]
+	mi := &file_step_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1999,7 +1868,7 @@ func (x *Setup_Component) String() string {
 func (*Setup_Component) ProtoMessage() {}
 
 func (x *Setup_Component) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[22]
+	mi := &file_step_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2012,7 +1881,7 @@ func (x *Setup_Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup_Component.ProtoReflect.Descriptor instead.
 func (*Setup_Component) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{16, 1}
+	return file_step_proto_rawDescGZIP(), []int{13, 1}
 }
 
 func (x *Setup_Component) GetComponent() int32 {
@@ -2035,7 +1904,7 @@ const file_step_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"step.proto\x12\x06chorus\x1a\n" +
-	"node.proto\"\x98\t\n" +
+	"node.proto\"\xf3\b\n" +
 	"\bEnvelope\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x03R\x04term\x12\x12\n" +
@@ -2055,14 +1924,14 @@ const file_step_proto_rawDesc = "" +
 	"\n" +
 	"controlled\x18\x12 \x01(\v2\x12.chorus.ControlledR\n" +
 	"controlled\x12 \n" +
-	"\x04feed\x18\x14 \x01(\v2\f.chorus.FeedR\x04feed\x12#\n" +
-	"\x05batch\x18\x15 \x01(\v2\r.chorus.BatchR\x05batch\x12 \n" +
+	"\x04feed\x18\x14 \x01(\v2\f.chorus.FeedR\x04feed\x12\"\n" +
+	"\x05batch\x18\x15 \x03(\v2\f.chorus.PairR\x05batch\x12 \n" +
 	"\x04task\x18\x16 \x01(\v2\f.chorus.TaskR\x04task\x123\n" +
 	"\vtask_result\x18\x17 \x01(\v2\x12.chorus.TaskResultR\n" +
-	"taskResult\x12&\n" +
-	"\x06assign\x18\x18 \x01(\v2\x0e.chorus.AssignR\x06assign\x122\n" +
+	"taskResult\x12\x16\n" +
+	"\x06assign\x18\x18 \x03(\x02R\x06assign\x12\x1e\n" +
 	"\n" +
-	"assignment\x18\x19 \x01(\v2\x12.chorus.AssignmentR\n" +
+	"assignment\x18\x19 \x03(\x05R\n" +
 	"assignment\x12#\n" +
 	"\x05setup\x18\x1c \x01(\v2\r.chorus.SetupR\x05setup\x12\x18\n" +
 	"\areserve\x18\x1d \x01(\bR\areserve\x12 \n" +
@@ -2121,9 +1990,7 @@ const file_step_proto_rawDesc = "" +
 	"\fKIND_WAITING\x10\x06\"B\n" +
 	"\x04Feed\x12 \n" +
 	"\vdevelopment\x18\x01 \x01(\bR\vdevelopment\x12\x18\n" +
-	"\acursors\x18\x02 \x03(\x03R\acursors\"+\n" +
-	"\x05Batch\x12\"\n" +
-	"\x05pairs\x18\x01 \x03(\v2\f.chorus.PairR\x05pairs\"\x9c\x01\n" +
+	"\acursors\x18\x02 \x03(\x03R\acursors\"\x9c\x01\n" +
 	"\x04Pair\x12\x16\n" +
 	"\x06source\x18\x01 \x03(\x05R\x06source\x12\x16\n" +
 	"\x06target\x18\x02 \x03(\x05R\x06target\x12\x14\n" +
@@ -2176,14 +2043,7 @@ const file_step_proto_rawDesc = "" +
 	"\x05lines\x18\x06 \x03(\tR\x05lines\x12\x1f\n" +
 	"\vbatch_lines\x18\a \x01(\x05R\n" +
 	"batchLines\x12)\n" +
-	"\atraffic\x18\x05 \x01(\v2\x0f.chorus.TrafficR\atraffic\" \n" +
-	"\x06Assign\x12\x16\n" +
-	"\x06scores\x18\x01 \x03(\x02R\x06scores\",\n" +
-	"\n" +
-	"Assignment\x12\x1e\n" +
-	"\n" +
-	"components\x18\x01 \x03(\x05R\n" +
-	"components\"\xf2\x03\n" +
+	"\atraffic\x18\x05 \x01(\v2\x0f.chorus.TrafficR\atraffic\"\xf2\x03\n" +
 	"\x05Setup\x12\x1a\n" +
 	"\bsettings\x18\x01 \x01(\fR\bsettings\x12 \n" +
 	"\vtranslating\x18\t \x01(\fR\vtranslating\x12%\n" +
@@ -2236,7 +2096,7 @@ func file_step_proto_rawDescGZIP() []byte {
 }
 
 var file_step_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_step_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_step_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_step_proto_goTypes = []any{
 	(Finished_Reason)(0),    // 0: chorus.Finished.Reason
 	(Refused_Kind)(0),       // 1: chorus.Refused.Kind
@@ -2248,27 +2108,24 @@ var file_step_proto_goTypes = []any{
 	(*Finished)(nil),        // 7: chorus.Finished
 	(*Refused)(nil),         // 8: chorus.Refused
 	(*Feed)(nil),            // 9: chorus.Feed
-	(*Batch)(nil),           // 10: chorus.Batch
-	(*Pair)(nil),            // 11: chorus.Pair
-	(*Vector)(nil),          // 12: chorus.Vector
-	(*SharedTensor)(nil),    // 13: chorus.SharedTensor
-	(*Traffic)(nil),         // 14: chorus.Traffic
-	(*Task)(nil),            // 15: chorus.Task
-	(*TaskResult)(nil),      // 16: chorus.TaskResult
-	(*Assign)(nil),          // 17: chorus.Assign
-	(*Assignment)(nil),      // 18: chorus.Assignment
-	(*Setup)(nil),           // 19: chorus.Setup
-	(*Load)(nil),            // 20: chorus.Load
-	(*Collect)(nil),         // 21: chorus.Collect
-	(*Update)(nil),          // 22: chorus.Update
-	(*Done)(nil),            // 23: chorus.Done
-	(*Setup_Shard)(nil),     // 24: chorus.Setup.Shard
-	(*Setup_Component)(nil), // 25: chorus.Setup.Component
-	(*Probe)(nil),           // 26: chorus.Probe
-	(*Node)(nil),            // 27: chorus.Node
-	(*Announce)(nil),        // 28: chorus.Announce
-	(*Event)(nil),           // 29: chorus.Event
-	(*KillOrder)(nil),       // 30: chorus.KillOrder
+	(*Pair)(nil),            // 10: chorus.Pair
+	(*Vector)(nil),          // 11: chorus.Vector
+	(*SharedTensor)(nil),    // 12: chorus.SharedTensor
+	(*Traffic)(nil),         // 13: chorus.Traffic
+	(*Task)(nil),            // 14: chorus.Task
+	(*TaskResult)(nil),      // 15: chorus.TaskResult
+	(*Setup)(nil),           // 16: chorus.Setup
+	(*Load)(nil),            // 17: chorus.Load
+	(*Collect)(nil),         // 18: chorus.Collect
+	(*Update)(nil),          // 19: chorus.Update
+	(*Done)(nil),            // 20: chorus.Done
+	(*Setup_Shard)(nil),     // 21: chorus.Setup.Shard
+	(*Setup_Component)(nil), // 22: chorus.Setup.Component
+	(*Probe)(nil),           // 23: chorus.Probe
+	(*Node)(nil),            // 24: chorus.Node
+	(*Announce)(nil),        // 25: chorus.Announce
+	(*Event)(nil),           // 26: chorus.Event
+	(*KillOrder)(nil),       // 27: chorus.KillOrder
 }
 var file_step_proto_depIdxs = []int32{
 	4,  // 0: chorus.Envelope.tick:type_name -> chorus.Tick
@@ -2277,42 +2134,39 @@ var file_step_proto_depIdxs = []int32{
 	5,  // 3: chorus.Envelope.control:type_name -> chorus.Control
 	6,  // 4: chorus.Envelope.controlled:type_name -> chorus.Controlled
 	9,  // 5: chorus.Envelope.feed:type_name -> chorus.Feed
-	10, // 6: chorus.Envelope.batch:type_name -> chorus.Batch
-	15, // 7: chorus.Envelope.task:type_name -> chorus.Task
-	16, // 8: chorus.Envelope.task_result:type_name -> chorus.TaskResult
-	17, // 9: chorus.Envelope.assign:type_name -> chorus.Assign
-	18, // 10: chorus.Envelope.assignment:type_name -> chorus.Assignment
-	19, // 11: chorus.Envelope.setup:type_name -> chorus.Setup
-	20, // 12: chorus.Envelope.load:type_name -> chorus.Load
-	21, // 13: chorus.Envelope.collect:type_name -> chorus.Collect
-	22, // 14: chorus.Envelope.update:type_name -> chorus.Update
-	23, // 15: chorus.Envelope.done:type_name -> chorus.Done
-	26, // 16: chorus.Envelope.probe:type_name -> chorus.Probe
-	27, // 17: chorus.Envelope.node:type_name -> chorus.Node
-	28, // 18: chorus.Envelope.announce:type_name -> chorus.Announce
-	29, // 19: chorus.Envelope.event:type_name -> chorus.Event
-	30, // 20: chorus.Envelope.kill_order:type_name -> chorus.KillOrder
-	27, // 21: chorus.Tick.nodes:type_name -> chorus.Node
-	0,  // 22: chorus.Finished.reason:type_name -> chorus.Finished.Reason
-	1,  // 23: chorus.Refused.kind:type_name -> chorus.Refused.Kind
-	11, // 24: chorus.Batch.pairs:type_name -> chorus.Pair
-	13, // 25: chorus.Vector.parts:type_name -> chorus.SharedTensor
-	2,  // 26: chorus.Task.kind:type_name -> chorus.Task.Kind
-	12, // 27: chorus.Task.weights:type_name -> chorus.Vector
-	11, // 28: chorus.Task.pairs:type_name -> chorus.Pair
-	12, // 29: chorus.TaskResult.gradient:type_name -> chorus.Vector
-	11, // 30: chorus.TaskResult.translations:type_name -> chorus.Pair
-	14, // 31: chorus.TaskResult.traffic:type_name -> chorus.Traffic
-	25, // 32: chorus.Setup.components:type_name -> chorus.Setup.Component
-	24, // 33: chorus.Setup.shards:type_name -> chorus.Setup.Shard
-	12, // 34: chorus.Load.vectors:type_name -> chorus.Vector
-	12, // 35: chorus.Collect.gradient:type_name -> chorus.Vector
-	14, // 36: chorus.Done.traffic:type_name -> chorus.Traffic
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	10, // 6: chorus.Envelope.batch:type_name -> chorus.Pair
+	14, // 7: chorus.Envelope.task:type_name -> chorus.Task
+	15, // 8: chorus.Envelope.task_result:type_name -> chorus.TaskResult
+	16, // 9: chorus.Envelope.setup:type_name -> chorus.Setup
+	17, // 10: chorus.Envelope.load:type_name -> chorus.Load
+	18, // 11: chorus.Envelope.collect:type_name -> chorus.Collect
+	19, // 12: chorus.Envelope.update:type_name -> chorus.Update
+	20, // 13: chorus.Envelope.done:type_name -> chorus.Done
+	23, // 14: chorus.Envelope.probe:type_name -> chorus.Probe
+	24, // 15: chorus.Envelope.node:type_name -> chorus.Node
+	25, // 16: chorus.Envelope.announce:type_name -> chorus.Announce
+	26, // 17: chorus.Envelope.event:type_name -> chorus.Event
+	27, // 18: chorus.Envelope.kill_order:type_name -> chorus.KillOrder
+	24, // 19: chorus.Tick.nodes:type_name -> chorus.Node
+	0,  // 20: chorus.Finished.reason:type_name -> chorus.Finished.Reason
+	1,  // 21: chorus.Refused.kind:type_name -> chorus.Refused.Kind
+	12, // 22: chorus.Vector.parts:type_name -> chorus.SharedTensor
+	2,  // 23: chorus.Task.kind:type_name -> chorus.Task.Kind
+	11, // 24: chorus.Task.weights:type_name -> chorus.Vector
+	10, // 25: chorus.Task.pairs:type_name -> chorus.Pair
+	11, // 26: chorus.TaskResult.gradient:type_name -> chorus.Vector
+	10, // 27: chorus.TaskResult.translations:type_name -> chorus.Pair
+	13, // 28: chorus.TaskResult.traffic:type_name -> chorus.Traffic
+	22, // 29: chorus.Setup.components:type_name -> chorus.Setup.Component
+	21, // 30: chorus.Setup.shards:type_name -> chorus.Setup.Shard
+	11, // 31: chorus.Load.vectors:type_name -> chorus.Vector
+	11, // 32: chorus.Collect.gradient:type_name -> chorus.Vector
+	13, // 33: chorus.Done.traffic:type_name -> chorus.Traffic
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_step_proto_init() }
@@ -2333,7 +2187,7 @@ func file_step_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_step_proto_rawDesc), len(file_step_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   23,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -61,7 +61,7 @@ func (r *Reporter) Stepped(record run.TrainingRecord) {
 		r.curves.Stepped(record)
 	}
 	text, _ := json.Marshal(record) // it has just been logged as JSON
-	r.publish(&messages.Event{What: &messages.Event_Step{Step: text}})
+	r.publish(&messages.Event{Step: text})
 }
 
 // Validated reports a validation.
@@ -70,19 +70,19 @@ func (r *Reporter) Validated(record run.ValidationRecord) {
 		r.curves.Validated(record)
 	}
 	text, _ := json.Marshal(record)
-	r.publish(&messages.Event{What: &messages.Event_Validation{Validation: text}})
+	r.publish(&messages.Event{Validation: text})
 }
 
 // Notice also reads the controls again, since every change to them comes with a notice.
 func (r *Reporter) Notice(text string) {
 	r.meter.ReadControls(r.status.Run)
 	r.service.log(text)
-	r.publish(&messages.Event{What: &messages.Event_Notice{Notice: strings.ToValidUTF8(text, "?")}})
+	r.publish(&messages.Event{Notice: strings.ToValidUTF8(text, "?")})
 }
 
 // Translated reports how far a job that translates a corpus is.
 func (r *Reporter) Translated(sentences int64) {
-	r.publish(&messages.Event{What: &messages.Event_Translated{Translated: sentences}})
+	r.publish(&messages.Event{Translated: sentences})
 }
 
 func (r *Reporter) publish(event *messages.Event) {

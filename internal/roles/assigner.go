@@ -20,7 +20,7 @@ var solvers = map[string]func(scores []float32, k int) []int32{
 
 // Handle answers Assign.
 func (a Assigner) Handle(_ context.Context, in *messages.Envelope) []*messages.Envelope {
-	assignment := &messages.Assignment{Components: solvers[a.Solver](in.GetAssign().GetScores(), a.Components)}
+	assignment := solvers[a.Solver](in.Assign, a.Components)
 	return Answer(in, &messages.Envelope{Assignment: assignment})
 }
 

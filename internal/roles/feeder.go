@@ -28,13 +28,13 @@ func (f Feeder) Handle(_ context.Context, in *messages.Envelope) []*messages.Env
 		return refuse(in, err)
 	}
 
-	batch := &messages.Batch{Pairs: make([]*messages.Pair, len(indexes))}
+	batch := make([]*messages.Pair, len(indexes))
 	for i, index := range indexes {
 		pair, err := pairs.At(index)
 		if err != nil {
 			return refuse(in, err)
 		}
-		batch.Pairs[i] = &messages.Pair{Source: f.Tag(pair.Source), Target: pair.Target, Index: index}
+		batch[i] = &messages.Pair{Source: f.Tag(pair.Source), Target: pair.Target, Index: index}
 	}
 	return Answer(in, &messages.Envelope{Batch: batch})
 }

@@ -71,7 +71,7 @@ func (j *Job) feed(step int64, cursors []int64) *sched.Call {
 func (j *Job) fed() phase {
 	s, e := j.step, &j.step.evidence
 	s.Feed += s.lap(j.now)
-	if e.Pairs = s.call.Reply.GetBatch().GetPairs(); j.progress.Step+1 != j.lastStep() {
+	if e.Pairs = s.call.Reply.Batch; j.progress.Step+1 != j.lastStep() {
 		j.ahead = j.feed(j.progress.Step+1, nextCursors(e.Cursors))
 	}
 	needs := s.strategy.Needs()
@@ -94,14 +94,14 @@ func (j *Job) scored() phase {
 	if !needs.Balanced {
 		return j.assign()
 	}
-	s.call = j.call(j.placement.Beside(roles.AssignerName), &messages.Envelope{Assign: &messages.Assign{Scores: s.evidence.Scores}})
+	s.call = j.call(j.placement.Beside(roles.AssignerName), &messages.Envelope{Assign: s.evidence.Scores})
 	return balancing
 }
 
 func (j *Job) balanced() phase {
 	s := j.step
 	s.Assign += s.lap(j.now)
-	s.evidence.Balanced = s.call.Reply.GetAssignment().Components
+	s.evidence.Balanced = s.call.Reply.Assignment
 	return j.assign()
 }
 

@@ -71,7 +71,7 @@ func TestThePapersClusterTakesStepsAndSurvivesALostNode(t *testing.T) {
 		}
 	})
 	// Nodes are placed in the order of their names, so this one has a shard of the first component.
-	n.once(at(1, (*messages.Envelope).GetAssignment), n.nodeOf("node-10").exit)
+	n.once(func(m *messages.Envelope) bool { return m.Step == 1 && m.Assignment != nil }, n.nodeOf("node-10").exit)
 	n.mustGive(undisturbed(t, data, arguments))
 	n.wantNotices(1, "node node-10 is lost, and its shards with it")
 	n.wantNotices(1, "nodes: 63, workers: 504")

@@ -37,10 +37,10 @@ func TestDynamicGivesEachComponentThePairsItFitsBest(t *testing.T) {
 	checked := 0
 	n.tamper = func(message *messages.Envelope) {
 		if message.GetBatch() != nil {
-			batch = message.GetBatch().Pairs
+			batch = message.Batch
 		}
 		if message.GetAssign() != nil {
-			scores = message.GetAssign().Scores
+			scores = message.Assign
 		}
 		task := message.GetTask()
 		if task.GetKind() != messages.Task_KIND_GRADIENT {

@@ -53,7 +53,7 @@ func (j *Job) validate(ending messages.Finished_Reason) phase {
 
 func (j *Job) snapshot() phase {
 	v, description := j.validation, j.describe()
-	pairs := v.feed.Reply.GetBatch().GetPairs()
+	pairs := v.feed.Reply.Batch
 	own := len(pairs) - j.Settings.ReplayDevPairs
 	if own < 1 {
 		j.work.Err = fmt.Errorf("the development set has %d pairs, too few for what %s says: undo the change to that file", len(pairs), run.SettingsFile)
@@ -70,7 +70,7 @@ func (j *Job) nextCandidate() phase {
 	candidate := model.Candidate{Snapshots: []int64{j.progress.Step}, StartShare: j.Settings.StartShare}
 	switch v.tried++; v.tried {
 	case 1:
-		for i, pair := range v.feed.Reply.GetBatch().GetPairs() {
+		for i, pair := range v.feed.Reply.Batch {
 			pair.LogPriors = v.logPriors[i]
 		}
 		if candidate.StartShare == 0 { // the shards have them
