@@ -17,7 +17,7 @@ import (
 
 // A node is suspected when it misses a probe, and has suspicionProbes intervals to
 // deny it. So only one that is silent for 1.75 s is declared dead. Beyond ten nodes
-// memberlist stretches this by the logarithm of their number.
+// memberlist multiplies this by the logarithm of their number.
 const (
 	probeInterval   = 250 * time.Millisecond
 	suspicionProbes = 6

@@ -64,9 +64,7 @@ With --cluster the nodes translate, and must see MODEL and PAIRS.tsv under the s
 		if err := completeTarget(&b.Target, b.flags, b.timeLimit, time.Now(), func() ([]gpu.Device, error) { return b.model.device.open(oneCard) }); err != nil {
 			return err
 		}
-		ctx, release := untilSignal()
-		defer release()
-		return signalOr(ctx, b.execute(ctx, args[0]), translatingResumes)
+		return interruptible(translatingResumes, func(ctx context.Context) error { return b.execute(ctx, args[0]) })
 	}
 	return command
 }

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -136,56 +134,4 @@ func readVocabularies(path string) (vocab.Pair, error) {
 	}
 	defer model.Close()
 	return model.Vocabularies, nil
-}
-
-// A reporter shows on stderr what package launch reports.
-type reporter struct{ status *statusLine }
-
-func (r *reporter) Notice(text string) {
-	if r.status == nil {
-		notice(text)
-	} else {
-		r.status.print(text)
-	}
-}
-
-func (r *reporter) Progress(text string) {
-	if r.status == nil {
-		r.status = newStatusLine(0)
-	}
-	if text != "" {
-		r.status.show(0, text)
-		return
-	}
-	r.status.close()
-	r.status = nil
-}
-
-func (r *reporter) Prepared(text launch.Text, manifest store.Manifest, dir string) {
-	for _, file := range slices.Concat(manifest.Files, manifest.DevFiles) {
-		r.Notice(describeRows(file, text.Unit()))
-	}
-	languages := manifest.From + " to " + manifest.To
-	if text.Monolingual {
-		languages = manifest.To + " alone"
-	}
-	r.Notice(fmt.Sprintf("prepared %d training and %d development %s, %s, in %s", manifest.Pairs, manifest.DevPairs, text.Unit(), languages, dir))
-	if text.DocumentColumn != "" {
-		r.Notice(fmt.Sprintf("the training pairs form %d documents", cmp.Or(manifest.Documents, manifest.Pairs)))
-	}
-}
-
-func describeRows(file store.File, unit string) string {
-	parts := []string{fmt.Sprintf("%s: %d %s", file.Name, file.Pairs, unit)}
-	if file.HeldOut > 0 {
-		parts = append(parts, fmt.Sprintf("%d held out", file.HeldOut))
-	}
-	for _, reason := range slices.Sorted(maps.Keys(file.Dropped)) {
-		if reason == corpus.OtherPart {
-			parts = append(parts, fmt.Sprintf("%d in other parts", file.Dropped[reason]))
-		} else {
-			parts = append(parts, fmt.Sprintf("%d dropped (%s)", file.Dropped[reason], reason))
-		}
-	}
-	return strings.Join(parts, ", ")
 }

@@ -59,11 +59,10 @@ so it needs --vocab-from.`,
 		if err := cmp.Or(data.refuseIfMonolingual(vocabularyFlags...), chosen.ApplyPreset(), data.parse()); err != nil {
 			return err
 		}
-		threads := text.Threads
-		if threads < 0 || threads > maxThreads {
-			return fmt.Errorf("threads is %d but must be from 0 to %d", threads, maxThreads)
+		if text.Threads < 0 || text.Threads > maxThreads {
+			return fmt.Errorf("threads is %d but must be from 0 to %d", text.Threads, maxThreads)
 		}
-		runtime.GOMAXPROCS(threads) // 0 changes nothing
+		runtime.GOMAXPROCS(text.Threads) // 0 changes nothing
 		text.Verify = true
 		ctx, release := untilSignal()
 		defer release()

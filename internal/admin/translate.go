@@ -10,12 +10,12 @@ import (
 	"sync"
 	"time"
 
+	"chorus/gpu"
 	"chorus/gpu/cpu"
 	"chorus/internal/model"
 	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/translator"
 	"chorus/internal/run"
-	"chorus/internal/run/settings"
 	"chorus/messages"
 )
 
@@ -91,8 +91,7 @@ func (f *folder) loadNewest() (err error) {
 	}
 	defer model.Close()
 	m.device, m.version, m.step = cpu.New(1), version, model.Step
-	info := m.device.Info()
-	m.translator, err = translator.New(model.Mixture(), m.device, settings.Kind(settings.FastestPrecision(info), info), translator.AllComponents)
+	m.translator, err = translator.New(model.Mixture(), m.device, gpu.Float32, translator.AllComponents)
 	return err
 }
 

@@ -46,7 +46,7 @@ func (t Text) Prepare(ctx context.Context, files []string, s *settings.Draft, di
 	return manifest, err
 }
 
-// refusedMark is a file in a run's own data. It says that the run did not start after that was prepared.
+// refusedMark is a file in a run's own data. It says that the data was prepared for a run that then did not start.
 const refusedMark = "refused"
 
 // ownData is where a run keeps the files that it has prepared.
@@ -98,8 +98,8 @@ func (t *Training) prepareFiles(ctx context.Context) error {
 	return nil
 }
 
-// refuse returns why a run cannot start. What it has just prepared stays, for the next try to reuse or replace,
-// unless it would pass for the data of a run that has other data.
+// refuse returns why a run cannot start. What it has just prepared stays, for the next try to reuse or replace.
+// But in the folder of a run that has other data it is deleted, or it would be taken for that run's.
 func (t *Training) refuse(why error) error {
 	if why == nil || !t.prepared {
 		return why

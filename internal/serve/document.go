@@ -70,7 +70,7 @@ func parseText(text string) *document {
 	return d
 }
 
-// parseHTML keeps all markup byte for byte. Each stretch of prose between two tags is a line.
+// parseHTML keeps all markup byte for byte. The text between two tags is a line.
 func parseHTML(text string) *document {
 	d := &document{isHTML: true}
 	tokens := html.NewTokenizer(strings.NewReader(text))

@@ -43,7 +43,7 @@ func (m *Model) label(ctx context.Context, pairs corpus, o Options, emit func(la
 	return nil
 }
 
-// labelSpace lends one set of cells to each pair in turn.
+// A labelSpace is scratch memory, whose cells are reused for each pair.
 type labelSpace struct {
 	workspace
 	current pair

@@ -17,8 +17,8 @@ func split(sentence string, fits func(string) bool) []string {
 	return splitWith(sentence, fits, clauseEnds, spaces, wordEdges, characterEdges)
 }
 
-// splitWith cuts text with the first cutter into pieces as long as fit, and leaves a
-// stretch that this cannot cut to the other cutters.
+// splitWith cuts text with the first cutter into pieces as long as fit, and passes any
+// piece that is still too long to the other cutters.
 func splitWith(text string, fits func(string) bool, cutters ...cutter) (pieces []string) {
 	text = strings.TrimSpace(text)
 	if text == "" {

@@ -53,9 +53,7 @@ func (d Draft) Resolve(data *store.Data, devices []gpu.Info) (_ Settings, model 
 		return Settings{}, nil, nil, err
 	}
 	smallest := slices.MinFunc(devices, func(a, b gpu.Info) int { return cmp.Compare(a.Memory, b.Memory) })
-	if d.Precision == "" {
-		d.Precision = FastestPrecision(smallest)
-	}
+	d.Precision = cmp.Or(d.Precision, FastestPrecision(smallest))
 	if !d.Given(&d.MicroBatchTokens) {
 		d.MicroBatchTokens = model.MicroBatchTokens(smallest, Kind(d.Precision, smallest))
 	}
