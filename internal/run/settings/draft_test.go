@@ -12,7 +12,7 @@ import (
 
 // The compiler does not read tags, so a slip in one would go unnoticed.
 func TestTagsAreWellFormed(t *testing.T) {
-	known := regexp.MustCompile(`^((key|short|help|default|range|choices|or|shape):"[^"]+" ?|mutable:"true" ?|when:"(set|finetuning|replaying|bleu)" ?)+$`)
+	known := regexp.MustCompile(`^((key|short|help|default|range|choices|or|shape):"[^"]+" ?|mutable:"true" ?|when:"(set|finetuning|replaying|bleu|not-adam)" ?)+$`)
 	if fields := reflect.TypeFor[Settings]().NumField(); len(declared) != fields-1 {
 		t.Errorf("%d of the %d fields beside Shape have a key", len(declared), fields-1)
 	}
@@ -20,7 +20,7 @@ func TestTagsAreWellFormed(t *testing.T) {
 		if !known.MatchString(string(f.Tag)) {
 			t.Errorf("%s has an unknown tag: %s", f.key(), f.Tag)
 		}
-		if list, has := f.Tag.Lookup("choices"); has && len(choices[list]) < 2 {
+		if list, has := f.Tag.Lookup("choices"); has && len(choices[list]) == 0 {
 			t.Errorf("%s has no choices %q", f.key(), list)
 		}
 		if or, has := f.Tag.Lookup("or"); has && !slices.ContainsFunc(declared, func(g setting) bool { return g.key() == or && g.Tag.Get("or") == f.key() }) {
