@@ -93,7 +93,7 @@ func listZip(path string) ([]location, error) {
 	for _, f := range contents.File {
 		packed, unpacked = packed+float64(f.CompressedSize64), unpacked+float64(f.UncompressedSize64)
 		name := strings.ReplaceAll(f.Name, `\`, "/")
-		switch l := (location{path: path + "/" + name}); {
+		switch l := (location{path: path + "/" + name, found: info}); {
 		case isHidden(name):
 		case f.Mode()&os.ModeSymlink != 0:
 			entries = append(entries, location{path: l.path, entry: &entry{}})
@@ -160,7 +160,7 @@ func listTar(ctx context.Context, l location, wanted func(path string) bool) (en
 		if header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeGNUSparse && !isLink || isHidden(header.Name) {
 			continue
 		}
-		found := location{path: l.path + "/" + path.Clean(header.Name), entry: &entry{archive: l.path, format: "tar"}}
+		found := location{path: l.path + "/" + path.Clean(header.Name), found: l.found, entry: &entry{archive: l.path, format: "tar"}}
 		if isLink {
 			// tar stores a file once, and its other names as hard links.
 			if first := copied[path.Clean(header.Linkname)]; first != nil && header.Typeflag == tar.TypeLink {

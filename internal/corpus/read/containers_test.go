@@ -288,6 +288,11 @@ func TestATestSetInsideAFolderIsNotTrainedOn(t *testing.T) {
 	}
 	files{"a.zip": zipped("train/a.tsv", row, "test/a.tsv", row)}.create(t)
 	wantError(t, CheckHeldOut(find("./a.zip"), nil), "a.zip/test is named")
+	files{"d/train.zip": zipped("a.tsv", row), "d/test/a.zip": zipped("a.tsv", row, "b.tsv", row), "d/dev/a.tar": tarred("a.tsv", row)}.create(t)
+	wantError(t, CheckHeldOut(find("d"), find("d/train.zip", "d/test")), "d/dev is named")
+	if err := CheckHeldOut(find("d"), find("./d/test", "d/dev/a.tar")); err != nil {
+		t.Error(err)
+	}
 	files{"test/latest/a.tsv": row, "test/dev-guide.tsv": row, "test/test.po": "msgid \"One\"\nmsgstr \"一\"\n"}.create(t)
 	if err := CheckHeldOut(find("test"), nil); err != nil {
 		t.Error(err)

@@ -29,7 +29,7 @@ const (
 // location is a file, stdin, or an entry of an archive.
 type location struct {
 	path  string      // of an entry, the archive's path and its name: a label that is never opened
-	found fs.FileInfo // as Find saw the file, or nil
+	found fs.FileInfo // as Find saw the file or the entry's archive, or nil
 	entry *entry
 }
 

@@ -84,7 +84,7 @@ func withoutMedia(contents *parquet.File) *parquet.Schema {
 // seekable returns the corpus's own file or, if that is a pipe, an entry or compressed, a copy of what f gives.
 // Parquet has its index at its end.
 func (c Corpus) seekable(f *file) (*os.File, error) {
-	if l := c.source; l.found != nil && l.found.Mode().IsRegular() && startsWith(l.path, parquetMagic) {
+	if l := c.source; l.entry == nil && l.found != nil && l.found.Mode().IsRegular() && startsWith(l.path, parquetMagic) {
 		return os.Open(l.path)
 	}
 	scratch, err := scratchFile()
