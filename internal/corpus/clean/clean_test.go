@@ -101,6 +101,16 @@ func TestWrongLanguage(t *testing.T) {
 	}
 }
 
+func TestEnglishIsFoundUnderEachTagOfALanguage(t *testing.T) {
+	// Model-written.
+	const norwegian, tagalog = "Elva renner forbi den gamle mølla, og barna leker på ett av jordene like ved.", "Dumadaloy ang ilog sa tabi ng lumang gilingan, at naglalaro ang mga bata sa parang."
+	for tag, own := range map[string]string{"nb": norwegian, "no": norwegian, "nb_NO": norwegian, "tl": tagalog, "fil": tagalog} {
+		if !WrongLanguage(longText, tag, "en") || WrongLanguage(own, tag, "en") {
+			t.Errorf("%s is not told from English", tag)
+		}
+	}
+}
+
 func TestAnyChineseIsKeptUntilItIsMisread(t *testing.T) {
 	characters := []rune("一二三四五六七八九十猫狗鱼鸟红绿大小河水从老磨坊旁边流过冷静点语法变化")
 	random, filter := rand.New(rand.NewPCG(1, 1)), NewFilter("zh", "en", Options{})

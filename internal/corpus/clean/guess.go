@@ -75,8 +75,8 @@ type guesser struct {
 
 // newGuesser returns nil for a language that whatlanggo lacks, or that shares its script with no rival.
 func newGuesser(tag string) *guesser {
-	known, ok := whatlangOf(tag)
-	if !ok || language.ScriptOf(tag).Set()&(latin|cyrillic) == 0 {
+	known := whatlangOf(tag)
+	if known < 0 || language.ScriptOf(tag).Set()&(latin|cyrillic) == 0 {
 		return nil
 	}
 	g := &guesser{expected: known}
@@ -86,24 +86,27 @@ func newGuesser(tag string) *guesser {
 	return g
 }
 
-func whatlangOf(tag string) (whatlanggo.Lang, bool) {
+// whatlangOf returns -1 for a language that whatlanggo lacks. Its codes go through Base too, which turns nb into no.
+func whatlangOf(tag string) whatlanggo.Lang {
 	base := language.Base(tag)
 	for _, known := range slices.Sorted(maps.Keys(whatlanggo.Langs)) {
-		if known.Iso6391() == base || known.Iso6393() == base {
-			return known, true
+		if language.Base(known.Iso6391()) == base || known.Iso6393() == base {
+			return known
 		}
 	}
-	return 0, false
+	return -1
 }
 
-// SeemSwapped reports whether the trigrams of many sources are more like the language to, and those of their targets
-// more like from. Taken together they can tell of words and labels, which are each too short for WrongLanguage.
+// SeemSwapped reports whether the trigrams of many sources are clearly more like the language to, and those of their
+// targets more like from. Taken together they can tell of words and labels, which are each too short for WrongLanguage.
 func SeemSwapped(sources, targets, from, to string) bool {
-	source, sourceKnown := whatlangOf(from)
-	target, targetKnown := whatlangOf(to)
-	both := whatlanggo.Options{Whitelist: map[whatlanggo.Lang]bool{source: true, target: true}}
-	return sourceKnown && targetKnown && source != target &&
-		whatlanggo.DetectLangWithOptions(sources, both) == target && whatlanggo.DetectLangWithOptions(targets, both) == source
+	const minBytes, minConfidence = 256, 0.6 // below either, short lists and close languages mislead
+	source, target := whatlangOf(from), whatlangOf(to)
+	isIn := func(text string, want whatlanggo.Lang) bool {
+		guess := whatlanggo.DetectWithOptions(text, whatlanggo.Options{Whitelist: map[whatlanggo.Lang]bool{source: true, target: true}})
+		return guess.Lang == want && guess.Confidence >= minConfidence
+	}
+	return len(sources)+len(targets) >= minBytes && source != target && isIn(sources, target) && isIn(targets, source)
 }
 
 // refuses reports whether a text has function words of a rival and none of its own, and its trigrams agree.

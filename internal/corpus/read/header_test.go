@@ -70,3 +70,17 @@ func TestLabelsInTheWrongOrderAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestLabelsThatOnlyHintAtTheWrongOrderAreRead(t *testing.T) {
+	// Model-written. The trigrams of each side are more like the other's language.
+	for tags, labels := range map[[2]string]string{
+		{"en", "de"}: "garden=Hof,kitchen=Theke,chicken=Huhn,oven=Ofen,beer=Pils,dinner=Mahl,lunch=Imbiss,butter=Butter,sandwich=Toast,burger=Bulette",
+		{"hr", "sl"}: "pržene lignje=ocvrti lignji,crno vino=rdeče vino,crveni luk=rdeča čebula,bijela kava=bela kava,pileća juha=piščančja juha," +
+			"jabučni sok=jabolčni sok,topla predjela=tople predjedi,kuhano povrće=kuhana zelenjava,punjena paprika=polnjena paprika,domaći kruh=domači kruh",
+	} {
+		got, _, err := files{"a.tsv": strings.NewReplacer("=", "\t", ",", "\n").Replace(labels)}.read(t, tags[0], tags[1])
+		if err != nil || !strings.HasPrefix(labels, got[0].Source+"=") {
+			t.Errorf("%s: got %v, %v", tags, got, err)
+		}
+	}
+}
