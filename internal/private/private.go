@@ -137,15 +137,11 @@ func ofFile(info fs.FileInfo, gid uint32) Denied {
 // groupOf returns the group that path has, or would be given.
 func groupOf(path string) uint32 {
 	path, _ = filepath.Abs(path)
-	for place := path; ; place = filepath.Dir(place) {
-		info, err := os.Stat(place)
-		if err == nil && (place == path || info.Mode()&fs.ModeSetgid != 0 || runtime.GOOS == "darwin") {
-			return gidOf(info)
-		}
-		if err == nil || place == filepath.Dir(place) {
-			return uint32(os.Getegid())
-		}
+	place := nearest(path)
+	if info, err := os.Stat(place); err == nil && (place == path || info.Mode()&fs.ModeSetgid != 0 || runtime.GOOS == "darwin") {
+		return gidOf(info)
 	}
+	return uint32(os.Getegid())
 }
 
 func gidOf(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Gid }

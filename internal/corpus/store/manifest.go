@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"chorus/internal/disk"
-
 	"github.com/zeebo/xxh3"
+
+	"chorus/internal/disk"
 )
 
 const (
