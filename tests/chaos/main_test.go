@@ -25,7 +25,7 @@ import (
 
 var (
 	long   = flag.Bool("long", false, "run every case, and not only the quick set")
-	faults = flag.Int("faults", 0, "how many faults TestFaultsInARow deals (default 200 with -long, and otherwise none)")
+	faults = flag.Int("faults", 0, "how many faults TestFaultsInARow causes (default 200 with -long, and otherwise none)")
 	seed   = flag.Uint64("seed", 0, "the seed of the schedules (default a random one)")
 )
 

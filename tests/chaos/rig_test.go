@@ -230,7 +230,7 @@ func (r *rig) listen() (heard func(pattern string) bool) {
 	}
 }
 
-// strike deals a fault, and waits for the line of a log which shows that the run met it.
+// strike causes a fault, and waits for the line of a log which shows that the run met it.
 func (r *rig) strike(fault func(), evidence string) {
 	r.Helper()
 	heard := r.listen()

@@ -22,15 +22,15 @@ func TestFaultsInARow(t *testing.T) {
 	r := newRig(t, recipe{mixture.flags, mixture.steps + count*stepsPerFault})
 	r.startNodes(3)
 	train := r.begin()
-	dealt := map[string]int{}
+	caused := map[string]int{}
 	for i := range count {
 		fault := r.anyFault()
-		dealt[fault]++
+		caused[fault]++
 		t.Logf("fault %d: %s; now at step %d", i+1, fault, r.step())
 	}
 	r.finish(train)
 	got, _ := inspect(r.runDir) // finish has compared it
-	t.Logf("%d faults: %v; ended with %+v", count, dealt, got)
+	t.Logf("%d faults: %v; ended with %+v", count, caused, got)
 }
 
 func (r *rig) anyFault() string {
