@@ -22,7 +22,7 @@ validated on DATA's own development set. DATA is files, or folders that were pre
 with --vocab-from MODEL.
 
 The student has the size of one of MODEL's components, unless --preset or other flags
-say otherwise. It is post-norm and left-to-right, so chorus export takes it. All else
+say otherwise. It is post-norm, and left-to-right so that chorus export takes it. All else
 is as in chorus train: the same command resumes the translating or the training.`,
 		Example: "  chorus distill MIXTURE DATA -o STUDENT",
 		Args:    operands(1, -1),

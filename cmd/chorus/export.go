@@ -15,11 +15,12 @@ func newExportCommand() *cobra.Command {
 	var component int
 	command := &cobra.Command{
 		Use:   "export MODEL -o DIR",
-		Short: "Write a model as a Hugging Face MarianMT folder",
-		Long: `Write a model as a Hugging Face MarianMT folder, with its tokenisers, for transformers
-and for CTranslate2's converter. MODEL may be a RUN. The format holds one post-norm model
-that writes from left to right: chorus distill makes such a model of any other.`,
-		Example: "  chorus distill RUN DATA -o student\n  chorus export student -o marian",
+		Short: "Write a model as a Hugging Face folder, for transformers and CTranslate2",
+		Long: `Write a model as a Hugging Face folder, with its tokenisers, for transformers and for
+CTranslate2's converter. MODEL may be a RUN. A post-norm model is written as MarianMT,
+and a pre-norm model as Pegasus. The folder holds one model that writes from left to
+right: chorus distill makes such a model of any other.`,
+		Example: "  chorus export RUN -o exported",
 		Args:    operands(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			switch {

@@ -14,7 +14,6 @@ import (
 	"chorus/internal/model"
 	"chorus/internal/nmt/mixture"
 	"chorus/internal/nmt/search"
-	"chorus/internal/nmt/transformer"
 	"chorus/internal/nmt/translator"
 	"chorus/internal/run"
 	"chorus/internal/run/settings"
@@ -141,8 +140,8 @@ func (d *Distillation) MakePairs(ctx context.Context, follow Follow) (err error)
 	if err := os.RemoveAll(filepath.Join(dir, run.ModelDir)); err != nil { // the teacher's copy
 		return err
 	}
-	if d.Folders = d.Plan.Outputs(dir); d.Settings.Shape.Norm != transformer.PostNorm || d.Settings.Shape.RightToLeft {
-		d.Notice("chorus export will not take this student, which is not both post-norm and left-to-right")
+	if d.Folders = d.Plan.Outputs(dir); d.Settings.Shape.RightToLeft {
+		d.Notice("chorus export will not take this student, which writes from right to left")
 	}
 	d.Settings.Fill(settings.Settings{Replicas: d.Plan.Replicas})
 	return nil

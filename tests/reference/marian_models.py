@@ -3,14 +3,20 @@
     python tests/reference/marian_models.py bin/chorus FOLDER
 
 compares token ids, log-probabilities and greedy translations, and fails if any differ, but for a translation that
-meets a tie. It needs go for the ids.
+meets a tie. Exports are held to CTranslate2 as well. It needs go for the ids.
+
+    python tests/reference/marian_models.py bin/chorus FILE.tsv --model MODEL
+
+does the same for the export of a model of your own.
 
     python tests/reference/marian_models.py --record internal/model/marian/testdata/models
 
 writes the small models of the Go tests, with what transformers makes of the model-written pairs below.
+--record-pegasus internal/model/marian/testdata/pegasus does the same for the test of pre-norm exports.
 """
 
 import argparse
+import hashlib
 import io
 import json
 import subprocess
@@ -21,10 +27,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import ctranslate2
 import sentencepiece
 import torch
 import transformers
-from transformers import AutoTokenizer, MarianConfig, MarianMTModel, MarianTokenizer
+from transformers import (
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    MarianConfig,
+    MarianMTModel,
+    MarianTokenizer,
+)
 
 Pair = tuple[str, str]
 
@@ -41,6 +54,7 @@ FIXTURE_PAIRS = [
     ("猫不喝河水。", "Cats do not drink river water."),
     ("好。", "Good."),
 ]
+RECORDED_PAIRS = [*FIXTURE_PAIRS, ("鱼在水里。", "Fish? In the mill!")]
 
 
 @dataclass
@@ -214,10 +228,15 @@ def padded(rows: list[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
     return ids.clamp(min=0), ids >= 0
 
 
+def longest_translation(result: dict[str, Any]) -> int:
+    """Return the number of tokens at which Chorus stops."""
+    return 3 * (len(result["source_ids"]) - 1) + 20
+
+
 def consult(folder: Path, pairs: list[Pair], exported: bool) -> list[dict[str, Any]]:
     """Return the ids, log-probability and greedy translation that transformers gives each pair."""
     tokenizer = (AutoTokenizer if exported else MarianTokenizer).from_pretrained(folder)
-    model, loading = MarianMTModel.from_pretrained(
+    model, loading = AutoModelForSeq2SeqLM.from_pretrained(
         folder, dtype=torch.float32, output_loading_info=True
     )
     assert not any(loading.values()), loading
@@ -256,7 +275,7 @@ def consult(folder: Path, pairs: list[Pair], exported: bool) -> list[dict[str, A
         each = -torch.nn.functional.cross_entropy(
             logits, target[counted], reduction="none"
         ).double()
-        limits = [3 * (len(result["source_ids"]) - 1) + 20 for result in batch]
+        limits = [longest_translation(result) for result in batch]
         written = model.generate(
             source,
             attention_mask=mask,
@@ -274,8 +293,39 @@ def consult(folder: Path, pairs: list[Pair], exported: bool) -> list[dict[str, A
     return results
 
 
+def consult_ctranslate2(
+    folder: Path, expected: list[dict[str, Any]]
+) -> tuple[list[float], list[str]]:
+    """Convert an export, and return the log-probabilities and greedy translations of the pairs that consult has cut."""
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    converter = ctranslate2.converters.TransformersConverter(str(folder))
+    translator = ctranslate2.Translator(
+        converter.convert(f"{folder}-converted"),
+        compute_type="float32",
+        intra_threads=1,
+    )
+    sources = [tokenizer.convert_ids_to_tokens(want["source_ids"]) for want in expected]
+    # CTranslate2 ends a target itself.
+    targets = [
+        tokenizer.convert_ids_to_tokens(want["target_ids"][:-1]) for want in expected
+    ]
+    limits = [longest_translation(want) for want in expected]
+    scores = translator.score_batch(sources, targets, max_batch_size=BATCH)
+    written = translator.translate_batch(
+        sources,
+        max_batch_size=BATCH,
+        beam_size=1,
+        disable_unk=True,
+        max_decoding_length=max(limits),
+    )
+    return [sum(score.log_probs) for score in scores], [
+        tokenizer.decode(tokenizer.convert_tokens_to_ids(result.hypotheses[0][:limit]))
+        for result, limit in zip(written, limits, strict=True)
+    ]
+
+
 def check_converter_assumptions(model: Any, tokenizer: Any) -> None:
-    """CTranslate2 gives one vocabulary to both sides, drops the last row of each table and starts from zero."""
+    """CTranslate2 gives one vocabulary to both sides, and starts from zero or from the last row of the table."""
     last = len(tokenizer.get_vocab()) - 1
     assert (
         tokenizer.convert_ids_to_tokens(last) == "<pad>"
@@ -293,7 +343,7 @@ def margin(folder: Path, want: dict[str, Any], got: str) -> float:
     """Return by how much the best token leads the second, in float64, where got leaves transformers' translation."""
     tokenizer, model = (
         MarianTokenizer.from_pretrained(folder),
-        MarianMTModel.from_pretrained(folder, dtype=torch.float64),
+        AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=torch.float64),
     )
     start, ids = model.generation_config.decoder_start_token_id, want["greedy_ids"]
     texts = [tokenizer.decode(ids[:n]) for n in range(len(ids) + 1)]
@@ -348,31 +398,43 @@ def compare(
         "1",
         lines=[source for source, _ in pairs],
     )
-    errors = [
-        abs(float(score) - want["log_prob"])
-        for score, want in zip(scores, expected, strict=True)
-    ]
-    unequal = [
-        (got, want)
-        for got, want in zip(greedy, expected, strict=True)
-        if got != (want["greedy"] or want["source"])  # Chorus leaves no line blank
-    ]
-    print(
-        f"{'export' if exported else 'import'} {work.name}: equal ids on {len(pairs)} pairs, log-probabilities within",
-        f"{max(errors):.1e}, {len(pairs) - len(unequal)} equal translations ({len({want['greedy'] for want in expected})} distinct)",
-        flush=True,
-    )
-    for got, want in unequal:
-        lead = margin(work / "marian", want, got)
-        print(
-            f"  one parts from transformers' where the two best logits are {lead:.1e} apart"
+    peers = {
+        "transformers": (
+            [want["log_prob"] for want in expected],
+            [want["greedy"] for want in expected],
         )
-        if not lead <= TIE:
-            print(
-                f"  {want['source']!r}\n    Chorus:       {got!r}\n    transformers: {want['greedy']!r}"
+    }
+    if exported:
+        peers["CTranslate2"] = consult_ctranslate2(work / "marian", expected)
+    agreed = True
+    for peer, (log_probs, texts) in peers.items():
+        errors = [
+            abs(float(score) - want)
+            for score, want in zip(scores, log_probs, strict=True)
+        ]
+        unequal = [
+            (got, text, want)
+            for got, text, want in zip(greedy, texts, expected, strict=True)
+            if got != (text or want["source"])  # Chorus leaves no line blank
+        ]
+        print(
+            f"{'export' if exported else 'import'} {work.name}, {peer}: equal ids on {len(pairs)} pairs, log-probabilities within",
+            f"{max(errors):.1e}, {len(pairs) - len(unequal)} equal translations ({len(set(texts))} distinct)",
+            flush=True,
+        )
+        agreed &= all(error <= TOLERANCE for error in errors)
+        for got, text, want in unequal:
+            lead = max(
+                margin(work / "marian", want, other)
+                for other in {got, text} - {want["greedy"]}
             )
-            return False
-    return all(error <= TOLERANCE for error in errors)
+            print(f"  one parts where the two best logits are {lead:.1e} apart")
+            if not lead <= TIE:
+                print(
+                    f"  {want['source']!r}\n    Chorus: {got!r}\n    {peer}: {text!r}"
+                )
+                return False
+    return agreed
 
 
 def tagged(case: Case, pairs: list[Pair]) -> list[Pair]:
@@ -384,26 +446,36 @@ def tagged(case: Case, pairs: list[Pair]) -> list[Pair]:
     ]
 
 
-def check(chorus: Path, folder: Path, only: list[str], root: Path) -> bool:
-    """Compare every case in both directions."""
-    files = sorted(folder.glob("*.tsv"))
+def read_pairs(path: Path) -> list[Pair]:
+    """Read a TSV file, or all those of a folder."""
+    files = sorted(path.glob("*.tsv")) if path.is_dir() else [path]
     cells = [
         line.split("\t")
         for file in files
         for line in file.read_bytes().decode().split("\n")
         if line
     ]
-    pairs = [(source, target) for source, target in cells]
+    return [(source, target) for source, target in cells]
+
+
+def go_test(*flags: str | Path) -> None:
+    """Run go test on the package that imports and exports."""
     run(
-        "go",
-        "test",
-        "-C",
-        Path(__file__).parents[2],
-        "-c",
-        "-o",
-        root / "ids.test",
-        "./internal/model/marian",
+        "go", "test", "-C", Path(__file__).parents[2], "./internal/model/marian", *flags
     )
+
+
+def check_model(chorus: Path, pairs: list[Pair], model: Path, root: Path) -> bool:
+    """Compare a given model with its export."""
+    work = root / "given"
+    work.mkdir()
+    (work / "model").symlink_to(model.resolve())
+    run(chorus, "export", model, "-o", work / "marian")
+    return compare(chorus, work, pairs, True, [])
+
+
+def check(chorus: Path, pairs: list[Pair], only: list[str], root: Path) -> bool:
+    """Compare every case in both directions."""
     agreed = []
     for case in (case for case in CASES if not only or case.name in only):
         work = root / case.name
@@ -432,22 +504,45 @@ def check(chorus: Path, folder: Path, only: list[str], root: Path) -> bool:
     return bool(agreed) and all(agreed)
 
 
+def write_expected(folder: Path, expected: list[dict[str, Any]]) -> None:
+    """Write what the Go tests read of consult's results."""
+    for result in expected:
+        del result["greedy_ids"]
+    lines = ",\n".join(json.dumps(result, ensure_ascii=False) for result in expected)
+    (folder / "expected.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
+
+
 def record(root: Path) -> None:
     """Write a small model of each case, and what transformers makes of it."""
     for case in CASES:
         folder = root / case.name
         build(folder, case, FIXTURE_PAIRS, small=True)
-        expected = consult(
-            folder,
-            tagged(case, [*FIXTURE_PAIRS, ("鱼在水里。", "Fish? In the mill!")]),
-            False,
-        )
-        for result in expected:
-            del result["greedy_ids"]
-        lines = ",\n".join(
-            json.dumps(result, ensure_ascii=False) for result in expected
-        )
-        (folder / "expected.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
+        write_expected(folder, consult(folder, tagged(case, RECORDED_PAIRS), False))
+
+
+def record_pegasus(root: Path) -> None:
+    """Write what transformers makes of the pre-norm models that the Go test generates, and the hashes of what it read."""
+    with tempfile.TemporaryDirectory() as exports:
+        go_test("-run", "TestPreNormExport", "-exports", exports)
+        for export in sorted(Path(exports).iterdir()):
+            expected = consult(export, RECORDED_PAIRS, True)
+            for log_prob, text, want in zip(
+                *consult_ctranslate2(export, expected), expected, strict=True
+            ):
+                assert abs(log_prob - want["log_prob"]) <= TOLERANCE, (log_prob, want)
+                assert text == want["greedy"], (text, want)
+            folder = root / export.name
+            folder.mkdir(parents=True, exist_ok=True)
+            write_expected(folder, expected)
+            hashes = {
+                name: hashlib.sha256((export / name).read_bytes()).hexdigest()
+                for name in (
+                    "config.json",
+                    "generation_config.json",
+                    "model.safetensors",
+                )
+            }
+            (folder / "sha256.json").write_text(json.dumps(hashes, indent=2) + "\n")
 
 
 def main() -> None:
@@ -463,6 +558,14 @@ def main() -> None:
     parser.add_argument(
         "--record", type=Path, help="a new folder for the models of the Go tests"
     )
+    parser.add_argument(
+        "--record-pegasus",
+        type=Path,
+        help="the folder for the values of the Go test of pre-norm exports",
+    )
+    parser.add_argument(
+        "--model", type=Path, help="a model folder to export, in place of the cases"
+    )
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
@@ -471,15 +574,19 @@ def main() -> None:
     transformers.logging.disable_progress_bar()
     if args.record:
         record(args.record)
+    elif args.record_pegasus:
+        record_pegasus(args.record_pegasus)
     elif not args.folder:
         parser.error("name the chorus program and a folder of TSV files")
     else:
+        chorus, pairs = args.chorus.resolve(), read_pairs(args.folder)
         with tempfile.TemporaryDirectory() as root:
-            sys.exit(
-                0
-                if check(args.chorus.resolve(), args.folder, args.only, Path(root))
-                else 1
-            )
+            go_test("-c", "-o", Path(root) / "ids.test")
+            if args.model:
+                agreed = check_model(chorus, pairs, args.model, Path(root))
+            else:
+                agreed = check(chorus, pairs, args.only, Path(root))
+        sys.exit(0 if agreed else 1)
 
 
 if __name__ == "__main__":

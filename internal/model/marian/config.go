@@ -40,7 +40,10 @@ type config struct {
 	// LongestSource is Chorus's own key, with which an export remembers where long lines are split.
 	LongestSource int `json:"chorus_longest_source,omitempty"`
 
-	// Early versions of transformers read these.
+	// PrunedHeads is read only by transformers 4, which fails on a key that is no number and prints it.
+	PrunedHeads map[string][]int `json:"pruned_heads,omitempty"`
+
+	// Early versions of transformers read these, and CTranslate2's converter reads the first two for Pegasus.
 	NormBefore      bool `json:"normalize_before"`
 	NormEmbedding   bool `json:"normalize_embedding"`
 	FinalNorm       bool `json:"add_final_layer_norm"`
@@ -85,6 +88,8 @@ var activations = map[string]string{"relu": transformer.ReLU, "swish": transform
 
 func (c config) check() error {
 	switch {
+	case c.ModelType == "pegasus":
+		return errors.New(`model_type is "pegasus", which Chorus exports but does not import: use the model that it was exported from`)
 	case c.ModelType != "marian":
 		return fmt.Errorf("model_type is %q, but Chorus imports only marian models, such as those of OPUS-MT", c.ModelType)
 	case !c.HasEncoder:

@@ -24,7 +24,7 @@ const leastPositions = 512
 
 const distillAdvice = "chorus distill MODEL DATA -o RUN makes one model of it that can be exported"
 
-// Export writes one component of a model as a new MarianMT folder.
+// Export writes one component of a model as a new folder: MarianMT for post-norm, and Pegasus for pre-norm.
 //
 // It keeps to what CTranslate2's converter assumes without checking: one vocabulary for both sides,
 // whose last token is <pad>, and a decoder that starts from zero.
@@ -45,7 +45,7 @@ func Export(m *model.Model, component int, dir string) error {
 		return errors.Join(
 			create(staged, configFile, disk.JSON(c)),
 			create(staged, generationFile, disk.JSON(generationOf(c, tokenizer))),
-			create(staged, safetensorsFile, tensorContent(tensorsOf(m.Transformer, weights, tokenizer))),
+			create(staged, safetensorsFile, tensorContent(tensorsOf(m.Transformer, weights, c, tokenizer))),
 		)
 	})
 }
@@ -72,13 +72,11 @@ func outgoing(name string, shape []int, fill func(zeros []float32)) safetensors.
 func checkExportable(d model.Description, component int) error {
 	switch {
 	case d.LongestSource == 0:
-		return errors.New("it is a language model, and the MarianMT format holds only translation models")
-	case d.Shape.Norm != transformer.PostNorm:
-		return errors.New("it is pre-norm, and the MarianMT format holds only post-norm models: " + distillAdvice)
+		return errors.New("it is a language model, and an export holds only translation models")
 	case d.Shape.RightToLeft:
-		return errors.New("it writes from right to left, which the MarianMT format cannot: " + distillAdvice)
+		return errors.New("it writes from right to left, which an export cannot: " + distillAdvice)
 	case component == WholeModel && d.Components > 1:
-		return fmt.Errorf("it is a mixture of %d, and the MarianMT format holds one model: %s, and --component Z takes one component alone", d.Components, distillAdvice)
+		return fmt.Errorf("it is a mixture of %d, and an export holds one model: %s, and --component Z takes one component alone", d.Components, distillAdvice)
 	case component < WholeModel || component >= d.Components:
 		return fmt.Errorf("component is %d but must be from 0 to %d for this model", component, d.Components-1)
 	}
@@ -87,7 +85,7 @@ func checkExportable(d model.Description, component int) error {
 
 func configOf(d model.Description, t Tokenizer) config {
 	s, eos := d.Shape, t.TargetRows[vocab.EOS]
-	return config{
+	c := config{
 		ModelType: "marian", Architectures: []string{"MarianMTModel"}, Activation: s.Activation, Width: s.Width,
 		EncoderLayers: s.EncoderLayers, DecoderLayers: s.DecoderLayers, EncoderHeads: s.Heads, DecoderHeads: s.Heads,
 		EncoderInner: s.Inner, DecoderInner: s.Inner, Positions: max(leastPositions, search.MaxSteps(d.LongestSource)),
@@ -95,6 +93,14 @@ func configOf(d model.Description, t Tokenizer) config {
 		HasEncoder: true, StaticPositions: true, LongestSource: d.LongestSource,
 		controlIDs: controlIDs{Start: t.TargetPad, Pad: t.TargetPad, EOS: eos, ForcedEOS: eos},
 	}
+	if s.Norm == transformer.PreNorm {
+		c.ModelType, c.Architectures = "pegasus", []string{"PegasusForConditionalGeneration"}
+		c.NormBefore, c.FinalNorm, c.Tied = true, true, s.SharedEmbedding // Pegasus ties all its tables or none
+	}
+	if !c.Tied { // transformers 4 would load both sides' embeddings into one table, and say nothing
+		c.PrunedHeads = map[string][]int{"this model needs transformers 5 or later": {}}
+	}
+	return c
 }
 
 // generationOf makes generate search as Chorus does: it writes neither <unk> nor an empty translation.
@@ -108,14 +114,14 @@ func generationOf(c config, t Tokenizer) any {
 	}{c.controlIDs, [][]int32{{t.TargetPad}, {t.TargetRows[vocab.Unknown]}}, []int32{t.TargetRows[vocab.EOS]}, c.Positions, search.DefaultBeam}
 }
 
-func tensorsOf(model *transformer.Model, weights []float32, t Tokenizer) []safetensors.Tensor {
+func tensorsOf(model *transformer.Model, weights []float32, c config, t Tokenizer) []safetensors.Tensor {
 	byName, width := parametersOf(model), model.Shape.Width
 	table := func(theirs, ours string, size int, rows []int32) safetensors.Tensor {
-		return outgoing(modelPrefix+theirs, []int{size, width}, func(values []float32) {
+		return outgoing(theirs, []int{size, width}, func(values []float32) {
 			table := byName[ours].Of(weights)
 			// The joint vocabulary may give the encoder a piece that only the target has, where Chorus reads <unk>.
 			for row := range size {
-				if theirs == sourceTable && row != int(t.SourcePad) {
+				if theirs == modelPrefix+sourceTable && row != int(t.SourcePad) {
 					copy(values[row*width:][:width], table[vocab.Unknown*width:])
 				}
 			}
@@ -132,12 +138,23 @@ func tensorsOf(model *transformer.Model, weights []float32, t Tokenizer) []safet
 			values[t.TargetRows[id]] = bias
 		}
 	})}
-	if model.Shape.SharedEmbedding {
-		tensors = append(tensors, table(sharedTable, "target_embedding", t.TargetSize, t.TargetRows))
+	target := func(name string) safetensors.Tensor {
+		return table(name, "target_embedding", t.TargetSize, t.TargetRows)
+	}
+	if c.Shared {
+		tensors = append(tensors, target(modelPrefix+sharedTable))
 	} else {
-		tensors = append(tensors,
-			table(sourceTable, "source_embedding", t.SourceSize, t.SourceRows),
-			table(targetTable, "target_embedding", t.TargetSize, t.TargetRows))
+		tensors = append(tensors, table(modelPrefix+sourceTable, "source_embedding", t.SourceSize, t.SourceRows), target(modelPrefix+targetTable))
+	}
+	if !c.Tied { // nothing reads the shared table then, but transformers would report it missing
+		tensors = append(tensors, target(outputTable), target(modelPrefix+sharedTable))
+	}
+	if c.NormBefore { // Pegasus stores its positions
+		for _, name := range positionTables {
+			tensors = append(tensors, outgoing(modelPrefix+name, []int{c.Positions, width}, func(values []float32) {
+				copy(values, transformer.Sinusoids(c.Positions, width))
+			}))
+		}
 	}
 	for _, s := range stripsOf(model) {
 		tensors = append(tensors, outgoing(modelPrefix+s.name, s.shape(), func(values []float32) {

@@ -2,7 +2,7 @@
 //
 // Such a model is one of Chorus's with post-norm, but for its padding token, which Chorus leaves
 // out, and for the scale of its embeddings and the start of its decoder, which Import folds into
-// the weights.
+// the weights. A pre-norm model is exported as Pegasus, which has the same tensors and two final norms.
 package marian
 
 import (
@@ -89,8 +89,6 @@ func (in *importer) tableNames() (source, target []string) {
 	}
 	return []string{sourceTable}, in.stored(targetTable, outputTable)
 }
-
-var positionTables = []string{"encoder.embed_positions.weight", "decoder.embed_positions.weight"}
 
 // checkShapes holds the file to the configuration, before anything is allocated by that.
 func (in *importer) checkShapes() error {

@@ -18,6 +18,8 @@ const (
 	modelPrefix = "model."
 )
 
+var positionTables = []string{"encoder.embed_positions.weight", "decoder.embed_positions.weight"}
+
 // bannedBias gives a token no probability. It is finite in float16, to which servers convert.
 const bannedBias = -1e4
 
@@ -56,7 +58,7 @@ func parametersOf(model *transformer.Model) parameters {
 	return byName
 }
 
-// stripsOf lists every tensor of the layers of a post-norm model.
+// stripsOf lists every tensor of the layers, and the final norms of a pre-norm model.
 func stripsOf(model *transformer.Model) (strips []strip) {
 	byName, shape := parametersOf(model), model.Shape
 	add := func(theirs, ours string, index, of int) {
@@ -67,10 +69,12 @@ func stripsOf(model *transformer.Model) (strips []strip) {
 		add(theirs+".weight", ours+".weight", index, of)
 		add(theirs+".bias", ours+".bias", index, of)
 	}
-	norm := func(theirs, ours string) {
-		add(theirs+"_layer_norm.weight", ours+".norm.gain", 0, 1)
-		add(theirs+"_layer_norm.bias", ours+".norm.bias", 0, 1)
+	affine := func(theirs, ours string) {
+		add(theirs+".weight", ours+".norm.gain", 0, 1)
+		add(theirs+".bias", ours+".norm.bias", 0, 1)
 	}
+	norms := sublayerNorms(model)
+	norm := func(theirs, ours string) { affine(theirs+"_layer_norm", norms[ours]) }
 	layer := func(stack string, n int) (theirs, ours string) {
 		theirs, ours = fmt.Sprintf("%s.layers.%d.", stack, n), fmt.Sprintf("%s.%d.", stack, n)
 		for i, projection := range []string{"q_proj", "k_proj", "v_proj"} {
@@ -94,5 +98,24 @@ func stripsOf(model *transformer.Model) (strips []strip) {
 		linear(theirs+"encoder_attn.out_proj", ours+"cross.join", 0, 1)
 		norm(theirs+"encoder_attn", ours+"cross")
 	}
+	if shape.Norm == transformer.PreNorm {
+		affine("encoder.layer_norm", fmt.Sprintf("encoder.%d.feed", shape.EncoderLayers-1))
+		affine("decoder.layer_norm", fmt.Sprintf("decoder.%d.feed", shape.DecoderLayers-1))
+	}
 	return strips
+}
+
+// sublayerNorms names the norm that transformers keeps with each sublayer. Chorus names a norm after
+// the sublayer that it follows, so with pre-norm that is the previous one.
+func sublayerNorms(model *transformer.Model) map[string]string {
+	norms, previous := map[string]string{}, ""
+	for _, p := range model.Parameters {
+		if name, ok := strings.CutSuffix(p.Name, ".norm.gain"); ok {
+			norms[name] = name
+			if model.Shape.Norm == transformer.PreNorm {
+				norms[name], previous = previous, name
+			}
+		}
+	}
+	return norms
 }
