@@ -3,7 +3,8 @@
     python tests/reference/marian_models.py bin/chorus FOLDER
 
 compares token ids, log-probabilities and greedy translations, and fails if any differ, but for a translation that
-meets a tie. Exports are held to CTranslate2 as well. It needs go for the ids.
+meets a tie or whose source Chorus cuts for its length. Exports are held to CTranslate2 as well.
+It needs go for the ids.
 
     python tests/reference/marian_models.py bin/chorus FILE.tsv --model MODEL
 
@@ -406,6 +407,8 @@ def compare(
     }
     if exported:
         peers["CTranslate2"] = consult_ctranslate2(work / "marian", expected)
+    config = json.loads((work / "marian" / "config.json").read_text())
+    longest = config.get("chorus_longest_source", config["max_position_embeddings"] - 1)
     agreed = True
     for peer, (log_probs, texts) in peers.items():
         errors = [
@@ -424,6 +427,11 @@ def compare(
         )
         agreed &= all(error <= TOLERANCE for error in errors)
         for got, text, want in unequal:
+            if (length := len(want["source_ids"]) - 1) > longest:
+                print(
+                    f"  one has a source of {length} tokens, and Chorus cuts those of more than {longest}"
+                )
+                continue
             lead = max(
                 margin(work / "marian", want, other)
                 for other in {got, text} - {want["greedy"]}
@@ -498,7 +506,8 @@ def check(chorus: Path, pairs: list[Pair], only: list[str], root: Path) -> bool:
             root / word if word == "start" else word
             for word in f"{SCHEDULE} {EXPORTS[name]}".split()
         ]
-        run(chorus, "train", root / "pairs.tsv", "-o", work / "model", *settings)
+        run(chorus, "train", root / "pairs.tsv", "-o", work / "run", *settings)
+        (work / "model").symlink_to("run/model")
         run(chorus, "export", work / "model", "-o", work / "marian", *flags)
         agreed.append(compare(chorus, work, own, True, flags))
     return bool(agreed) and all(agreed)
