@@ -14,7 +14,7 @@ import (
 
 const (
 	// Invented pairs last so many epochs, unless that takes more sources than mostSources.
-	inventedEpochs = 4
+	inventedEpochs = 8
 	mostSources    = 200_000
 	batchSources   = 1024
 	// A source has so many pieces before its stop.
@@ -22,6 +22,11 @@ const (
 	// continuingShare scales BPE's pieces that begin no word, whose ranks count their uses inside longer ones.
 	continuingShare = 0.1
 )
+
+// Temperature is that at which the translations for Invent are drawn. Draws keep the model as it
+// is, where its best guesses at nonsense would teach it to be sure of them. At 1 they would also
+// hold the random words of label smoothing.
+const Temperature = 0.8
 
 // Invent fills the empty folder dir with a model's translations of random sources. Those make no
 // sense, but they hold its common words, and it answers them as it answers the text that it knows.
