@@ -119,15 +119,17 @@ func (t *training) inventReplay(ctx context.Context, plan replay.Plan, dir strin
 	defer status.close()
 	whole := modelFlags{device: t.device, flags: new(pflag.FlagSet)}
 	err := whole.with(t.pretrained.Dir, func(model loadedModel) (err error) {
-		greedy := translator.Options{Options: search.Options{Beam: 1, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: model.mix}}
-		done := 0
+		draws := translator.Options{
+			Options:  search.Options{Beam: 1, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: model.mix},
+			Sampling: &translator.Sampling{Seed: plan.Seed, Temperature: replay.Temperature},
+		}
 		result, err = plan.Invent(ctx, dir, t.pretrainedPath, func(lines []string) (translations []string, _ error) {
-			status.show(0, fmt.Sprintf("translating random sources to replay: %d", done))
-			lists, err := model.Translate(ctx, lines, greedy)
+			status.show(0, fmt.Sprintf("translating random sources to replay: %d", draws.FirstLine))
+			lists, err := model.Translate(ctx, lines, draws)
 			for _, list := range lists {
 				translations = append(translations, list[0].Text)
 			}
-			done += len(lines)
+			draws.FirstLine += int64(len(lines))
 			return translations, err
 		})
 		return err

@@ -34,7 +34,7 @@ func (s *Settings) FitReplay(newTokens, oldTokens float64) {
 }
 
 // StartShareWithoutData is for a model whose own translations are replayed, since they cannot hold all its old score.
-const StartShareWithoutData = 0.15
+const StartShareWithoutData = 0.1
 
 const (
 	// An epoch has at least so many steps, unless the batch would be too small.
