@@ -10,6 +10,7 @@ import (
 
 	"chorus/internal/nmt/search"
 	"chorus/internal/nmt/translator"
+	"chorus/internal/replay"
 	"chorus/internal/run/settings"
 )
 
@@ -45,11 +46,18 @@ suits a model that has been fine-tuned on DATA already.`,
 	return command
 }
 
-// withGreedy is launch.Training's WithGreedy.
-func (t *trainCommand) withGreedy(ctx context.Context, dir string, use func(translate func([]string) ([]string, error)) error) error {
+// withDraws is launch.Training's WithDraws.
+func (t *trainCommand) withDraws(ctx context.Context, dir string, use func(translate func([]string) ([]string, error)) error) error {
 	whole := modelFlags{device: t.device, flags: new(pflag.FlagSet)}
 	return whole.with(dir, func(model loadedModel) error {
-		greedy := translator.Options{Options: search.Options{Beam: 1, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: model.Mix}}
-		return use(func(lines []string) ([]string, error) { return model.best(ctx, lines, greedy) })
+		options := translator.Options{
+			Options:  search.Options{Beam: 1, NBest: 1, LengthPenalty: search.DefaultLengthPenalty, Mix: model.Mix},
+			Sampling: &translator.Sampling{Seed: t.Settings.Seed, Temperature: replay.Temperature},
+		}
+		return use(func(lines []string) ([]string, error) {
+			draws, err := model.best(ctx, lines, options)
+			options.FirstLine += int64(len(lines)) // or every batch would have the same random numbers
+			return draws, err
+		})
 	})
 }

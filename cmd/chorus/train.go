@@ -67,7 +67,7 @@ the same command follows it again.`,
 
 func addTrainFlags(command *cobra.Command) *trainCommand {
 	t := &trainCommand{flags: command.Flags()}
-	t.Settings, t.Reporter, t.WithGreedy = settings.NewDraft(), new(reporter), t.withGreedy
+	t.Settings, t.Reporter, t.WithDraws = settings.NewDraft(), new(reporter), t.withDraws
 	t.flags.SortFlags = false
 	t.flags.StringVarP(&t.Output, "output", "o", "", "the run's `folder`")
 	t.flags.StringVar(&t.config, "config", "", configUsage)

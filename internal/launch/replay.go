@@ -107,7 +107,7 @@ func (t *Training) inventReplay(ctx context.Context, plan replay.Plan, dir strin
 		return result, fmt.Errorf("%w for a language model: to keep more of what it knew, give some as more DATA", replay.ErrNothing)
 	}
 	defer t.Progress("")
-	err := t.WithGreedy(ctx, t.Pretrained.Dir, func(translate func([]string) ([]string, error)) (err error) {
+	err := t.WithDraws(ctx, t.Pretrained.Dir, func(translate func([]string) ([]string, error)) (err error) {
 		done := 0
 		result, err = plan.Invent(ctx, dir, t.PretrainedPath, func(lines []string) ([]string, error) {
 			t.Progress(fmt.Sprintf("translating random sources to replay: %d", done))

@@ -46,8 +46,8 @@ type Training struct {
 	Pretrained     *model.Model
 	PretrainedPath string
 	Finetunes      bool
-	// WithGreedy loads the model in dir in this process, for the length of use.
-	WithGreedy func(ctx context.Context, dir string, use func(translate func(lines []string) ([]string, error)) error) error
+	// WithDraws loads the model in dir in this process, for the length of use.
+	WithDraws func(ctx context.Context, dir string, use func(translate func(lines []string) ([]string, error)) error) error
 	// adoptTeacher, which a distillation sets, fills in the student's settings in a preset's place.
 	adoptTeacher func() error
 
