@@ -38,6 +38,7 @@ suits a model that has been fine-tuned on DATA already.`,
 	t.describeDefaults(fmt.Sprint(settings.DefaultReplay, ", or more for a small DATA"), "replay")
 	t.describeDefaults("none: the model decides", "preset")
 	t.describeDefaults("0, which cannot be changed", "shared-steps")
+	t.describeDefaults("40, and 10 if nothing is replayed", "patience")
 	t.describeDefaults("fitted to the model and the data", "batch", "learning-rate", "warmup", "validate-every")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		t.PretrainedPath, t.Finetunes = args[0], true

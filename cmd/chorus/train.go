@@ -88,8 +88,8 @@ func (t *trainCommand) describeDefaults(text string, names ...string) {
 		flag := t.flags.Lookup(name)
 		usage, _, _ := strings.Cut(flag.Usage, " (default ")
 		flag.Usage = fmt.Sprintf("%s (default %s)", usage, text)
-		if flag.Value.Type() == "string" {
-			flag.DefValue = "" // or the help would add it
+		if flag.DefValue = "0"; flag.Value.Type() == "string" { // the help adds any default but a zero one
+			flag.DefValue = ""
 		}
 	}
 }

@@ -32,6 +32,8 @@ const (
 	finetuneLeastBatch  = 8
 	finetuneBatchTokens = 25_000
 	validationsPerEpoch = 4
+	// replayPatience is ten epochs. With replay, BLEU goes on rising long after perplexity has levelled off.
+	replayPatience = 10 * validationsPerEpoch
 	// A batch of more tokens bears a higher rate than finetuneRate.
 	steadyBatchTokens = 1500
 	// reinforceRateShare is BLEU's default rate beside cross-entropy's, since its gradient is far noisier.
@@ -113,6 +115,9 @@ func (d *Draft) chooseFinetuning(data *store.Data, meanLength int64) (reason str
 	}
 	if !d.Given(&d.ValidateEvery) {
 		d.ValidateEvery = min(max(epoch/validationsPerEpoch, 1), 1000)
+	}
+	if d.Replays() && !d.Given(&d.Patience) {
+		d.Patience = replayPatience
 	}
 	reason = fmt.Sprintf("fine-tuning at a peak rate of %.2g, with %d steps of warm-up and a validation every %d", d.LearningRate, d.Warmup, d.ValidateEvery)
 	if d.LearningRate > fitted {
