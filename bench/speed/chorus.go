@@ -107,10 +107,10 @@ func (r *chorusRun) read(runDir string) {
 	var err error
 	r.settings, r.model, err = stored.Settings(data)
 	must.Do(err)
-	order := (&train.Plan{Settings: r.settings, Data: data}).Order()
+	strategy := (&train.Plan{Settings: r.settings, Data: data}).Strategy() // no benchmark has a shared start
 	r.batches = make([][]store.Pair, r.steps)
 	for s := range r.batches {
-		r.batches[s] = pairsAt(data, order.Indexes(int64(s)))
+		r.batches[s] = pairsAt(data, must.Get(strategy.Pairs(int64(s), nil)))
 	}
 }
 
