@@ -45,7 +45,7 @@ func (m *modelFlags) registerVerbatim() {
 
 // A loadedModel is a model on its device.
 type loadedModel struct {
-	*run.Loaded
+	run.Loaded
 	warned *bool // of letters that it never saw
 }
 
@@ -115,7 +115,7 @@ func (m *modelFlags) with(path string, use func(loadedModel) error) (err error) 
 	if m.flags.Lookup(lmFlag) != nil && loaded.IsLanguageModel() { // the command searches
 		return fmt.Errorf("%s: %w", path, translator.ErrLanguageModel)
 	}
-	return use(loadedModel{loaded, new(bool)})
+	return use(loadedModel{*loaded, new(bool)})
 }
 
 // formatWeights is how --explain shows p(z|x).
