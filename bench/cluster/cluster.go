@@ -35,8 +35,9 @@ func Command(h *harness.Bench) func() {
 		"recovery": b.recovery, "load": b.load, "scaling": b.scaling, "paper": b.paper, "stream": b.stream, "status": b.status,
 		"slow": b.slow, "gigabyte": b.gigabyte, "share": b.shareGigabit, "local": b.shareLocalSteps, "paced": b.paced,
 		"flapping": b.flapping, "lost": b.lostWork, "pauses": b.pauses, "quality": b.localQuality, "simulation": b.simulation,
+		"routing": b.routing,
 	}
-	const all = "recovery,load,scaling,paper,stream,status,flapping,lost,pauses,slow,gigabyte,share,local,quality,paced,simulation"
+	const all = "recovery,load,scaling,paper,stream,status,flapping,lost,pauses,slow,gigabyte,share,local,quality,paced,routing,simulation"
 	flag.StringVar(&b.pairs, "data", "", "a file of Chinese-English pairs")
 	flag.StringVar(&b.testPairs, "test", "", "a file of test pairs, for the part quality")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often recovery and scaling are measured")

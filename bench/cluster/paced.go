@@ -28,10 +28,15 @@ const (
 
 var spreadLines = regexp.MustCompile(`(?m)^(measured \d+ nodes|the spread:|expecting|the nodes were not measured).*`)
 
-// paced lets train choose how to use two nodes that have an H100's speed, and compares that with one.
-func (b *bench) paced() {
+func (b *bench) pacedNode() nodeSpec {
 	node := nodeSpec{program: b.Path("paced-node")}
 	harness.Output(exec.CommandContext(b.Context, "go", "build", "-o", node.program, "chorus/bench/paced/node"))
+	return node
+}
+
+// paced lets train choose how to use two nodes that have an H100's speed, and compares that with one.
+func (b *bench) paced() {
+	node := b.pacedNode()
 	one, _ := b.pacedSpeed(node, 1)
 	for _, link := range []*testbed.Link{nil, {Mbit: 1000}} {
 		where := "on loopback"
