@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"chorus/gpu"
 	"chorus/internal/admin"
 	"chorus/internal/generate"
 	"chorus/internal/monitor"
@@ -67,8 +68,8 @@ func (l *leader) signature() string {
 // A plan is an open job of either kind.
 type plan interface {
 	NewJob() sched.Job
-	// Helpers are the roles that work beside the coordinator, by name.
-	Helpers() map[string]roles.Role
+	// Helpers are the roles that work beside the coordinator, on a node with these devices, by name.
+	Helpers(devices []gpu.Device) map[string]roles.Role
 	Close() error
 }
 
@@ -118,7 +119,7 @@ func (l *leader) coordinate(ctx context.Context, lease *sched.Lease) (_ *message
 	err = l.group.Start(roles.CoordinatorName, 0, func() roles.Role {
 		return roles.OfTerm(l.id, 0, coordinator{sched.New(lease, plan.NewJob()), reporter})
 	})
-	for name, helper := range plan.Helpers() {
+	for name, helper := range plan.Helpers(l.agent.host.Devices) {
 		err = errors.Join(err, l.group.Start(name, 0, func() roles.Role { return roles.OfTerm(l.id, 0, helper) }))
 	}
 	if err != nil {

@@ -209,7 +209,7 @@ func (x Task_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Task_Kind.Descriptor instead.
 func (Task_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{12, 0}
+	return file_step_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // An Envelope is every message between actors. The coordinator numbers its
@@ -248,8 +248,11 @@ type Envelope struct {
 	TaskResult *TaskResult `protobuf:"bytes,23,opt,name=task_result,json=taskResult,proto3" json:"task_result,omitempty"`
 	// Asks for the balanced split of a batch with these scores, as [pairs, components].
 	Assign []float32 `protobuf:"fixed32,24,rep,packed,name=assign,proto3" json:"assign,omitempty"`
-	// Answers that with each pair's component.
+	// Asks the same for a batch that these are to score. It comes with that batch, and so is never encoded.
+	Routers *Routers `protobuf:"bytes,26,opt,name=routers,proto3" json:"routers,omitempty"`
+	// Answers either with each pair's component, and perhaps with something that the user should know.
 	Assignment []int32 `protobuf:"varint,25,rep,packed,name=assignment,proto3" json:"assignment,omitempty"`
+	Warning    string  `protobuf:"bytes,27,opt,name=warning,proto3" json:"warning,omitempty"`
 	Setup      *Setup  `protobuf:"bytes,28,opt,name=setup,proto3" json:"setup,omitempty"`
 	// Has a worker, or a component's shards, allocate all that the run will need of them.
 	Reserve bool     `protobuf:"varint,29,opt,name=reserve,proto3" json:"reserve,omitempty"`
@@ -456,11 +459,25 @@ func (x *Envelope) GetAssign() []float32 {
 	return nil
 }
 
+func (x *Envelope) GetRouters() *Routers {
+	if x != nil {
+		return x.Routers
+	}
+	return nil
+}
+
 func (x *Envelope) GetAssignment() []int32 {
 	if x != nil {
 		return x.Assignment
 	}
 	return nil
+}
+
+func (x *Envelope) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
 }
 
 func (x *Envelope) GetSetup() *Setup {
@@ -1044,6 +1061,67 @@ func (x *Feed) GetCursors() []int64 {
 	return nil
 }
 
+// Routers are those of a gate.
+type Routers struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Vocabulary    int32                  `protobuf:"varint,1,opt,name=vocabulary,proto3" json:"vocabulary,omitempty"`
+	Buckets       int32                  `protobuf:"varint,2,opt,name=buckets,proto3" json:"buckets,omitempty"`
+	Weights       []float32              `protobuf:"fixed32,3,rep,packed,name=weights,proto3" json:"weights,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Routers) Reset() {
+	*x = Routers{}
+	mi := &file_step_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Routers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Routers) ProtoMessage() {}
+
+func (x *Routers) ProtoReflect() protoreflect.Message {
+	mi := &file_step_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Routers.ProtoReflect.Descriptor instead.
+func (*Routers) Descriptor() ([]byte, []int) {
+	return file_step_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Routers) GetVocabulary() int32 {
+	if x != nil {
+		return x.Vocabulary
+	}
+	return 0
+}
+
+func (x *Routers) GetBuckets() int32 {
+	if x != nil {
+		return x.Buckets
+	}
+	return 0
+}
+
+func (x *Routers) GetWeights() []float32 {
+	if x != nil {
+		return x.Weights
+	}
+	return nil
+}
+
 // A Pair holds token ids, with no EOS.
 type Pair struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1064,7 +1142,7 @@ type Pair struct {
 
 func (x *Pair) Reset() {
 	*x = Pair{}
-	mi := &file_step_proto_msgTypes[8]
+	mi := &file_step_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1076,7 +1154,7 @@ func (x *Pair) String() string {
 func (*Pair) ProtoMessage() {}
 
 func (x *Pair) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[8]
+	mi := &file_step_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1089,7 +1167,7 @@ func (x *Pair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pair.ProtoReflect.Descriptor instead.
 func (*Pair) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{8}
+	return file_step_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Pair) GetSource() []int32 {
@@ -1145,7 +1223,7 @@ type Vector struct {
 
 func (x *Vector) Reset() {
 	*x = Vector{}
-	mi := &file_step_proto_msgTypes[9]
+	mi := &file_step_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1235,7 @@ func (x *Vector) String() string {
 func (*Vector) ProtoMessage() {}
 
 func (x *Vector) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[9]
+	mi := &file_step_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,7 +1248,7 @@ func (x *Vector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vector.ProtoReflect.Descriptor instead.
 func (*Vector) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{9}
+	return file_step_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Vector) GetParts() []*SharedTensor {
@@ -1194,7 +1272,7 @@ type SharedTensor struct {
 
 func (x *SharedTensor) Reset() {
 	*x = SharedTensor{}
-	mi := &file_step_proto_msgTypes[10]
+	mi := &file_step_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1284,7 @@ func (x *SharedTensor) String() string {
 func (*SharedTensor) ProtoMessage() {}
 
 func (x *SharedTensor) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[10]
+	mi := &file_step_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1297,7 @@ func (x *SharedTensor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SharedTensor.ProtoReflect.Descriptor instead.
 func (*SharedTensor) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{10}
+	return file_step_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SharedTensor) GetName() string {
@@ -1268,7 +1346,7 @@ type Traffic struct {
 
 func (x *Traffic) Reset() {
 	*x = Traffic{}
-	mi := &file_step_proto_msgTypes[11]
+	mi := &file_step_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1280,7 +1358,7 @@ func (x *Traffic) String() string {
 func (*Traffic) ProtoMessage() {}
 
 func (x *Traffic) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[11]
+	mi := &file_step_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1293,7 +1371,7 @@ func (x *Traffic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traffic.ProtoReflect.Descriptor instead.
 func (*Traffic) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{11}
+	return file_step_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Traffic) GetBytes() int64 {
@@ -1342,7 +1420,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_step_proto_msgTypes[12]
+	mi := &file_step_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1432,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[12]
+	mi := &file_step_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,7 +1445,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{12}
+	return file_step_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Task) GetKind() Task_Kind {
@@ -1488,7 +1566,7 @@ type LocalStep struct {
 
 func (x *LocalStep) Reset() {
 	*x = LocalStep{}
-	mi := &file_step_proto_msgTypes[13]
+	mi := &file_step_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1578,7 @@ func (x *LocalStep) String() string {
 func (*LocalStep) ProtoMessage() {}
 
 func (x *LocalStep) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[13]
+	mi := &file_step_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1591,7 @@ func (x *LocalStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocalStep.ProtoReflect.Descriptor instead.
 func (*LocalStep) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{13}
+	return file_step_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LocalStep) GetPairs() []*Pair {
@@ -1565,7 +1643,7 @@ type TaskResult struct {
 
 func (x *TaskResult) Reset() {
 	*x = TaskResult{}
-	mi := &file_step_proto_msgTypes[14]
+	mi := &file_step_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1577,7 +1655,7 @@ func (x *TaskResult) String() string {
 func (*TaskResult) ProtoMessage() {}
 
 func (x *TaskResult) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[14]
+	mi := &file_step_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1590,7 +1668,7 @@ func (x *TaskResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskResult.ProtoReflect.Descriptor instead.
 func (*TaskResult) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{14}
+	return file_step_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TaskResult) GetLogProbs() []float32 {
@@ -1671,7 +1749,7 @@ type Setup struct {
 
 func (x *Setup) Reset() {
 	*x = Setup{}
-	mi := &file_step_proto_msgTypes[15]
+	mi := &file_step_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1683,7 +1761,7 @@ func (x *Setup) String() string {
 func (*Setup) ProtoMessage() {}
 
 func (x *Setup) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[15]
+	mi := &file_step_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1696,7 +1774,7 @@ func (x *Setup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup.ProtoReflect.Descriptor instead.
 func (*Setup) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{15}
+	return file_step_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Setup) GetSettings() []byte {
@@ -1773,7 +1851,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_step_proto_msgTypes[16]
+	mi := &file_step_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1785,7 +1863,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[16]
+	mi := &file_step_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1798,7 +1876,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{16}
+	return file_step_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Load) GetVectors() []*Vector {
@@ -1820,7 +1898,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_step_proto_msgTypes[17]
+	mi := &file_step_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1832,7 +1910,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[17]
+	mi := &file_step_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1845,7 +1923,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{17}
+	return file_step_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Collect) GetReplica() int32 {
@@ -1880,7 +1958,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_step_proto_msgTypes[18]
+	mi := &file_step_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1892,7 +1970,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[18]
+	mi := &file_step_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1905,7 +1983,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{18}
+	return file_step_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Update) GetRate() float64 {
@@ -1958,7 +2036,7 @@ type Keep struct {
 
 func (x *Keep) Reset() {
 	*x = Keep{}
-	mi := &file_step_proto_msgTypes[19]
+	mi := &file_step_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1970,7 +2048,7 @@ func (x *Keep) String() string {
 func (*Keep) ProtoMessage() {}
 
 func (x *Keep) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[19]
+	mi := &file_step_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1983,7 +2061,7 @@ func (x *Keep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keep.ProtoReflect.Descriptor instead.
 func (*Keep) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{19}
+	return file_step_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Keep) GetCopy() int64 {
@@ -2027,7 +2105,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_step_proto_msgTypes[20]
+	mi := &file_step_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2039,7 +2117,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[20]
+	mi := &file_step_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2052,7 +2130,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{20}
+	return file_step_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Write) GetDir() string {
@@ -2093,7 +2171,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_step_proto_msgTypes[21]
+	mi := &file_step_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2105,7 +2183,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[21]
+	mi := &file_step_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2118,7 +2196,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{21}
+	return file_step_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Done) GetSquares() []float32 {
@@ -2167,7 +2245,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_step_proto_msgTypes[22]
+	mi := &file_step_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2179,7 +2257,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[22]
+	mi := &file_step_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2192,7 +2270,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{22}
+	return file_step_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *File) GetName() string {
@@ -2230,7 +2308,7 @@ type Setup_Shard struct {
 
 func (x *Setup_Shard) Reset() {
 	*x = Setup_Shard{}
-	mi := &file_step_proto_msgTypes[23]
+	mi := &file_step_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2242,7 +2320,7 @@ func (x *Setup_Shard) String() string {
 func (*Setup_Shard) ProtoMessage() {}
 
 func (x *Setup_Shard) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[23]
+	mi := &file_step_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2255,7 +2333,7 @@ func (x *Setup_Shard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup_Shard.ProtoReflect.Descriptor instead.
 func (*Setup_Shard) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{15, 0}
+	return file_step_proto_rawDescGZIP(), []int{16, 0}
 }
 
 func (x *Setup_Shard) GetComponent() int32 {
@@ -2304,7 +2382,7 @@ type Setup_Component struct {
 
 func (x *Setup_Component) Reset() {
 	*x = Setup_Component{}
-	mi := &file_step_proto_msgTypes[24]
+	mi := &file_step_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2316,7 +2394,7 @@ func (x *Setup_Component) String() string {
 func (*Setup_Component) ProtoMessage() {}
 
 func (x *Setup_Component) ProtoReflect() protoreflect.Message {
-	mi := &file_step_proto_msgTypes[24]
+	mi := &file_step_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2329,7 +2407,7 @@ func (x *Setup_Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup_Component.ProtoReflect.Descriptor instead.
 func (*Setup_Component) Descriptor() ([]byte, []int) {
-	return file_step_proto_rawDescGZIP(), []int{15, 1}
+	return file_step_proto_rawDescGZIP(), []int{16, 1}
 }
 
 func (x *Setup_Component) GetComponent() int32 {
@@ -2359,7 +2437,7 @@ const file_step_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"step.proto\x12\x06chorus\x1a\rmeasure.proto\x1a\n" +
-	"node.proto\"\xaf\n" +
+	"node.proto\"\xf4\n" +
 	"\n" +
 	"\bEnvelope\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x12\n" +
@@ -2388,10 +2466,12 @@ const file_step_proto_rawDesc = "" +
 	"\x04task\x18\x16 \x01(\v2\f.chorus.TaskR\x04task\x123\n" +
 	"\vtask_result\x18\x17 \x01(\v2\x12.chorus.TaskResultR\n" +
 	"taskResult\x12\x16\n" +
-	"\x06assign\x18\x18 \x03(\x02R\x06assign\x12\x1e\n" +
+	"\x06assign\x18\x18 \x03(\x02R\x06assign\x12)\n" +
+	"\arouters\x18\x1a \x01(\v2\x0f.chorus.RoutersR\arouters\x12\x1e\n" +
 	"\n" +
 	"assignment\x18\x19 \x03(\x05R\n" +
-	"assignment\x12#\n" +
+	"assignment\x12\x18\n" +
+	"\awarning\x18\x1b \x01(\tR\awarning\x12#\n" +
 	"\x05setup\x18\x1c \x01(\v2\r.chorus.SetupR\x05setup\x12\x18\n" +
 	"\areserve\x18\x1d \x01(\bR\areserve\x12 \n" +
 	"\x04load\x18\x1e \x01(\v2\f.chorus.LoadR\x04load\x12)\n" +
@@ -2464,7 +2544,13 @@ const file_step_proto_rawDesc = "" +
 	"\fKIND_WAITING\x10\x06\"B\n" +
 	"\x04Feed\x12 \n" +
 	"\vdevelopment\x18\x01 \x01(\bR\vdevelopment\x12\x18\n" +
-	"\acursors\x18\x02 \x03(\x03R\acursors\"\x9c\x01\n" +
+	"\acursors\x18\x02 \x03(\x03R\acursors\"]\n" +
+	"\aRouters\x12\x1e\n" +
+	"\n" +
+	"vocabulary\x18\x01 \x01(\x05R\n" +
+	"vocabulary\x12\x18\n" +
+	"\abuckets\x18\x02 \x01(\x05R\abuckets\x12\x18\n" +
+	"\aweights\x18\x03 \x03(\x02R\aweights\"\x9c\x01\n" +
 	"\x04Pair\x12\x16\n" +
 	"\x06source\x18\x01 \x03(\x05R\x06source\x12\x16\n" +
 	"\x06target\x18\x02 \x03(\x05R\x06target\x12\x14\n" +
@@ -2604,7 +2690,7 @@ func file_step_proto_rawDescGZIP() []byte {
 }
 
 var file_step_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_step_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_step_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_step_proto_goTypes = []any{
 	(Finished_Reason)(0),    // 0: chorus.Finished.Reason
 	(Refused_Kind)(0),       // 1: chorus.Refused.Kind
@@ -2617,29 +2703,30 @@ var file_step_proto_goTypes = []any{
 	(*Finished)(nil),        // 8: chorus.Finished
 	(*Refused)(nil),         // 9: chorus.Refused
 	(*Feed)(nil),            // 10: chorus.Feed
-	(*Pair)(nil),            // 11: chorus.Pair
-	(*Vector)(nil),          // 12: chorus.Vector
-	(*SharedTensor)(nil),    // 13: chorus.SharedTensor
-	(*Traffic)(nil),         // 14: chorus.Traffic
-	(*Task)(nil),            // 15: chorus.Task
-	(*LocalStep)(nil),       // 16: chorus.LocalStep
-	(*TaskResult)(nil),      // 17: chorus.TaskResult
-	(*Setup)(nil),           // 18: chorus.Setup
-	(*Load)(nil),            // 19: chorus.Load
-	(*Collect)(nil),         // 20: chorus.Collect
-	(*Update)(nil),          // 21: chorus.Update
-	(*Keep)(nil),            // 22: chorus.Keep
-	(*Write)(nil),           // 23: chorus.Write
-	(*Done)(nil),            // 24: chorus.Done
-	(*File)(nil),            // 25: chorus.File
-	(*Setup_Shard)(nil),     // 26: chorus.Setup.Shard
-	(*Setup_Component)(nil), // 27: chorus.Setup.Component
-	(*Probe)(nil),           // 28: chorus.Probe
-	(*Node)(nil),            // 29: chorus.Node
-	(*Announce)(nil),        // 30: chorus.Announce
-	(*Event)(nil),           // 31: chorus.Event
-	(*KillOrder)(nil),       // 32: chorus.KillOrder
-	(*Measure)(nil),         // 33: chorus.Measure
+	(*Routers)(nil),         // 11: chorus.Routers
+	(*Pair)(nil),            // 12: chorus.Pair
+	(*Vector)(nil),          // 13: chorus.Vector
+	(*SharedTensor)(nil),    // 14: chorus.SharedTensor
+	(*Traffic)(nil),         // 15: chorus.Traffic
+	(*Task)(nil),            // 16: chorus.Task
+	(*LocalStep)(nil),       // 17: chorus.LocalStep
+	(*TaskResult)(nil),      // 18: chorus.TaskResult
+	(*Setup)(nil),           // 19: chorus.Setup
+	(*Load)(nil),            // 20: chorus.Load
+	(*Collect)(nil),         // 21: chorus.Collect
+	(*Update)(nil),          // 22: chorus.Update
+	(*Keep)(nil),            // 23: chorus.Keep
+	(*Write)(nil),           // 24: chorus.Write
+	(*Done)(nil),            // 25: chorus.Done
+	(*File)(nil),            // 26: chorus.File
+	(*Setup_Shard)(nil),     // 27: chorus.Setup.Shard
+	(*Setup_Component)(nil), // 28: chorus.Setup.Component
+	(*Probe)(nil),           // 29: chorus.Probe
+	(*Node)(nil),            // 30: chorus.Node
+	(*Announce)(nil),        // 31: chorus.Announce
+	(*Event)(nil),           // 32: chorus.Event
+	(*KillOrder)(nil),       // 33: chorus.KillOrder
+	(*Measure)(nil),         // 34: chorus.Measure
 }
 var file_step_proto_depIdxs = []int32{
 	4,  // 0: chorus.Envelope.tick:type_name -> chorus.Tick
@@ -2648,48 +2735,49 @@ var file_step_proto_depIdxs = []int32{
 	5,  // 3: chorus.Envelope.control:type_name -> chorus.Control
 	7,  // 4: chorus.Envelope.controlled:type_name -> chorus.Controlled
 	10, // 5: chorus.Envelope.feed:type_name -> chorus.Feed
-	11, // 6: chorus.Envelope.batch:type_name -> chorus.Pair
-	15, // 7: chorus.Envelope.task:type_name -> chorus.Task
-	17, // 8: chorus.Envelope.task_result:type_name -> chorus.TaskResult
-	18, // 9: chorus.Envelope.setup:type_name -> chorus.Setup
-	19, // 10: chorus.Envelope.load:type_name -> chorus.Load
-	20, // 11: chorus.Envelope.collect:type_name -> chorus.Collect
-	21, // 12: chorus.Envelope.update:type_name -> chorus.Update
-	24, // 13: chorus.Envelope.done:type_name -> chorus.Done
-	22, // 14: chorus.Envelope.keep:type_name -> chorus.Keep
-	23, // 15: chorus.Envelope.write:type_name -> chorus.Write
-	28, // 16: chorus.Envelope.probe:type_name -> chorus.Probe
-	29, // 17: chorus.Envelope.node:type_name -> chorus.Node
-	30, // 18: chorus.Envelope.announce:type_name -> chorus.Announce
-	31, // 19: chorus.Envelope.event:type_name -> chorus.Event
-	32, // 20: chorus.Envelope.kill_order:type_name -> chorus.KillOrder
-	33, // 21: chorus.Envelope.measure:type_name -> chorus.Measure
-	29, // 22: chorus.Tick.nodes:type_name -> chorus.Node
-	6,  // 23: chorus.Control.adjustment:type_name -> chorus.Adjustment
-	0,  // 24: chorus.Finished.reason:type_name -> chorus.Finished.Reason
-	1,  // 25: chorus.Refused.kind:type_name -> chorus.Refused.Kind
-	13, // 26: chorus.Vector.parts:type_name -> chorus.SharedTensor
-	2,  // 27: chorus.Task.kind:type_name -> chorus.Task.Kind
-	12, // 28: chorus.Task.weights:type_name -> chorus.Vector
-	11, // 29: chorus.Task.pairs:type_name -> chorus.Pair
-	16, // 30: chorus.Task.local_steps:type_name -> chorus.LocalStep
-	11, // 31: chorus.LocalStep.pairs:type_name -> chorus.Pair
-	12, // 32: chorus.TaskResult.gradient:type_name -> chorus.Vector
-	11, // 33: chorus.TaskResult.translations:type_name -> chorus.Pair
-	14, // 34: chorus.TaskResult.traffic:type_name -> chorus.Traffic
-	27, // 35: chorus.Setup.components:type_name -> chorus.Setup.Component
-	26, // 36: chorus.Setup.shards:type_name -> chorus.Setup.Shard
-	12, // 37: chorus.Load.vectors:type_name -> chorus.Vector
-	12, // 38: chorus.Collect.gradients:type_name -> chorus.Vector
-	13, // 39: chorus.Keep.tensors:type_name -> chorus.SharedTensor
-	12, // 40: chorus.Write.vectors:type_name -> chorus.Vector
-	14, // 41: chorus.Done.traffic:type_name -> chorus.Traffic
-	25, // 42: chorus.Done.files:type_name -> chorus.File
-	43, // [43:43] is the sub-list for method output_type
-	43, // [43:43] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	12, // 6: chorus.Envelope.batch:type_name -> chorus.Pair
+	16, // 7: chorus.Envelope.task:type_name -> chorus.Task
+	18, // 8: chorus.Envelope.task_result:type_name -> chorus.TaskResult
+	11, // 9: chorus.Envelope.routers:type_name -> chorus.Routers
+	19, // 10: chorus.Envelope.setup:type_name -> chorus.Setup
+	20, // 11: chorus.Envelope.load:type_name -> chorus.Load
+	21, // 12: chorus.Envelope.collect:type_name -> chorus.Collect
+	22, // 13: chorus.Envelope.update:type_name -> chorus.Update
+	25, // 14: chorus.Envelope.done:type_name -> chorus.Done
+	23, // 15: chorus.Envelope.keep:type_name -> chorus.Keep
+	24, // 16: chorus.Envelope.write:type_name -> chorus.Write
+	29, // 17: chorus.Envelope.probe:type_name -> chorus.Probe
+	30, // 18: chorus.Envelope.node:type_name -> chorus.Node
+	31, // 19: chorus.Envelope.announce:type_name -> chorus.Announce
+	32, // 20: chorus.Envelope.event:type_name -> chorus.Event
+	33, // 21: chorus.Envelope.kill_order:type_name -> chorus.KillOrder
+	34, // 22: chorus.Envelope.measure:type_name -> chorus.Measure
+	30, // 23: chorus.Tick.nodes:type_name -> chorus.Node
+	6,  // 24: chorus.Control.adjustment:type_name -> chorus.Adjustment
+	0,  // 25: chorus.Finished.reason:type_name -> chorus.Finished.Reason
+	1,  // 26: chorus.Refused.kind:type_name -> chorus.Refused.Kind
+	14, // 27: chorus.Vector.parts:type_name -> chorus.SharedTensor
+	2,  // 28: chorus.Task.kind:type_name -> chorus.Task.Kind
+	13, // 29: chorus.Task.weights:type_name -> chorus.Vector
+	12, // 30: chorus.Task.pairs:type_name -> chorus.Pair
+	17, // 31: chorus.Task.local_steps:type_name -> chorus.LocalStep
+	12, // 32: chorus.LocalStep.pairs:type_name -> chorus.Pair
+	13, // 33: chorus.TaskResult.gradient:type_name -> chorus.Vector
+	12, // 34: chorus.TaskResult.translations:type_name -> chorus.Pair
+	15, // 35: chorus.TaskResult.traffic:type_name -> chorus.Traffic
+	28, // 36: chorus.Setup.components:type_name -> chorus.Setup.Component
+	27, // 37: chorus.Setup.shards:type_name -> chorus.Setup.Shard
+	13, // 38: chorus.Load.vectors:type_name -> chorus.Vector
+	13, // 39: chorus.Collect.gradients:type_name -> chorus.Vector
+	14, // 40: chorus.Keep.tensors:type_name -> chorus.SharedTensor
+	13, // 41: chorus.Write.vectors:type_name -> chorus.Vector
+	15, // 42: chorus.Done.traffic:type_name -> chorus.Traffic
+	26, // 43: chorus.Done.files:type_name -> chorus.File
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_step_proto_init() }
@@ -2711,7 +2799,7 @@ func file_step_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_step_proto_rawDesc), len(file_step_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -24,7 +24,10 @@ type Device struct {
 	used int
 }
 
-var _ gpu.Device = (*Device)(nil)
+var _ interface {
+	gpu.Device
+	gpu.Bagger
+} = (*Device)(nil)
 
 // Info is that of gpu/cuda on an H100.
 func (*Device) Info() gpu.Info {

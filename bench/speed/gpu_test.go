@@ -46,6 +46,7 @@ func TestAProfileGivesTheMeanStepAfterTheWarmUp(t *testing.T) {
 			runs = append(runs, trace.Span{Work: trace.Work{Name: name}, Start: start, End: start + ms})
 		}
 	}
+	runs = slices.Insert(runs, 7, trace.Span{Work: trace.Work{Name: trace.Beside}, Start: 10 * ms, End: 12 * ms})
 	spans, err := trace.Match(queued, runs)
 	if err != nil {
 		t.Fatal(err)

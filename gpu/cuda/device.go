@@ -1,9 +1,9 @@
 //go:build cuda
 
 // Package cuda is the gpu.Device that runs on an NVIDIA card: cuBLAS for matrix
-// products, and the kernels of gpu/cuda/kernels for the rest. All work but Download goes to one
-// stream. Download, Event.Wait, Free and Close wait for the card, and so does a Copy that has
-// got a whole staging ring ahead of it.
+// products, and the kernels of gpu/cuda/kernels for the rest. All work but Download and that of
+// tables goes to one stream. Those two, Event.Wait, Free and Close wait for the card, and so does a Copy
+// that has got a whole staging ring ahead of it.
 package cuda
 
 import (
@@ -79,6 +79,7 @@ type state struct {
 var _ interface {
 	gpu.Device
 	gpu.Replayer
+	gpu.Bagger
 } = (*Device)(nil)
 
 // Open opens a card, counting from 0 among those that Count counts.

@@ -118,8 +118,12 @@ func launch[Params any](d *Device, k kernel, blocks int, params *Params, moved .
 	}
 	d.queue(command{
 		action: action{function: f, threads: k.Threads}, blocks: blocks,
-		params: unsafe.Slice((*byte)(unsafe.Pointer(params)), unsafe.Sizeof(*params)), work: work(k.name, 0, moved...),
+		params: bytesOf(params), work: work(k.name, 0, moved...),
 	})
+}
+
+func bytesOf[Params any](params *Params) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(params)), unsafe.Sizeof(*params))
 }
 
 // Observe has observe told of each kernel and product that is queued from now on.

@@ -114,18 +114,32 @@ func (d *Device) Copy(dst, src gpu.Tensor) {
 
 // Download goes by the driver's null stream, which does not wait for the device's own.
 func (d *Device) Download(dst, src gpu.Tensor, ready gpu.Event) error {
-	host := dst.Buffer.(gpu.HostBuffer)
-	dst.MustFit("Download's dst", len(host))
+	dst.MustFit("Download's dst", len(dst.Buffer.(gpu.HostBuffer)))
 	src.MustBe("Download's src", 1, dst.Len(), dst.Kind)
 	if err := ready.Wait(); err != nil || dst.Len() == 0 {
 		return err
 	}
 	var from C.Matrix
 	d.do(func() { from = d.view("Download's src", src) })
-	return d.unlocked(func() error {
-		return cu.MemcpyDtoH(unsafe.Pointer(&host[dst.Offset]), cu.DevicePtr(from.address), int64(dst.Len()*dst.Kind.Size()))
-	}, func(err error) error {
-		d.check("copying to the host", err)
+	return d.beside("copying to the host", func() error { return toHost(dst, from) })
+}
+
+// toHost and toCard follow what is in the null stream.
+func toHost(dst gpu.Tensor, src C.Matrix) error {
+	return cu.MemcpyDtoH(unsafe.Pointer(&dst.Buffer.(gpu.HostBuffer)[dst.Offset]), cu.DevicePtr(src.address), int64(dst.Len()*dst.Kind.Size()))
+}
+
+func toCard[T float32 | int32](dst C.Matrix, src []T) error {
+	if len(src) == 0 {
+		return nil
+	}
+	return cu.MemcpyHtoD(cu.DevicePtr(dst.address), unsafe.Pointer(&src[0]), int64(len(src)*elementBytes(dst)))
+}
+
+// beside makes calls in the null stream, while others go on queueing work.
+func (d *Device) beside(doing string, calls func() error) error {
+	return d.unlocked(calls, func(err error) error {
+		d.check(doing, err)
 		return d.failure
 	})
 }

@@ -70,6 +70,7 @@ var checks = []check{
 	{"TopKSampler", 48, checkSampler, float32s},
 	{"TopKSamplerTail", 1, checkSamplerTail, float32s},
 	{"Download", 6, checkDownload, float32s},
+	{"Table", 12, checkTable, float32s},
 	{"Add", 12, checkAdd, float32s},
 	{"Round", 6, checkRound, float32s},
 	{"SquareSums", 24, checkSquareSums, float32s},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"chorus/gpu"
 	"chorus/internal/roles"
 	"chorus/internal/run"
 	"chorus/internal/sched"
@@ -61,7 +62,7 @@ func Open(ctx context.Context, lease *sched.Lease) (*Plan, error) {
 }
 
 // Helpers are none, since the coordinator reads the corpus itself.
-func (*Plan) Helpers() map[string]roles.Role { return nil }
+func (*Plan) Helpers([]gpu.Device) map[string]roles.Role { return nil }
 
 type phase string
 

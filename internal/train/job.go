@@ -115,7 +115,7 @@ type state struct {
 	lastRecord     run.TrainingRecord
 	lastRoundSteps int
 	lull           sched.Lull
-	ahead          map[int64]*sched.Call // for the pairs of coming steps
+	ahead          map[int64]*earlyCalls // of coming steps
 	validation     *validation
 
 	nonFinite   []int // gradients in a row, for each component
@@ -129,7 +129,7 @@ func (p *Plan) NewJob() sched.Job {
 
 // Restart goes back to the newest checkpoint.
 func (j *Job) Restart() {
-	j.state = state{phase: starting, nonFinite: make([]int, j.Settings.Components), ahead: map[int64]*sched.Call{}}
+	j.state = state{phase: starting, nonFinite: make([]int, j.Settings.Components), ahead: map[int64]*earlyCalls{}}
 }
 
 // Close closes the checkpoint that is being loaded.

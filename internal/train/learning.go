@@ -122,7 +122,7 @@ func (j *Job) endRound() {
 		j.lastRecord = record
 		j.do(logStep(record))
 	}
-	maps.DeleteFunc(j.ahead, func(before int64, _ *sched.Call) bool { return before < p.Step })
+	maps.DeleteFunc(j.ahead, func(before int64, _ *earlyCalls) bool { return before < p.Step })
 
 	for z, u := range r.updates {
 		switch {

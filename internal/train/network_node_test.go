@@ -186,7 +186,7 @@ func (p *node) lead() {
 	fixture.Must(n.t, err)
 	plan := &train.Plan{Dir: n.dir, Submission: p.lease.Submission, Settings: n.settings, Model: n.model, Data: n.data, Topics: n.topics}
 	fixture.Must(n.t, p.leading.Start(roles.CoordinatorName, 0, func() roles.Role { return roles.OfTerm(runID, 0, sched.New(p.lease, plan.NewJob())) }))
-	for name, helper := range plan.Helpers() {
+	for name, helper := range plan.Helpers(n.cards) {
 		fixture.Must(n.t, p.leading.Start(name, 0, func() roles.Role { return roles.OfTerm(runID, 0, helper) }))
 	}
 }

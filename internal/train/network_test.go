@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"chorus/gpu"
 	"chorus/internal/corpus/store"
 	"chorus/internal/nmt/transformer"
 	"chorus/internal/roles"
@@ -38,6 +39,8 @@ type network struct {
 	submission run.Submission
 
 	nodes []*node
+	// cards are what the helpers of each coordinator get.
+	cards []gpu.Device
 	// holder has the run's term. A node that lost it while frozen may not know yet.
 	holder   *node
 	finished *messages.Finished

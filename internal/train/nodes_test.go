@@ -26,7 +26,7 @@ var moments = map[string]func(*messages.Envelope) bool{
 	"loading":    at(0, (*messages.Envelope).GetLoad),
 	"validating": at(2, (*messages.Envelope).GetTaskResult),
 	"copying":    at(3, (*messages.Envelope).GetLoad),
-	"assigning":  func(m *messages.Envelope) bool { return m.Step == 5 && m.Assign != nil },
+	"assigning":  at(5, (*messages.Envelope).GetRouters),
 	"collecting": at(5, (*messages.Envelope).GetCollect),
 	"updating":   at(5, (*messages.Envelope).GetUpdate),
 	"closing":    at(7, (*messages.Envelope).GetFeed),

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"chorus/gpu"
 	"chorus/internal/corpus/store"
 	"chorus/internal/corpus/vocab"
 	"chorus/internal/nmt/search"
@@ -67,8 +68,8 @@ func (p *Plan) Close() (err error) {
 	return err
 }
 
-// Helpers are the roles that work beside the coordinator, by name.
-func (p *Plan) Helpers() map[string]roles.Role {
+// Helpers are the roles that work beside the coordinator, on a node with these devices, by name.
+func (p *Plan) Helpers(devices []gpu.Device) map[string]roles.Role {
 	order, strategy := p.Order(), p.Strategy()
 	indexes := func(step int64, cursors []int64) ([]int64, error) {
 		if step < order.SharedSteps {
@@ -78,7 +79,7 @@ func (p *Plan) Helpers() map[string]roles.Role {
 	}
 	return map[string]roles.Role{
 		roles.FeederName:   roles.Feeder{Data: p.Data, Indexes: indexes, Tag: p.tagger(), Hide: p.hide()},
-		roles.AssignerName: roles.Assigner{Solver: p.Settings.Solver, Components: p.Settings.Components},
+		roles.AssignerName: &roles.Assigner{Solver: p.Settings.Solver, Components: p.Settings.Components, Devices: devices},
 	}
 }
 

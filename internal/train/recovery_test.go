@@ -97,7 +97,7 @@ func TestAFaultThatAlwaysComesBackEndsTheRun(t *testing.T) {
 func TestAnotherRunsMessagesAreDropped(t *testing.T) {
 	plan := &train.Plan{Data: fixture.Data(t)}
 	plan.Settings, _ = fixture.Plan(t, plan.Data, "")
-	feeder := roles.OfTerm(runID, 0, plan.Helpers()[roles.FeederName])
+	feeder := roles.OfTerm(runID, 0, plan.Helpers(nil)[roles.FeederName])
 	for run, answers := range map[string]int{runID: 1, "other": 0} {
 		if got := feeder.Handle(t.Context(), &messages.Envelope{Run: run}); len(got) != answers {
 			t.Errorf("run %q got %d answers", run, len(got))

@@ -99,6 +99,7 @@ func (j *Job) takeRounds() phase {
 		moved = j.route(r) || moved
 	}
 	j.readAhead()
+	j.routeAhead()
 	for z := range j.progress.Updates {
 		moved = j.learn(z) || moved
 	}

@@ -1,12 +1,15 @@
 package train_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"chorus/gpu"
+	"chorus/gpu/cpu"
 	"chorus/internal/run"
 	"chorus/internal/train/routing"
 	"chorus/messages"
@@ -45,6 +48,58 @@ func TestRoutersSpareTheComponentsTheEStep(t *testing.T) {
 			t.Errorf("translation would send %d of component %d's %d pairs to the other", len(elsewhere), z, len(sources))
 		}
 	}
+}
+
+func TestAStepIsRoutedWhileTheOneBeforeComputes(t *testing.T) {
+	for _, local := range []int64{1, 3} {
+		n := newNetwork(t, fixture.Data(t), t.TempDir(), fmt.Sprint("-k 2 --replicas 2 --shared-steps 0 --steps 9 --validate-every 9 --local-steps ", local))
+		routed := map[int64]int{}
+		n.tamper = func(message *messages.Envelope) {
+			if message.Assignment != nil {
+				routed[message.Step]++
+			}
+			if next := message.Step + local; message.GetUpdate() != nil && next < 9 && routed[next+local-1] != 1 {
+				t.Errorf("%d local steps: at the update of step %d, these are routed: %v", local, message.Step, routed)
+			}
+		}
+		n.hold = func(message *messages.Envelope) bool { return message.GetTask() != nil && len(n.queue) > 1 } // tasks take longest
+		if n.complete(); len(routed) != 9 {
+			t.Errorf("%d local steps: these are routed: %v", local, routed)
+		}
+	}
+}
+
+// A failingCard sums for the routers so many times.
+type failingCard struct {
+	gpu.Device
+	table *failingTable
+}
+
+type failingTable struct {
+	gpu.HostTable
+	left int
+}
+
+func (c failingCard) NewTable(host gpu.HostTable) (gpu.Table, error) {
+	c.table.HostTable = host
+	return c.table, nil
+}
+
+func (f *failingTable) Sum(sums []float32, bags gpu.Bags) error {
+	if f.left--; f.left < 0 {
+		return errors.New("it fell off the bus")
+	}
+	return f.HostTable.Sum(sums, bags)
+}
+
+func TestARunOutlivesTheCardOfItsRouters(t *testing.T) {
+	const arguments = "-k 2 --shared-steps 2 --steps 8"
+	n, device := newNetwork(t, fixture.Data(t), t.TempDir(), arguments), cpu.New(1)
+	defer func() { fixture.Must(t, device.Close()) }()
+	n.cards = []gpu.Device{failingCard{device, &failingTable{left: 3}}}
+	n.mustGive(undisturbed(t, n.data, arguments))
+	n.wantNoStepTwice()
+	n.wantNotices(1, "(it fell off the bus), so the processor runs them")
 }
 
 // slowPair has a node for each of two components. The second holds back its gradient of step 2 for five seconds.

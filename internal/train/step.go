@@ -24,6 +24,7 @@ type step struct {
 	evidence routing.Evidence
 	// call is that to the feeder, and then that to the assigner. The tasks score, and then sample.
 	call     *sched.Call
+	early    *earlyCalls
 	tasks    []*sched.Task
 	batches  []batch
 	assigned run.Assignments
@@ -56,39 +57,17 @@ type batch struct {
 
 // beginStep asks for the pairs of the step that follows so many, unless they have been read ahead.
 func (j *Job) beginStep(before int64) *step {
-	s := &step{before: before, phase: feeding, strategy: j.strategy, call: j.ahead[before], reward: math.NaN()}
+	s := &step{before: before, phase: feeding, strategy: j.strategy, early: j.ahead[before], reward: math.NaN()}
 	delete(j.ahead, before)
 	if len(j.progress.Updates) == 1 {
 		s.strategy = j.order.Shared()
 	}
 	s.evidence.Cursors = j.cursors(before - j.progress.Step)
-	if s.call == nil || !slices.Equal(s.call.Message.GetFeed().Cursors, s.evidence.Cursors) {
-		s.call = j.feed(before)
+	if s.early == nil || !slices.Equal(s.early.feed.Message.GetFeed().Cursors, s.evidence.Cursors) {
+		s.early = j.feed(before)
 	}
+	s.call = s.early.feed
 	return s
-}
-
-func (j *Job) feed(before int64) *sched.Call {
-	return j.send(j.placement.Beside(roles.FeederName), before, &messages.Envelope{Feed: &messages.Feed{Cursors: j.cursors(before - j.progress.Step)}})
-}
-
-// readAhead has the pairs of the round after the newest read while that computes. Those of local steps are so many
-// that reading them would take the processor from the weights, so it waits for the lull.
-func (j *Job) readAhead() {
-	r, steps := j.rounds[len(j.rounds)-1], j.Settings.RoundSteps()
-	if r.readAhead || r.phase == feeding {
-		return
-	}
-	if j.now.Before(j.lull.From) {
-		j.work.Wake = j.lull.From
-		return
-	}
-	r.readAhead = true
-	for before := r.end(); before < r.end()+steps && (j.lastStep() == 0 || before < j.lastStep()); before++ {
-		if j.ahead[before] == nil {
-			j.ahead[before] = j.feed(before)
-		}
-	}
 }
 
 // fed begins the E-step if the strategy has one.
@@ -97,8 +76,10 @@ func (j *Job) fed(s *step) phase {
 	e.Pairs = s.call.Reply.Batch
 	needs := s.strategy.Needs()
 	if needs.Routers {
-		j.do(applyGate{j.progress.Gate, k, k, e.Pairs, &e.LogPriors})
-	} else if needs.LogPriors || j.Settings.Objective == settings.BLEU {
+		s.call = j.askRouters(s.early)
+		return balancing
+	}
+	if needs.LogPriors || j.Settings.Objective == settings.BLEU {
 		j.do(applyGate{j.progress.Gate, k, gate.Needed, e.Pairs, &e.LogPriors})
 	}
 	if needs.Scores {
@@ -121,6 +102,9 @@ func (j *Job) scored(s *step) phase {
 }
 
 func (j *Job) balanced(s *step) phase {
+	if warning := s.call.Reply.Warning; warning != "" {
+		j.note(run.EventNotice, "%s", warning)
+	}
 	s.evidence.Balanced = s.call.Reply.Assignment
 	return j.assign(s)
 }

@@ -18,7 +18,7 @@ import (
 
 // hot are the units that the presets use in bfloat16.
 var hot = []Unit{
-	{"memory", 128, 0, false}, {"optimizer", 128, 0, false}, {"embed", 128, 0, true}, {"sums", 128, 0, true},
+	{"memory", 128, 0, false}, {"optimizer", 128, 0, false}, {"embed", 128, 0, true}, {"sums", 128, 0, true}, {"bags", 128, 0, false},
 	{"linear", 128, 0, true}, {"linear", 128, 1, true}, {"linear", 128, 2, true},
 	{"norm", 128, 16, true}, {"norm", 128, 64, true}, {"norm", 128, 128, true},
 	{"crossentropy", 128, 0, true}, {"crossentropy", 512, 0, true}, {"topk", 128, 0, true}, {"topk", 512, 0, true},
@@ -27,7 +27,7 @@ var hot = []Unit{
 
 var others = []Unit{
 	{"attention", 128, 0, false}, {"embed", 128, 0, false}, {"sums", 128, 0, false}, {"linear", 128, 2, false},
-	{"norm", 128, 256, false}, {"crossentropy", 128, 0, false}, {"topk", 128, 0, false},
+	{"norm", 128, 256, false}, {"crossentropy", 128, 0, false}, {"topk", 128, 0, false}, {"bags", 128, 0, false},
 }
 
 func TestMain(m *testing.M) {

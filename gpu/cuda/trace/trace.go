@@ -2,13 +2,19 @@
 // it had to do. Recording needs a program that was built with the tag cupti.
 package trace
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // FileVariable names the file that gets a trace, as a JSON list of Span.
 const FileVariable = "CHORUS_CUDA_TRACE"
 
 // Products is the name of all cuBLAS's kernels.
 const Products = "cuBLAS"
+
+// Beside is the one kernel that runs beside the queue. A trace leaves it out.
+const Beside = "sum_bags"
 
 // Steps is the most training steps in a trace.
 const Steps = 32
@@ -55,6 +61,7 @@ type Tracer interface {
 // Match joins the work that was queued with the kernels that ran, both in order. A
 // product may take several kernels, whose names are cuBLAS's own.
 func Match(queued []Work, runs []Span) (spans []Span, _ error) {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run Span) bool { return run.Name == Beside })
 	ours := map[string]bool{}
 	for _, work := range queued {
 		ours[work.Name] = true

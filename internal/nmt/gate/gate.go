@@ -2,8 +2,8 @@
 // routers, which decide how the corpus is divided, or the paper's network, which learns how it has
 // been: an embedding, an LSTM in each direction, mean and max pooling, and a softmax.
 //
-// It runs on the host. For one build, its bits depend on neither the number of
-// threads nor the processor's features.
+// It runs on the host, but a Scorer can run routers on a card. For one build, its bits depend on
+// neither that, the number of threads nor the processor's features.
 package gate
 
 import (

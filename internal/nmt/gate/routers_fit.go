@@ -59,7 +59,7 @@ type sample struct {
 func newSample(shape Shape, sources [][]int32) *sample {
 	s, total := &sample{Shape: shape, shares: make([]float64, shape.Vocabulary+shape.Buckets)}, 1.0
 	for _, source := range sources {
-		features := shape.features(source)
+		features := shape.appendFeatures(nil, source)
 		for _, feature := range features {
 			s.shares[feature]++
 		}
@@ -102,9 +102,10 @@ type fit struct {
 	totals []float64
 }
 
-func (f *fit) scoreAll(sentences [][]int32) (scores []float32) {
-	for _, features := range sentences {
-		scores = append(scores, f.routers.score(features)...)
+func (f *fit) scoreAll(sentences [][]int32) []float32 {
+	scores := make([]float32, len(sentences)*f.Components)
+	for i, features := range sentences {
+		f.routers.SumBag(row(scores, i, f.Components), features)
 	}
 	return scores
 }
@@ -125,7 +126,7 @@ func (f *fit) learn(sentences [][]int32, owners []int32, keep float32) {
 	}
 	unseen := float32(math.Log(smoothing))
 	for feature, share := range f.shares {
-		scores := row(f.routers.scores, feature, f.Components)
+		scores := row(f.routers.Rows, feature, f.Components)
 		for z, count := range row(f.counts, feature, f.Components) {
 			if count > 0 {
 				scores[z] = float32(math.Log(smoothing + (1-smoothing)*float64(count)/(f.totals[z]*share)))
@@ -139,7 +140,7 @@ func (f *fit) learn(sentences [][]int32, owners []int32, keep float32) {
 // balance sets the biases at which each sentence by itself prefers the component that the balanced assignment gives it.
 // So translation, which has no batch to balance, routes as training does.
 func (f *fit) balance(scores []float32) {
-	k, biases := f.Components, f.routers.biases
+	k, biases := f.Components, f.routers.Bias
 	// The bias of b may exceed that of a by the least lead that a has over b in its own sentences.
 	leads := slices.Repeat([]float32{math.MaxFloat32}, k*k)
 	for i, a := range assign.Exact(scores, k) {

@@ -80,11 +80,11 @@ func TestBiasesSurviveRepeatedSourcesAmongManyComponents(t *testing.T) {
 	for range 4 * k {
 		scores = append(scores, row(sources, random.IntN(distinct), k)...)
 	}
-	f := &fit{sample: &sample{Shape: Shape{Components: k}}, routers: routers{biases: make([]float32, k)}}
+	f := &fit{sample: &sample{Shape: Shape{Components: k}}, routers: newRouters(Shape{Components: k}, make([]float32, k))}
 	f.balance(scores)
 	for i, owner := range assign.Exact(scores, k) {
 		own := slices.Clone(row(scores, i, k))
-		for z, bias := range f.routers.biases {
+		for z, bias := range f.routers.Bias {
 			own[z] += bias
 		}
 		if behind := slices.Max(own) - own[owner]; !(behind < 0.05) {

@@ -20,15 +20,6 @@ type routed struct{ Order }
 
 func (routed) Needs() Needs { return Needs{Routers: true} }
 
-func (routed) Scores(e Evidence) (scores []float32) {
-	for _, logPrior := range e.LogPriors {
-		for _, logWeight := range logPrior {
-			scores = append(scores, float32(logWeight))
-		}
-	}
-	return scores
-}
-
 func (r routed) Assign(e Evidence) ([]Batch, run.Assignments) { return hardEM(r).Assign(e) }
 
 // RouterSample returns the places of so many random pairs, for routers to learn from.

@@ -27,7 +27,7 @@ type Strategy interface {
 	Labels(dev Evidence) []int32
 }
 
-// Needs are the fields of Evidence that cost something. Routers asks for the LogPriors of a gate that the run fits first.
+// Needs are the fields of Evidence that cost something. Routers has the pairs Balanced by routers, which the run fits first.
 type Needs struct{ Scores, LogPriors, Routers bool }
 
 // Evidence is what is known of a step's pairs.

@@ -1,5 +1,5 @@
 // The argument of each kernel. Go fills these very structs through cgo.
-// gpu/ops.go and gpu/optimizer.go say what the operations compute.
+// gpu/ops.go, optimizer.go and bags.go say what the operations compute.
 
 enum {
   WARP = 32,
@@ -46,6 +46,10 @@ typedef struct {
   Dropout dropout;
   float scale;
 } EmbedBackward;
+
+typedef struct {
+  Matrix rows, bias, ids, ends, scales, sums;
+} Bags;
 
 typedef struct {
   Matrix out, bias, raw;

@@ -88,6 +88,7 @@ void free_all(CUcontext context);
 
 // Replaces the null stream by the current context's own, and checks that the stream is live.
 CUresult resolve(CUstream &stream);
+CUresult finish_null_stream();
 
 // Queues a kernel or a product and counts it, unless the stream is capturing.
 void submit(CUstream stream, std::function<void()> work, long &count, bool is_kernel);

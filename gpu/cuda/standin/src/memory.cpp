@@ -151,10 +151,19 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
   return CUDA_SUCCESS;
 }
 
-// It runs no queued work, as on a card whose other streams do not block.
+// These two run the null stream's work first, and no other, as on a card whose other streams do not block.
 CUresult cuMemcpyDtoH(void *host, CUdeviceptr device, size_t size) {
   ENTER();
   if (!host || !reachable(current, device, size)) return CUDA_ERROR_INVALID_VALUE;
+  TRY(finish_null_stream());
   memcpy(host, reinterpret_cast<void *>(device), size);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr device, const void *host, size_t size) {
+  ENTER();
+  if (!host || !reachable(current, device, size)) return CUDA_ERROR_INVALID_VALUE;
+  TRY(finish_null_stream());
+  memcpy(reinterpret_cast<void *>(device), host, size);
   return CUDA_SUCCESS;
 }

@@ -51,6 +51,12 @@ CUresult resolve(CUstream &stream) {
   return check_handle(stream);
 }
 
+CUresult finish_null_stream() {
+  CUstream stream = nullptr;
+  TRY(resolve(stream));
+  return wait_on_host(stream, end_of(stream));
+}
+
 }  // namespace standin
 
 using namespace standin;
