@@ -40,7 +40,7 @@ func Command(h *harness.Bench) func() {
 	const all = "recovery,load,scaling,paper,stream,status,flapping,lost,pauses,slow,gigabyte,share,local,quality,paced,routing,simulation"
 	flag.StringVar(&b.pairs, "data", "", "a file of Chinese-English pairs")
 	flag.StringVar(&b.testPairs, "test", "", "a file of test pairs, for the part quality")
-	flag.IntVar(&b.rounds, "rounds", 3, "how often recovery and scaling are measured")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often recovery, scaling and routing are measured")
 	flag.IntVar(&b.steps, "steps", 5, "the fewest steady steps in each run of scaling")
 	flag.DurationVar(&b.loadTime, "load", loadTarget, "how long the full load lasts")
 	flag.DurationVar(&b.slowTime, "slow", loadTarget, "how long the slow link lasts")

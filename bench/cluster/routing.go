@@ -25,7 +25,10 @@ func (b *bench) routing() {
 			})
 			return mean.Round(10 * time.Microsecond)
 		}
-		routed, uniform := step(settings.Routed), step(settings.Uniform)
+		routed, uniform := time.Hour, time.Hour
+		for range b.rounds {
+			routed, uniform = min(routed, step(settings.Routed)), min(uniform, step(settings.Uniform))
+		}
 		b.report.Note(fmt.Sprintf("A routed step against a uniform one: %s, K=%d, paced cards: %d", c.preset, c.components, c.cards),
 			fmt.Sprintf("%s and %s: %.2f×", routed, uniform, float64(routed)/float64(uniform)))
 	}

@@ -35,7 +35,7 @@ type gpuBench struct {
 	findings *harness.Report
 }
 
-var gpuParts = []string{"paper", "base", "tiny", "translation", "muon"}
+var gpuParts = []string{"paper", "base", "tiny", "translation", "muon", "routing"}
 
 func (g *gpuBench) compare(names []string) {
 	g.findPackages("torch")
@@ -53,6 +53,8 @@ func (g *gpuBench) compare(names []string) {
 				t.flags = append(t.flags, "--optimizer", "muon")
 				g.profile(preset+" with Muon", t)
 			}
+		case "routing":
+			g.routing()
 		default:
 			g.training(name)
 		}
@@ -110,6 +112,19 @@ func (g *gpuBench) training(preset string) {
 		g.note(preset+", PyTorch "+g.versions["torch"]+", packed and "+j.mode(), "%.0f target tokens/s", speed)
 	}
 	g.times(preset+", Chorus ÷ the faster PyTorch", run.speed(), slices.Max(speeds), gpuTarget)
+}
+
+// routing shows what the routers and the assigner add to the shortest steps. A uniform mixture does without them.
+func (g *gpuBench) routing() {
+	t := g.trainingOf("tiny")
+	t.warmUp, t.steps, t.flags = t.warmUp/4, t.steps/4, append(t.flags, "-k", "4", "--shared-steps", "0", "--strategy", "")
+	milliseconds := func(strategy string) float64 {
+		t.flags[len(t.flags)-1] = strategy
+		run := g.train(t)
+		return 1000 * run.seconds / float64(len(run.timed()))
+	}
+	routed, uniform := milliseconds(settings.Routed), milliseconds(settings.Uniform)
+	g.note("tiny with K=4, a routed step ÷ a uniform one", "%.2f ms and %.2f ms: %.2f×", routed, uniform, routed/uniform)
 }
 
 // timePyTorch trains on all batches once off the clock before it times them, since a card meets each new shape slowly.
