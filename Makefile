@@ -30,11 +30,14 @@ export DATA TEST LONG MODEL SENTENCES
 
 .PHONY: build install dist cuda toolkit demo test chaos test-dist test-neon test-cuda bench translate-bench recipe-bench serve-bench cluster-bench prepare-bench paper gpu-check lint generate
 
+# Linters and tests build as a release does, so that each package is compiled once for them all.
+export CGO_ENABLED = 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 # chorus version needs the commit, whatever GOFLAGS says.
-RELEASE = -trimpath -buildvcs=auto
+RELEASE = -buildvcs=auto
 
 build:
-	CGO_ENABLED=0 go build $(RELEASE) -o bin/chorus ./cmd/chorus
+	go build $(RELEASE) -o bin/chorus ./cmd/chorus
 
 # Both kinds of toolkit keep include/ and lib/ in targets/x86_64-linux, which CUDA may also name.
 TOOLKIT = $(abspath $(CUDA))$(if $(filter x86_64-linux,$(notdir $(abspath $(CUDA)))),,/targets/x86_64-linux)
@@ -58,7 +61,7 @@ dist: $(if $(filter cuda-linux-amd64,$(PLATFORMS)),cuda)
 	bootstrap/pack.sh dist "$(DIST)" $(PLATFORMS)
 
 demo: build
-	CGO_ENABLED=0 go run ./recipes/demo -data "$$DATA"
+	go run ./recipes/demo -data "$$DATA"
 
 # The race detector slows arithmetic tenfold, so it watches the packages that
 # start goroutines, and the others run without it.
@@ -69,8 +72,8 @@ FULL_LINK = TestPullsFillALink
 PROCESSES = ./tests/e2e ./tests/bootstrap ./tests/chaos ./tests/console ./tests/formats ./tests/guide
 test:
 	go test $$(go list ./... | grep -vxF "$$(go list $(RACE) $(PROCESSES))")
-	go test -race -parallel 6 -skip $(FULL_LINK) $(RACE)
-	go test -race -run 'Pool|Thread|Device' ./gpu/cpu
+	CGO_ENABLED=1 go test -race -parallel 6 -skip $(FULL_LINK) $(RACE)
+	CGO_ENABLED=1 go test -race -run 'Pool|Thread|Device' ./gpu/cpu
 	go test -run $(FULL_LINK) ./cluster
 	go test -count=1 -p 1 -parallel 4 $(PROCESSES)
 
@@ -83,7 +86,7 @@ test-dist:
 	tests/dist/check.sh
 
 # The arm64 kernels, under Debian's qemu-user.
-ON_ARM64 = CHORUS_CPU=neon GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go test -exec qemu-aarch64
+ON_ARM64 = CHORUS_CPU=neon GOOS=linux GOARCH=arm64 go test -exec qemu-aarch64
 test-neon:
 	@command -v qemu-aarch64 >/dev/null || { echo "make test-neon needs qemu-aarch64: install qemu-user" >&2; exit 1; }
 	@mkdir -p .tools
@@ -112,7 +115,7 @@ translate-bench: build
 # The program that the recipe is measured against.
 bin/chorus-75f62cf:
 	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive 75f62cf | tar -xC "$$source" && \
-		CGO_ENABLED=0 go build -C "$$source" -o "$(abspath $@)" ./cmd/chorus
+		go build -C "$$source" -o "$(abspath $@)" ./cmd/chorus
 
 recipe-bench: build bin/chorus-75f62cf
 	@test -n "$(CORPORA)" || { echo 'usage: make recipe-bench CORPORA=a-folder EOLE=a-python FAIRSEQ=a-python [PARTS=tatoeba,peers]' >&2; exit 1; }
@@ -135,7 +138,7 @@ paper: paper-mixture paper-table1
 paper-mixture paper-table1 paper-variants paper-table2 paper-table3a paper-table3b paper-remedies paper-small-corpus: paper-%: build
 	@test -n "$$DATA" || { echo 'usage: make $@ DATA=a-folder-with-train-dev-and-test' >&2; exit 1; }
 	go mod download github.com/go-ego/gse
-	CGO_ENABLED=0 go build -o bin/paper ./recipes/paper
+	go build -o bin/paper ./recipes/paper
 	bin/paper -chorus bin/chorus -data "$$DATA" -dir paper -dictionary "$$(go list -m -f '{{.Dir}}' github.com/go-ego/gse)/data/dict/zh/s_1.txt" $*
 
 gpu-check: toolkit
@@ -149,7 +152,7 @@ lint: toolkit
 	go vet ./...
 	$(WITH_CUDA) go vet -tags cuda,cupti ./...
 	cd gpu/cpu/asm && go vet . && go vet -tags neon .
-	GOOS=darwin GOARCH=arm64 go vet ./...
+	GOOS=darwin GOARCH=arm64 go vet -gcflags='all=-N -l' ./...
 	GOOS=linux GOARCH=arm64 go vet ./gpu/cpu
 	golangci-lint run
 	$(WITH_CUDA) golangci-lint run --build-tags cuda,cupti
