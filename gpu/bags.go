@@ -12,7 +12,7 @@ type Bagger interface {
 //
 // It adds in float32 and in the order of the ids, so all tables give the same bits. It is for one caller at a time.
 type Table interface {
-	// Sum fills sums, which is [bags, columns]. A failure is the device's.
+	// Sum fills sums, which is [bags, columns]. An error need not mean that the device has failed.
 	Sum(sums []float32, bags Bags) error
 	Close()
 }

@@ -29,16 +29,21 @@ func (d *Device) NewTable(host gpu.HostTable) (gpu.Table, error) {
 	if err := t.memory.Reserve((len(host.Rows)+cols+gpu.BagValues)*gpu.Float32.Size() + tensors*gpu.Alignment); err != nil {
 		return nil, err
 	}
-	var loading error
-	d.do(func() {
-		t.rows = d.view("the table", t.memory.Take(gpu.Float32, len(host.Rows)/cols, cols))
-		t.bias = d.view("the table's bias", t.memory.Take(gpu.Float32, 1, cols))
-		t.kernel.threads = threads
-		t.kernel.function, loading = d.modules.function(kernelOf("bags", trace.Beside, 0, false))
+	k := kernelOf("bags", trace.Beside, 0, false)
+	err := t.call(func() error { // without the lock, so that the queue does not wait for the compiler
+		_, err := d.modules.compiler.Compile(k.Unit)
+		return err
 	})
-	err := loading // which is no reason to stop training
 	if err == nil {
-		err = d.beside("taking a table", func() error { return errors.Join(toCard(t.rows, host.Rows), toCard(t.bias, host.Bias)) })
+		d.do(func() {
+			t.rows = d.view("the table", t.memory.Take(gpu.Float32, len(host.Rows)/cols, cols))
+			t.bias = d.view("the table's bias", t.memory.Take(gpu.Float32, 1, cols))
+			t.kernel.threads = threads
+			t.kernel.function, err = d.modules.function(k)
+		})
+	}
+	if err == nil {
+		err = t.call(func() error { return errors.Join(toCard(t.rows, host.Rows), toCard(t.bias, host.Bias)) })
 	}
 	if err != nil {
 		t.Close()
@@ -46,6 +51,9 @@ func (d *Device) NewTable(host gpu.HostTable) (gpu.Table, error) {
 	}
 	return t, nil
 }
+
+// call does not fail the device, which can train without a table. If the card is spoilt, the queue's next call finds out.
+func (t *table) call(calls func() error) error { return t.device.unlocked(calls, explain) }
 
 func (t *table) Sum(sums []float32, bags gpu.Bags) error {
 	d, n, cols := t.device, len(bags.Ends), int(t.bias.cols)
@@ -62,7 +70,7 @@ func (t *table) Sum(sums []float32, bags gpu.Bags) error {
 		p.scales = d.view("Bags.Scales", t.memory.Take(gpu.Float32, 1, n))
 		p.sums = d.view("Sum's sums", t.memory.Take(gpu.Float32, n, cols))
 	})
-	return d.beside("summing rows of a table", func() error {
+	return t.call(func() error {
 		err := errors.Join(toCard(p.ids, bags.IDs), toCard(p.ends, bags.Ends), toCard(p.scales, bags.Scales))
 		if err == nil {
 			err = d.issue(&command{action: t.kernel, blocks: ceilDiv(len(sums), threads), params: bytesOf(p)}, cu.NoStream)

@@ -51,3 +51,15 @@ func TestASumLeavesTheQueueAlone(t *testing.T) {
 	}
 	mustHold(t, vector, 6)
 }
+
+func TestARefusedSumLeavesTheDeviceSound(t *testing.T) {
+	device := open(t, 0)
+	made, err := device.NewTable(gpu.HostTable{Rows: []float32{1}, Bias: []float32{4}})
+	must(t, err)
+	defer made.Close()
+	made.(*table).kernel.threads = 2 * threads // more than it was compiled for
+	if made.Sum([]float32{0}, gpu.Bags{Ends: []int32{0}, Scales: []float32{1}}) == nil {
+		t.Error("the launch was not refused")
+	}
+	mustHold(t, upload(t, device, gpu.Floats([]float32{3})), 3)
+}

@@ -121,7 +121,10 @@ func (d *Device) Download(dst, src gpu.Tensor, ready gpu.Event) error {
 	}
 	var from C.Matrix
 	d.do(func() { from = d.view("Download's src", src) })
-	return d.beside("copying to the host", func() error { return toHost(dst, from) })
+	return d.unlocked(func() error { return toHost(dst, from) }, func(err error) error {
+		d.check("copying to the host", err)
+		return d.failure
+	})
 }
 
 // toHost and toCard follow what is in the null stream.
@@ -134,14 +137,6 @@ func toCard[T float32 | int32](dst C.Matrix, src []T) error {
 		return nil
 	}
 	return cu.MemcpyHtoD(cu.DevicePtr(dst.address), unsafe.Pointer(&src[0]), int64(len(src)*elementBytes(dst)))
-}
-
-// beside makes calls in the null stream, while others go on queueing work.
-func (d *Device) beside(doing string, calls func() error) error {
-	return d.unlocked(calls, func(err error) error {
-		d.check(doing, err)
-		return d.failure
-	})
 }
 
 func (d *Device) copyFromPeer(dst, src gpu.Tensor) {

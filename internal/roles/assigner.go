@@ -19,6 +19,8 @@ type Assigner struct {
 	Devices []gpu.Device
 
 	routers *gate.Scorer
+	// warning goes with every answer, since any may be dropped.
+	warning string
 }
 
 var solvers = map[string]func(scores []float32, k int) []int32{
@@ -27,19 +29,14 @@ var solvers = map[string]func(scores []float32, k int) []int32{
 
 // Handle answers Assign and Routers.
 func (a *Assigner) Handle(_ context.Context, in *messages.Envelope) []*messages.Envelope {
-	scores, reply := in.Assign, &messages.Envelope{}
+	scores := in.Assign
 	if in.Routers != nil {
-		sources := make([][]int32, len(in.Batch))
-		for i, pair := range in.Batch {
-			sources[i] = pair.Source
-		}
-		var warning error
-		if scores, warning = a.scorer(in.Routers).Score(sources); warning != nil {
-			reply.Warning = fmt.Sprintf("the routers cannot run on %s (%v), so the processor runs them, with the same results", a.Devices[0].Info().Name, warning)
+		var cause error
+		if scores, cause = a.scorer(in.Routers).Score(messages.Sources(in.Batch)); cause != nil {
+			a.warning = fmt.Sprintf("the processor takes the routers over from %s, which changes no result. The cause: %v", a.Devices[0].Info().Name, cause)
 		}
 	}
-	reply.Assignment = solvers[a.Solver](scores, a.Components)
-	return Answer(in, reply)
+	return Answer(in, &messages.Envelope{Assignment: solvers[a.Solver](scores, a.Components), Warning: a.warning})
 }
 
 // scorer reads the routers once, since a run fits the same ones however often it goes back.
@@ -60,5 +57,5 @@ func (a *Assigner) Close() {
 	if a.routers != nil {
 		a.routers.Close()
 	}
-	a.routers = nil
+	a.routers, a.warning = nil, ""
 }

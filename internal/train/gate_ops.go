@@ -33,11 +33,7 @@ type applyGate struct {
 }
 
 func (a applyGate) Do(context.Context, *sched.Lease) error {
-	sources := make([][]int32, len(a.pairs))
-	for i, pair := range a.pairs {
-		sources[i] = pair.Source
-	}
-	*a.logPriors = gate.TopLogPriors(a.gate, a.components, a.top, sources)
+	*a.logPriors = gate.TopLogPriors(a.gate, a.components, a.top, messages.Sources(a.pairs))
 	return nil
 }
 

@@ -118,8 +118,9 @@ type state struct {
 	ahead          map[int64]*earlyCalls // of coming steps
 	validation     *validation
 
-	nonFinite   []int // gradients in a row, for each component
-	slowNetwork int   // steps whose traffic outlasted their compute
+	nonFinite       []int  // gradients in a row, for each component
+	assignerWarning string // the last that was passed on
+	slowNetwork     int    // steps whose traffic outlasted their compute
 }
 
 // NewJob returns the job that trains by the plan.

@@ -99,7 +99,7 @@ func TestARunOutlivesTheCardOfItsRouters(t *testing.T) {
 	n.cards = []gpu.Device{failingCard{device, &failingTable{left: 3}}}
 	n.mustGive(undisturbed(t, n.data, arguments))
 	n.wantNoStepTwice()
-	n.wantNotices(1, "(it fell off the bus), so the processor runs them")
+	n.wantNotices(1, "which changes no result. The cause: it fell off the bus")
 }
 
 // slowPair has a node for each of two components. The second holds back its gradient of step 2 for five seconds.

@@ -102,7 +102,8 @@ func (j *Job) scored(s *step) phase {
 }
 
 func (j *Job) balanced(s *step) phase {
-	if warning := s.call.Reply.Warning; warning != "" {
+	if warning := s.call.Reply.Warning; warning != "" && warning != j.assignerWarning {
+		j.assignerWarning = warning
 		j.note(run.EventNotice, "%s", warning)
 	}
 	s.evidence.Balanced = s.call.Reply.Assignment

@@ -27,7 +27,7 @@ var hot = []Unit{
 
 var others = []Unit{
 	{"attention", 128, 0, false}, {"embed", 128, 0, false}, {"sums", 128, 0, false}, {"linear", 128, 2, false},
-	{"norm", 128, 256, false}, {"crossentropy", 128, 0, false}, {"topk", 128, 0, false}, {"bags", 128, 0, false},
+	{"norm", 128, 256, false}, {"crossentropy", 128, 0, false}, {"topk", 128, 0, false}, {"bags", 128, 0, false}, // the last for Turing too
 }
 
 func TestMain(m *testing.M) {

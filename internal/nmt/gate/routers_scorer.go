@@ -49,7 +49,7 @@ func (s *Scorer) Score(sources [][]int32) (logits []float32, warning error) {
 // sumOnCard works on copies, since a card that hangs may go on using them.
 func (s *Scorer) sumOnCard(sums []float32) error {
 	work, got := *s, make([]float32, len(sums))
-	err := inTime(func() error { return work.tryCard(got) })
+	err := inTime(func() error { return work.tryCard(got) }, work.Close)
 	if errors.Is(err, errHangs) {
 		s.card, s.table, s.bags = nil, nil, gpu.Bags{IDs: slices.Clone(s.bags.IDs), Ends: slices.Clone(s.bags.Ends), Scales: slices.Clone(s.bags.Scales)}
 		return err
@@ -61,8 +61,8 @@ func (s *Scorer) sumOnCard(sums []float32) error {
 	return err
 }
 
-// inTime leaves a call behind if it takes longer than cardTime.
-func inTime(call func() error) error {
+// inTime leaves a call behind if it takes longer than cardTime, and calls late if that ever ends.
+func inTime(call func() error, late func()) error {
 	ended := make(chan error, 1)
 	go func() {
 		defer func() {
@@ -76,6 +76,10 @@ func inTime(call func() error) error {
 	case err := <-ended:
 		return err
 	case <-time.After(cardTime):
+		go func() {
+			<-ended
+			late()
+		}()
 		return errHangs
 	}
 }
@@ -101,7 +105,7 @@ func (s *Scorer) tryCard(sums []float32) (err error) {
 // Close frees the card's memory. The host then does the work.
 func (s *Scorer) Close() {
 	if table := s.table; table != nil {
-		_ = inTime(func() error { table.Close(); return nil }) // nothing more is asked of the card
+		_ = inTime(func() error { table.Close(); return nil }, func() {}) // nothing more is asked of the card
 	}
 	s.card, s.table = nil, nil
 }

@@ -86,6 +86,7 @@ func TestACardThatFailsChangesNoScore(t *testing.T) {
 		{"differ", 1, func(sums []float32, _ <-chan struct{}) error { sums[7] = math.Nextafter32(sums[7], 99); return nil }},
 		{"fell off", 2, func(sums []float32, _ <-chan struct{}) error { clear(sums); return errors.New("it fell off the bus") }},
 		{"panic: ouch", 2, func([]float32, <-chan struct{}) error { panic("ouch") }},
+		{"not answered", 0, func(_ []float32, end <-chan struct{}) error { <-end; return nil }},
 		{"not answered", 2, func(sums []float32, end <-chan struct{}) error { <-end; clear(sums); return nil }},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -108,10 +109,10 @@ func TestACardThatFailsChangesNoScore(t *testing.T) {
 			if slices.ContainsFunc(scores, func(got []float32) bool { return !slices.Equal(got, want) }) {
 				t.Errorf("%s: the scores have changed", c.cause)
 			}
-			if len(warnings) != 1 || !strings.Contains(warnings[0].Error(), c.cause) || faulty.calls != c.call+1 {
+			if len(warnings) != 1 || !strings.Contains(warnings[0].Error(), c.cause) || faulty.calls > max(c.call, 1)+1 {
 				t.Errorf("%s: %d calls gave the warnings %v", c.cause, faulty.calls, warnings)
 			}
-			if hangs := errors.Is(errors.Join(warnings...), errHangs); !hangs && faulty.tables != 0 {
+			if faulty.tables != 0 {
 				t.Errorf("%s: its table is not freed", c.cause)
 			}
 		})
