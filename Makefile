@@ -30,9 +30,9 @@ export DATA TEST LONG MODEL SENTENCES
 
 .PHONY: build install dist cuda toolkit demo test chaos test-dist test-neon test-cuda bench translate-bench recipe-bench serve-bench cluster-bench prepare-bench paper gpu-check lint generate
 
-# Linters and tests build as a release does, so that each package is compiled once for them all.
+# Linters and tests build as a release does, so that each package is compiled once for them all. Vetting is left to lint.
 export CGO_ENABLED = 0
-export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath -vet=off
 # chorus version needs the commit, whatever GOFLAGS says.
 RELEASE = -buildvcs=auto
 
@@ -147,15 +147,15 @@ gpu-check: toolkit
 
 # The cache names files by their paths. One that checkouts share reports another's findings, without their nolint comments.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.golangci_cache
+# golangci-lint includes go vet, but passes over generated code, such as the assembly.
 lint: toolkit
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not gofmt'd: $$unformatted" >&2; exit 1; }
-	go vet ./...
-	$(WITH_CUDA) go vet -tags cuda,cupti ./...
+	go vet ./gpu/cpu
 	cd gpu/cpu/asm && go vet . && go vet -tags neon .
 	GOOS=darwin GOARCH=arm64 go vet -gcflags='all=-N -l' ./...
 	GOOS=linux GOARCH=arm64 go vet ./gpu/cpu
 	golangci-lint run
-	$(WITH_CUDA) golangci-lint run --build-tags cuda,cupti
+	$(WITH_CUDA) golangci-lint run --build-tags cuda,cupti $$(git grep -lE '^//go:build .*(cuda|cupti)' -- '*.go' | xargs dirname | sort -u)
 	GOOS=linux GOARCH=arm64 golangci-lint run ./gpu/cpu
 	cd gpu/cpu/asm && golangci-lint run && golangci-lint run --build-tags neon
 	shellcheck .ci/run $$(git ls-files '*.sh' 'tests/bootstrap/testdata/*')
