@@ -34,10 +34,9 @@ func (s Shape) appendFeatures(features, source []int32) []int32 {
 	return features
 }
 
-// fill puts as many sources into the bags as one sum takes, and at least one. It returns how many.
+// bags holds as many of the first sources as one sum takes, and at least one.
 // Their scales temper the scores, which count a sentence's features as independent evidence.
-func (s Shape) fill(bags *gpu.Bags, sources [][]int32) int {
-	*bags = gpu.Bags{IDs: bags.IDs[:0], Ends: bags.Ends[:0], Scales: bags.Scales[:0]}
+func (s Shape) bags(sources [][]int32) (bags gpu.Bags) {
 	for i, source := range sources {
 		if i > 0 && bags.Values(s.Components)+2*len(source)+2+s.Components > gpu.BagValues {
 			break
@@ -47,7 +46,7 @@ func (s Shape) fill(bags *gpu.Bags, sources [][]int32) int {
 		bags.Ends = append(bags.Ends, int32(len(bags.IDs)))
 		bags.Scales = append(bags.Scales, float32(1/math.Sqrt(float64(max(len(bags.IDs)-start, 1)))))
 	}
-	return len(bags.Ends)
+	return bags
 }
 
 func (r routers) logits(sources [][]int32) [][]float64 {

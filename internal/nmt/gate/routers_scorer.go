@@ -18,7 +18,6 @@ var errHangs = fmt.Errorf("it has not answered for %s", cardTime)
 // Both give the same bits. So a run can outlive the card of its coordinator's node.
 type Scorer struct {
 	routers
-	bags gpu.Bags
 	// card is nil once it has been given up, and table until its first use.
 	card  gpu.Bagger
 	table gpu.Table
@@ -33,25 +32,25 @@ func NewScorer(shape Shape, weights []float32, card gpu.Bagger) *Scorer {
 func (s *Scorer) Score(sources [][]int32) (logits []float32, warning error) {
 	logits = make([]float32, len(sources)*s.Components)
 	for done := 0; done < len(sources); {
-		n := s.fill(&s.bags, sources[done:])
-		sums := logits[done*s.Components:][:n*s.Components]
-		done += n
-		if s.card != nil && s.bags.Values(s.Components) <= gpu.BagValues {
-			if warning = s.sumOnCard(sums); warning == nil {
+		bags := s.bags(sources[done:])
+		sums := logits[done*s.Components:][:len(bags.Ends)*s.Components]
+		done += len(bags.Ends)
+		if s.card != nil && bags.Values(s.Components) <= gpu.BagValues {
+			if warning = s.sumOnCard(sums, bags); warning == nil {
 				continue
 			}
 		}
-		_ = s.Sum(sums, s.bags) // the host never fails
+		_ = s.Sum(sums, bags) // the host never fails
 	}
 	return logits, warning
 }
 
 // sumOnCard works on copies, since a card that hangs may go on using them.
-func (s *Scorer) sumOnCard(sums []float32) error {
+func (s *Scorer) sumOnCard(sums []float32, bags gpu.Bags) error {
 	work, got := *s, make([]float32, len(sums))
-	err := inTime(func() error { return work.tryCard(got) }, work.Close)
+	err := inTime(func() error { return work.tryCard(got, bags) }, work.Close)
 	if errors.Is(err, errHangs) {
-		s.card, s.table, s.bags = nil, nil, gpu.Bags{IDs: slices.Clone(s.bags.IDs), Ends: slices.Clone(s.bags.Ends), Scales: slices.Clone(s.bags.Scales)}
+		s.card, s.table = nil, nil
 		return err
 	}
 	if s.table = work.table; err != nil {
@@ -85,18 +84,18 @@ func inTime(call func() error, late func()) error {
 }
 
 // tryCard holds a card's first sums to the host's.
-func (s *Scorer) tryCard(sums []float32) (err error) {
+func (s *Scorer) tryCard(sums []float32, bags gpu.Bags) (err error) {
 	if s.table != nil {
-		return s.table.Sum(sums, s.bags)
+		return s.table.Sum(sums, bags)
 	}
 	if s.table, err = s.card.NewTable(s.HostTable); err != nil {
 		return err
 	}
-	if err := s.table.Sum(sums, s.bags); err != nil {
+	if err := s.table.Sum(sums, bags); err != nil {
 		return err
 	}
 	want := make([]float32, len(sums))
-	if _ = s.Sum(want, s.bags); !slices.Equal(sums, want) {
+	if _ = s.Sum(want, bags); !slices.Equal(sums, want) {
 		return errors.New("its scores differ from the processor's")
 	}
 	return nil
